@@ -1,0 +1,160 @@
+"""An entry: one finding's record, as `entry.json` holds it."""
+
+import json
+import re
+import types
+import typing
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+FORMAT = 1
+
+_VERDICTS = {"pass", "wrong", "crash", "graph-break", "timeout", "flaky", "invalid", "skipped"}
+
+
+class DamagedEntry(ValueError):
+    """The text is no entry that this version can read. The message says why."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """How the case fared on one build and device."""
+
+    torch: str
+    device: str
+    verdict: str
+    signature: str = ""
+    triton: str = ""
+    python: str = ""
+    patches: list[str] = field(default_factory=list)
+    time: float = 0.0
+    """When, in seconds since the epoch. The later of two records of one build holds."""
+
+    @property
+    def release(self) -> str:
+        return self.torch.partition("+")[0]
+
+    @property
+    def build(self) -> tuple[tuple[int, ...], str, str, tuple[str, ...]]:
+        """What is recorded only once, in the order of releases."""
+        numbers = tuple(map(int, re.findall(r"\d+", self.release)[:3]))
+        return numbers, self.release, self.device, tuple(self.patches)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """All that is known about a finding, apart from its files."""
+
+    id: str
+    title: str
+    signature: str
+    verdict: str
+    group: str
+    origin: str
+    """`fuzzer` or `report`."""
+    stage: str | None = None
+    reference: str | None = None
+    fixed_by: str | None = None
+    intended: str | None = None
+    minimized: bool = False
+    seed: int | None = None
+    recipe: dict[str, Any] | None = None
+    """What generates the program in which the failure was found."""
+    options: dict[str, Any] = field(default_factory=dict)
+    features: list[str] = field(default_factory=list)
+    """The generator features that the failure needs."""
+    aliases: list[str] = field(default_factory=list)
+    """Other signatures of the same bug."""
+    evidence: dict[str, Any] = field(default_factory=dict)
+    """What differed, or the exception: `kind`, `message`, `where`, `detail`, `gap`, `winner`."""
+    records: list[Record] = field(default_factory=list)
+    sightings: dict[str, int] = field(default_factory=dict)
+    """Hits by campaign, so that merging a corpus twice counts nothing twice."""
+    first_seconds: float | None = None
+    failure_rate: float | None = None
+    """For a flaky finding, the share of fresh processes in which it failed."""
+    upstream: str | None = None
+    cause: str | None = None
+
+    @property
+    def hits(self) -> int:
+        return sum(self.sightings.values())
+
+    @property
+    def signatures(self) -> set[str]:
+        return {self.signature, *self.aliases, *(r.signature for r in self.records)} - {""}
+
+    def record_for(self, wanted: Record) -> Record | None:
+        """The record of this build, or else of the nearest earlier one on the same device."""
+        earlier = [
+            record
+            for record in self.records
+            if record.device == wanted.device and record.build[0] <= wanted.build[0]
+        ]
+
+        def nearness(record: Record) -> tuple[object, ...]:
+            same_patches = record.patches == wanted.patches
+            return record.release == wanted.release, record.build[0], same_patches, not record.patches
+
+        return max(earlier, key=nearness, default=None)
+
+    def with_records(self, records: list[Record]) -> "Entry":
+        ordered = sorted([*self.records, *records], key=lambda record: (record.time, repr(record)))
+        latest = {record.build: record for record in ordered}
+        return replace(self, records=[latest[build] for build in sorted(latest)])
+
+    def joined(self, other: "Entry") -> "Entry":
+        """This entry, with the hits, records and signatures of another of the same bug."""
+        campaigns = sorted({*self.sightings, *other.sightings})
+        return replace(
+            self.with_records(other.records),
+            sightings={c: max(e.sightings.get(c, 0) for e in (self, other)) for c in campaigns},
+            aliases=sorted({*self.aliases, *other.aliases, other.signature} - {self.signature}),
+            upstream=self.upstream or other.upstream,
+            cause=self.cause or other.cause,
+        )
+
+    def dumps(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self), "hits": self.hits}, indent=2) + "\n"
+
+    @classmethod
+    def loads(cls, text: str | bytes) -> "Entry":
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise DamagedEntry(f"entry.json is not JSON: {error}") from None
+        version = data.get("format") if isinstance(data, dict) else None
+        if not isinstance(version, int) or version < 1:
+            raise DamagedEntry("entry.json names no format")
+        if version > FORMAT:
+            raise DamagedEntry(f"it has the newer format {version}; upgrade compile-fuzz to read it")
+        entry: Entry = _build(cls, data)
+        for verdict in (entry.verdict, *(record.verdict for record in entry.records)):
+            if verdict not in _VERDICTS:
+                raise DamagedEntry(f"entry.json has the unknown verdict {verdict!r}")
+        return entry
+
+
+def _build(cls: Any, data: dict[str, Any]) -> Any:
+    """An instance from JSON, each field checked against its annotation. Other keys are ignored."""
+    given = {f.name: _checked(f.name, f.type, data[f.name]) for f in fields(cls) if f.name in data}
+    try:
+        return cls(**given)
+    except TypeError as error:
+        raise DamagedEntry(f"entry.json lacks {str(error).rpartition(': ')[2]}") from None
+
+
+def _checked(name: str, kind: Any, value: Any) -> Any:
+    origin, parts = typing.get_origin(kind), typing.get_args(kind)
+    if origin is types.UnionType:
+        return None if value is None else _checked(name, parts[0], value)
+    if kind is Any:
+        return value
+    expected = dict if kind is Record else (int, float) if kind is float else origin or kind
+    if not isinstance(value, expected):
+        raise DamagedEntry(f"entry.json has a {type(value).__name__} in {name!r}")
+    if origin is list:
+        return [_checked(name, parts[0], item) for item in value]
+    if origin is dict:
+        return {key: _checked(name, parts[1], item) for key, item in value.items()}
+    return _build(Record, value) if kind is Record else value

@@ -1,0 +1,1 @@
+"""compile-fuzz: a differential fuzzer for `torch.compile`."""

@@ -1,0 +1,195 @@
+"""A campaign: threads that search, and threads that minimize what the search found."""
+
+import collections
+import hashlib
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from corpus import Corpus
+from fuzz.findings import Finding
+from fuzz.lab import Lab
+from fuzz.steering import Plan, Steering
+from fuzz.triage import Triage
+from generators import Program
+from oracles.case import Case
+from oracles.process import Cancelled
+from oracles.target import Device
+from oracles.verdict import Outcome, Verdict
+
+_TICK_SECONDS = 0.1
+_MINIMIZE_SECONDS = 180
+_VERIFY_SECONDS = 6
+"""Kept back from a reduction, so that what it reached can be confirmed and saved."""
+
+
+@dataclass
+class Tally:
+    """What the search has judged so far."""
+
+    verdicts: collections.Counter[str] = field(default_factory=collections.Counter)
+    counts: collections.Counter[str] = field(default_factory=collections.Counter)
+    digests: dict[int, str] = field(default_factory=dict)
+    """For a fixed list, a hash of each program by its index."""
+    reached: set[str] = field(default_factory=set)
+    first_verdict_seconds: float | None = None
+    timeline: list[tuple[float, int, int, int]] = field(default_factory=list)
+    """Seconds, programs, findings and coverage points."""
+
+    @property
+    def programs(self) -> int:
+        return sum(self.verdicts.values())
+
+    def count(self, program: Program, outcome: Outcome) -> None:
+        self.verdicts[outcome.verdict.value] += 1
+        self.reached.update(outcome.reached)
+        broke = outcome.graph_breaks > 0 or outcome.verdict is Verdict.GRAPH_BREAK
+        facts = {
+            "intended": outcome.intended,
+            "uncompiled": outcome.verdict is Verdict.PASS and not outcome.compiled,
+            "unplanned_graph_breaks": broke and not program.plans_break,
+            "mixed": program.mixes_all,
+        }
+        self.counts.update(name for name, holds in facts.items() if holds)
+
+
+class Campaign:
+    """Runs a plan in a lab until the plan or the time ends, or the lab is cancelled."""
+
+    def __init__(
+        self,
+        lab: Lab,
+        corpus: Corpus,
+        plan: Plan,
+        *,
+        started: float | None = None,
+        deadline: float = float("inf"),
+        minimize: bool = True,
+        announce: Callable[[str, Finding], None] = lambda event, finding: None,
+    ) -> None:
+        """`started` and `deadline` are times of `time.monotonic`."""
+        self.lab, self.plan, self.tally = lab, plan, Tally()
+        self._started = time.monotonic() if started is None else started
+        self._deadline, self._minimize = deadline, minimize
+        self._steering = Steering(plan, gpu=lab.build.device is Device.CUDA)
+        self.triage = Triage(lab, corpus, plan, self._steering, lambda: self.seconds, announce)
+        self._searchers: list[threading.Thread] = []
+        self._errors: list[BaseException] = []
+        self._lock = threading.Lock()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def findings(self) -> list[Finding]:
+        """New ones first, and among those regressions first."""
+        return sorted(
+            self.triage.findings.values(),
+            key=lambda f: (f.known, not f.judgement.is_regression, f.first_seconds),
+        )
+
+    def run(self, on_tick: Callable[["Campaign"], None] = lambda campaign: None) -> None:
+        jobs = self.lab.jobs
+        self._searchers = [self._thread(self._search) for _ in range(jobs)]
+        reducers = max(1, jobs // 4) if self.plan.adaptive else jobs
+        threads = self._searchers + [self._thread(self._reduce) for _ in range(reducers * self._minimize)]
+        try:
+            while alive := [thread for thread in threads if thread.is_alive()]:
+                alive[0].join(_TICK_SECONDS)
+                if time.monotonic() > self._deadline:
+                    self.lab.cancel.set()
+                self._sample(every=5)
+                on_tick(self)
+        except BaseException:
+            self.lab.cancel.set()
+            raise
+        finally:
+            for thread in threads:
+                thread.join()
+        if self._errors:
+            raise self._errors[0]
+        self._sample(every=0)
+        self.triage.save_all()
+
+    def step(self) -> tuple[Program, Outcome] | None:
+        """Judge the next program, and triage it if it fails. Gives None at the end of the plan."""
+        upcoming = self._steering.next()
+        if upcoming is None:
+            return None
+        recipe, program = upcoming
+        case = Case.parse(program.source)
+        outcome, history = self.lab.search(case)
+        with self._lock:
+            self.tally.count(program, outcome)
+            self.tally.first_verdict_seconds = self.tally.first_verdict_seconds or self.seconds
+            if not self.plan.adaptive:
+                self.tally.digests[recipe.index] = hashlib.sha256(case.source.encode()).hexdigest()[:12]
+        if outcome.verdict.differs and not outcome.intended:
+            self.triage.consider(case, outcome, recipe, history)
+        return program, outcome
+
+    def to_json(self) -> dict[str, Any]:
+        tally, build = self.tally, self.lab.build
+        return {
+            "programs": tally.programs,
+            "invalid": tally.verdicts["invalid"],
+            "seconds": round(self.seconds, 2),
+            "findings": [finding.to_json() for finding in self.findings],
+            "seed": self.plan.seed,
+            "torch": build.torch,
+            "device": build.device.value,
+            "jobs": self.lab.jobs,
+            "verdicts": dict(tally.verdicts),
+            **{n: tally.counts[n] for n in ("intended", "uncompiled", "unplanned_graph_breaks", "mixed")},
+            "first_verdict_seconds": tally.first_verdict_seconds,
+            "worker_seconds": {name: round(spent, 1) for name, spent in self.lab.seats.spent.items()},
+            "coverage": len(tally.reached),
+            "timeline": tally.timeline,
+            "program_digests": dict(sorted(tally.digests.items())),
+        }
+
+    def _sample(self, every: float) -> None:
+        timeline = self.tally.timeline
+        if not timeline or self.seconds - timeline[-1][0] >= max(every, self.seconds * every / 500):
+            counts = self.tally.programs, len(self.triage.findings), len(self.tally.reached)
+            timeline.append((round(self.seconds, 1), *counts))
+
+    def _thread(self, work: Callable[[], None]) -> threading.Thread:
+        def guarded() -> None:
+            try:
+                work()
+            except Cancelled:
+                pass
+            except BaseException as error:
+                self._errors.append(error)
+                self.lab.cancel.set()
+
+        thread = threading.Thread(target=guarded)
+        thread.start()
+        return thread
+
+    def _search(self) -> None:
+        while not self.lab.cancel.is_set() and self.step():
+            pass
+
+    def _reduce(self) -> None:
+        """A fixed list is minimized at its end, when each finding has its earliest program."""
+        while not self.lab.cancel.is_set():
+            searching = any(thread.is_alive() for thread in self._searchers)
+            spent = self.lab.seats.spent
+            starving = searching and spent["triage"] > spent["search"]
+            finding = None
+            if self.plan.adaptive or not searching or self._deadline < float("inf"):
+                finding = self.triage.claim(only_regressions=starving)
+            if finding is not None:
+                budget = time.monotonic() + _MINIMIZE_SECONDS
+                self.triage.minimize(finding, min(budget, self._deadline - _VERIFY_SECONDS))
+            elif lead := (None if starving else self.triage.next_lead()):
+                self.triage.consider(*lead, recipe=None)
+            elif not searching:
+                return
+            else:
+                self.lab.cancel.wait(_TICK_SECONDS)

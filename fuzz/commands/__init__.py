@@ -1,0 +1,1 @@
+"""One module for each command, with `configure(parser)` and `main(args, cancel)`."""

@@ -1,0 +1,29 @@
+"""`merge`: join corpora. The order does not matter, and merging twice changes nothing."""
+
+import argparse
+import threading
+from pathlib import Path
+
+from corpus import Corpus
+from corpus.entry import DamagedEntry
+from fuzz import console, options
+from fuzz.lookup import Lookup
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    options.add(parser, "corpus")
+
+
+def main(args: argparse.Namespace, cancel: threading.Event) -> int:
+    located = [pair for folder in args.folders for pair in Lookup(None).folder(folder)]
+    merged = Corpus(args.corpus or options.DEFAULT_CORPUS)
+    merged.check_writable()
+    ids = set()
+    for corpus, entry in located:
+        try:
+            ids.add(merged.add(entry, corpus.files(entry)).id)
+        except DamagedEntry as error:
+            console.warn(f"{corpus.folder / entry.id}: {error}")
+    print(f"Merged {console.plural(len(located), 'entry')} into {len(ids):,} in {merged.folder}")
+    return 0

@@ -1,0 +1,124 @@
+"""`run`: a campaign."""
+
+import argparse
+import secrets
+import threading
+import time
+
+from corpus import Corpus
+from fuzz import console, options
+from fuzz.campaign import Campaign
+from fuzz.findings import Finding
+from fuzz.lab import Lab
+from fuzz.steering import Plan
+from generators import FAMILIES
+from oracles.process import Cancelled
+
+_DEFAULT_SECONDS = 180.0
+_WIND_DOWN_SECONDS = 0.7
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add(parser, "time", "programs", "seed", "focus", "shard", "no-minimize", "fail-on")
+    options.add(parser, "corpus", "json", *options.TARGET_OPTIONS)
+
+
+def main(args: argparse.Namespace, cancel: threading.Event) -> int:
+    started = time.monotonic()
+    if args.shard != (1, 1) and args.seed is None:
+        raise options.UsageError("--shard needs --seed, so that all shards share one list")
+    if args.fail_on == "regression" and args.against == "none":
+        raise options.UsageError("--fail-on regression needs a reference, not --against none")
+    seed = secrets.randbelow(10**9) if args.seed is None else args.seed
+    plan = Plan(seed, args.programs, args.focus or FAMILIES, args.shard)
+    seconds = args.time or (float("inf") if args.programs else _DEFAULT_SECONDS)
+    deadline = started + seconds - min(_WIND_DOWN_SECONDS, seconds / 10)
+    corpus = Corpus(args.corpus or options.DEFAULT_CORPUS)
+    corpus.check_writable()
+    progress = console.Progress()
+
+    def announce(event: str, finding: Finding) -> None:
+        what = finding.judgement.title if event == "found" else f"{_lines(finding)} lines"
+        label = "known" if finding.known else "new"
+        what = f"({label}) {what}" if event == "found" else what if event == "minimized" else ""
+        progress.say(f"[{time.monotonic() - started:4.0f}s] {finding.id} {event} {console.one_line(what)}")
+
+    print("Starting the target's torch...")
+    try:
+        lab = _start(args, cancel, deadline)
+    except Cancelled:
+        console.warn("stopped before torch had started, so no program ran")
+        empty = {"programs": 0, "invalid": 0, "seconds": time.monotonic() - started, "findings": []}
+        console.write_json(args.json, empty)
+        return 0
+    with lab:
+        print(_heading(lab, plan, seconds, args.device))
+        campaign = Campaign(
+            lab, corpus, plan, started=started, deadline=deadline, minimize=not args.no_minimize, announce=announce
+        )
+        for problem in corpus.problems:
+            console.warn(problem)
+        campaign.run(lambda c: progress.status(c.seconds, _status(c)))
+    console.write_json(args.json, campaign.to_json())
+    progress.say(_summary(campaign, corpus, args))
+    gated = [f for f in campaign.findings if args.fail_on and f.meets(args.fail_on)]
+    for finding in gated:
+        print(f"--fail-on {args.fail_on}: {finding.id} {console.one_line(finding.judgement.title)}")
+    return 1 if gated else 0
+
+
+def _start(args: argparse.Namespace, cancel: threading.Event, deadline: float) -> Lab:
+    timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), cancel.set)
+    timer.start()
+    try:
+        return Lab(options.setup_from(args), cancel)
+    finally:
+        timer.cancel()
+
+
+def _heading(lab: Lab, plan: Plan, seconds: float, asked: str) -> str:
+    device = lab.build.device.value
+    if asked == "auto" and device != "cuda":
+        device += " (no GPU found)"
+    length = f"{seconds:g} s" if plan.programs is None else console.plural(plan.programs, "program")
+    jobs = console.plural(lab.jobs, "job")
+    return f"{lab.build}, device {device}\nReference: {lab.reference_name}. Seed {plan.seed}, {length}, {jobs}."
+
+
+def _status(campaign: Campaign) -> str:
+    programs = campaign.tally.programs
+    invalid = campaign.tally.verdicts["invalid"] / max(programs, 1)
+    return (
+        f"[{campaign.seconds:4.0f}s] {console.plural(programs, 'program')}, "
+        f"{60 * programs / campaign.seconds:,.0f} a minute, {invalid:.1%} invalid, "
+        f"{console.plural(len(campaign.triage.findings), 'finding')}"
+    )
+
+
+def _lines(finding: Finding) -> int:
+    return sum(bool(line.strip()) for line in finding.judgement.case.source.splitlines())
+
+
+def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> str:
+    tally, findings = campaign.tally, campaign.findings
+    apart = {
+        "skipped": tally.verdicts["skipped"],
+        "never compiled": tally.counts["uncompiled"],
+        "with an intended difference": tally.counts["intended"],
+    }
+    notes = ", ".join(f"{count:,} {what}" for what, count in apart.items() if count)
+    lines = [_status(campaign) + (f" ({notes})" if notes else "")]
+    if not findings:
+        return "\n".join([*lines, f"Next, a longer run: {console.command('--time', '30m')}"])
+    columns = "id", "verdict", "stage", "reference", "fixed_by", "hits"
+    rows = [
+        [*(row[column] for column in columns), "known" if row["known"] else "new", row["title"]]
+        for row in map(Finding.to_json, findings)
+    ]
+    lines += ["", console.table([*(c.replace("_", " ") for c in columns), "", "title"], rows), ""]
+    where = ["--corpus", corpus.folder] if args.corpus else []
+    lines.append(f"Saved in {corpus.folder}. Next: {console.command('show', findings[0].id, *where)}")
+    if unfinished := sum(not finding.is_minimized for finding in findings):
+        rest = console.command("minimize", corpus.folder, *options.target_words(campaign.lab.setup))
+        lines.append(f"To minimize the remaining {unfinished}: {rest}")
+    return "\n".join(lines)

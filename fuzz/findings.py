@@ -1,0 +1,152 @@
+"""Findings: how a judgement becomes a corpus entry, and which entries count as known."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from corpus import Corpus, Entry, Record
+from fuzz import repro, signatures
+from fuzz.lab import Judgement, Lab
+from generators import Recipe
+from oracles.verdict import Outcome, Stage, Verdict
+
+_EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner")
+
+
+@dataclass
+class Finding:
+    """A failure with a signature of its own, and how often one campaign has met it."""
+
+    signature: str
+    judgement: Judgement
+    """On the smallest case so far."""
+    recipe: Recipe | None
+    original: str
+    """The source in which it was found."""
+    first_seconds: float
+    hits: int = 1
+    features: frozenset[str] | None = None
+    """The generator features that it needs, once that is known."""
+    minimized: bool = False
+    known: bool = False
+    history: list[str] = field(default_factory=list)
+    """For a flaky finding, the cases that its worker ran before it."""
+    path: Path = Path()
+    aliases: list[str] = field(default_factory=list)
+    """The signatures of findings that minimized to the same form, and were joined with this one."""
+    stored: Entry | None = None
+    """The minimized entry that the corpus already had for it."""
+    minimize_seconds: float | None = None
+
+    @property
+    def id(self) -> str:
+        return self.stored.id if self.stored else signatures.identifier(self.signature)
+
+    @property
+    def is_minimized(self) -> bool:
+        return self.minimized or self.stored is not None
+
+    @property
+    def group(self) -> str:
+        """Until a wrong result is minimized, its form says nothing about its cause."""
+        if self.stored is not None:
+            return self.stored.group
+        settled = self.minimized or self.judgement.fixed_by
+        return self.judgement.group if settled else self.id
+
+    def meets(self, gate: str) -> bool:
+        """Whether `--fail-on` with this value fails for it. A flaky finding fails no gate."""
+        met = {"any": True, "new": not self.known, "regression": self.judgement.is_regression}
+        return met[gate] and self.judgement.verdict is not Verdict.FLAKY
+
+    def to_json(self) -> dict[str, Any]:
+        return self.judgement.to_json() | {
+            "id": self.id,
+            "signature": self.signature,
+            "known": self.known,
+            "group": self.group,
+            "minimized": self.is_minimized,
+            "minimize_seconds": self.minimize_seconds and round(self.minimize_seconds, 1),
+            "hits": self.hits,
+            "first_seconds": round(self.first_seconds, 2),
+            "path": str(self.path),
+            "origin": "fuzzer",
+            "seed": self.recipe and self.recipe.seed,
+            "features": sorted(self.features or ()),
+        }
+
+    def entry(self, lab: Lab, campaign: str, seed: int) -> Entry:
+        blank = Entry(self.id, "", self.signature, "", self.group, "fuzzer")
+        return replace(
+            described(blank, lab, self.judgement),
+            minimized=self.minimized,
+            seed=seed,
+            recipe=self.recipe and self.recipe.to_json(),
+            features=sorted(self.features or ()),
+            aliases=sorted(self.aliases),
+            sightings={campaign: self.hits},
+            first_seconds=round(self.first_seconds, 2),
+        )
+
+    def files(self, lab: Lab) -> dict[str, str]:
+        history = {"history.json": json.dumps(self.history, indent=0)} if self.history else {}
+        return {"original.py": self.original, **history, **files_of(lab, self.judgement)}
+
+
+def described(entry: Entry, lab: Lab, judgement: Judgement) -> Entry:
+    """The entry, saying what the lab now says about its case."""
+    said = judgement.to_json()
+    names = ("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate")
+    against = "torch " + lab.reference_build.torch if lab.setup.other_python else lab.setup.against
+    return replace(
+        entry.with_records([lab.record(judgement.verdict, judgement.signature)]),
+        options={"against": against, "timeout": lab.setup.limits.seconds},
+        evidence={name: getattr(judgement.outcome, name) for name in _EVIDENCE},
+        **{name: said[name] for name in names},
+    )
+
+
+def files_of(lab: Lab, judgement: Judgement) -> dict[str, str]:
+    case, patched = judgement.case, bool(lab.setup.target.patches)
+    script = repro.script(case, judgement.outcome, lab.build.device, patched)
+    return {"case.py": case.source, "repro.py": script}
+
+
+def summary(corpus: Corpus, entry: Entry) -> dict[str, Any]:
+    """A stored entry, with the keys that a campaign's findings have in JSON."""
+    names = (
+        *("id", "title", "signature", "verdict", "stage", "reference", "fixed_by", "intended"),
+        *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "features"),
+    )
+    return {n: getattr(entry, n) for n in names} | {"known": True, "path": str(corpus.case_path(entry))}
+
+
+def outcome_of(entry: Entry) -> Outcome:
+    """The failure that an entry describes."""
+    blank = Outcome(Verdict(entry.verdict), stage=next((s for s in Stage if s == entry.stage), None))
+    typed = {
+        name: value
+        for name, value in entry.evidence.items()
+        if name in _EVIDENCE and isinstance(value, type(getattr(blank, name)))
+    }
+    return replace(blank, **typed)
+
+
+class KnownBugs:
+    """The entries that are expected to fail on a build. One that came back is news, not known."""
+
+    def __init__(self, entries: Iterable[Entry], build: Record) -> None:
+        self.entries = [entry for entry in entries if _expected(entry, build)]
+        self._names = {name for e in self.entries for name in (*e.signatures, e.group)}
+
+    def includes(self, finding: Finding) -> bool:
+        return finding.signature in self._names or finding.group in self._names
+
+
+def _expected(entry: Entry, build: Record) -> bool:
+    record = entry.record_for(build)
+    for device in sorted({other.device for other in entry.records}):
+        record = record or entry.record_for(replace(build, device=device))
+    return record is None or record.verdict != Verdict.PASS

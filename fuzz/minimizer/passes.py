@@ -1,0 +1,216 @@
+"""Passes over source. Each yields edits, and each edit is a list of splices."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+
+from fuzz.minimizer.text import Splice, Text
+
+Edits = Iterator[list[Splice]]
+Pass = Callable[[Text], Edits]
+
+_SIMPLE_TENSORS = "torch.ones(2, device=device)", "torch.arange(4.0, device=device)"
+
+
+def _is_kernel(node: ast.AST) -> bool:
+    decorators = getattr(node, "decorator_list", [])
+    return any(re.search(r"\bjit\b", ast.unparse(decorator)) for decorator in decorators)
+
+
+def _launches(node: ast.AST) -> bool:
+    return isinstance(node, ast.FunctionDef) and bool(
+        re.search(r"\bcdiv\(|\bgrid=|\[\(.*,\)\]\(", ast.unparse(node))
+    )
+
+
+def _addresses_memory(text: Text, node: ast.AST) -> bool:
+    """Whether editing this expression could send a kernel out of bounds, or make it race."""
+    functions = [outer for outer in text.ancestors(node) if isinstance(outer, ast.FunctionDef)]
+    if not functions or any(node in ast.walk(d) for d in functions[0].decorator_list):
+        return False
+    return _is_kernel(functions[0]) or (functions[0].name != "scenario" and _launches(functions[0]))
+
+
+def _is_hint(text: Text, node: ast.AST) -> bool:
+    return any(
+        isinstance(outer, ast.Assign) and ast.unparse(outer.targets[0]) == "FUZZ"
+        for outer in [node, *text.ancestors(node)]
+    )
+
+
+def drop_runs(text: Text) -> Edits:
+    """Remove halves, quarters and so on of long blocks."""
+    for block in text.blocks():
+        size = len(block) // 2
+        while size >= 3:
+            for start in reversed(range(0, len(block), size)):
+                yield [text.remove(block[start : start + size])]
+            size //= 2
+
+
+def drop_statements(text: Text) -> Edits:
+    """Last first, so that a definition is free to go once its uses have."""
+    statements = [statement for block in text.blocks() for statement in block]
+    for statement in sorted(statements, key=lambda s: (s.end_lineno, -s.lineno), reverse=True):
+        imports = isinstance(statement, ast.Import | ast.ImportFrom) and not statement.col_offset
+        if not imports and not isinstance(statement, ast.Return):
+            yield [text.remove([statement])]
+
+
+def unwrap_blocks(text: Text) -> Edits:
+    """Replace `try`, `with`, `if` and loops by one of their blocks."""
+    for node in text.nodes(ast.Try, ast.With, ast.If, ast.For, ast.While):
+        for block in filter(None, [node.body, getattr(node, "orelse", None)]):
+            yield [Splice(*text.lines(node, node), text.block_at(block, node))]
+
+
+def drop_decorators(text: Text) -> Edits:
+    for node in text.nodes(ast.FunctionDef, ast.ClassDef):
+        for decorator in node.decorator_list:
+            yield [Splice(*text.lines(decorator, decorator), "")]
+
+
+def drop_items(text: Text) -> Edits:
+    """Remove a keyword argument, or an item of a list, tuple or dict."""
+    for node in text.nodes(ast.Call, ast.List, ast.Tuple, ast.Dict):
+        items: list[tuple[ast.AST, ast.AST]]
+        if isinstance(node, ast.Call):
+            items = _arguments(node)
+            kept = ("backend", "device", "mask")
+            optional = [i for i, (item, _) in enumerate(items) if getattr(item, "arg", "mask") not in kept]
+        else:
+            pairs = zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else None
+            items = [(k or v, v) for k, v in pairs] if pairs else [(e, e) for e in node.elts]  # type: ignore[union-attr]
+            optional = list(range(len(items))) if len(items) > 1 else []
+        if not _addresses_memory(text, node):
+            yield from ([text.remove_item(items, index)] for index in reversed(optional))
+
+
+def _arguments(call: ast.Call) -> list[tuple[ast.AST, ast.AST]]:
+    ordered = sorted([*call.args, *call.keywords], key=lambda n: (n.lineno, n.col_offset))
+    return [(argument, argument) for argument in ordered]
+
+
+def drop_parameters(text: Text) -> Edits:
+    """Remove a parameter that is not read, with the arguments and config keys of its name."""
+    for function in text.nodes(ast.FunctionDef):
+        parameters = function.args.args
+        read = {n.id for s in function.body for n in ast.walk(s) if isinstance(n, ast.Name)}
+        ends = [*parameters[: len(parameters) - len(function.args.defaults)], *function.args.defaults]
+        for index, parameter in enumerate(parameters):
+            if parameter.arg in read or function.name == "scenario":
+                continue
+            edit = [text.remove_item(list(zip(parameters, ends, strict=True)), index)]
+            for call in text.nodes(ast.Call):
+                direct = re.match(rf"{re.escape(function.name)}\b", ast.unparse(call.func))
+                for position, (argument, _) in enumerate(items := _arguments(call)):
+                    name = argument.arg if isinstance(argument, ast.keyword) else ast.unparse(argument)
+                    if (name == parameter.arg and (direct or position == index)) or (
+                        direct and position == index and not isinstance(argument, ast.keyword)
+                    ):
+                        edit.append(text.remove_item(items, position))
+            yield edit
+
+
+def lift_operands(text: Text) -> Edits:
+    """Replace an expression by a part of it."""
+    for node in text.nodes(ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.IfExp, ast.Call, ast.Subscript):
+        if _addresses_memory(text, node) or _is_hint(text, node):
+            continue
+        parts: list[ast.expr]
+        if isinstance(node, ast.Call):
+            if isinstance(text.parent[node], ast.Expr) or "compile" in ast.unparse(node.func):
+                continue
+            receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
+            parts = [r for r in receiver if text.of(r) not in ("torch", "F", "triton")] + node.args[:1]
+        elif isinstance(node, ast.Subscript):
+            parts = [node.value]
+        else:
+            parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        for part in parts:
+            if not isinstance(part, ast.Constant | ast.Starred):
+                yield [text.replace(node, text.operand(part, node))]
+
+
+def simplify_tensors(text: Text) -> Edits:
+    """Replace a tensor that is built from nothing by a plain one."""
+    for node in text.nodes(ast.Assign):
+        names = {name.id for name in ast.walk(node.value) if isinstance(name, ast.Name)}
+        if names == {"torch", "device"} and "arange" in text.of(node.value):
+            yield from ([text.replace(node.value, simple)] for simple in _SIMPLE_TENSORS)
+
+
+def shrink_numbers(text: Text) -> Edits:
+    """Make a size smaller wherever it stands, since sizes have to agree."""
+    numbers = [
+        node
+        for node in text.nodes(ast.Constant)
+        if type(node.value) is int and node.value > 9
+        if not _addresses_memory(text, node) and not _is_hint(text, node)
+        if not any(isinstance(outer, ast.Dict) for outer in text.ancestors(node))
+    ]
+    for value in sorted({text.of(node) for node in numbers}):
+        for smaller in ("2", "8"):
+            yield [text.replace(node, smaller) for node in numbers if text.of(node) == value]
+
+
+def inline_variables(text: Text) -> Edits:
+    """Put a value in place of its name, if the name is read once or is another's alias."""
+    stored = [node.id for node in text.nodes(ast.Name) if isinstance(node.ctx, ast.Store)]
+    for node in reversed(text.nodes(ast.Assign)):
+        target = node.targets[0]
+        if not isinstance(target, ast.Name) or stored.count(target.id) > 1:
+            continue
+        uses = text.uses(target.id)
+        short = all(len(text.of(node.value)) + use.col_offset < 80 for use in uses)
+        if uses and (isinstance(node.value, ast.Name) or (len(uses) == 1 and short)):
+            if all(use.lineno > (node.end_lineno or 0) for use in uses):
+                values = [text.replace(use, text.operand(node.value, use)) for use in uses]
+                yield [text.remove([node]), *values]
+
+
+def inline_functions(text: Text) -> Edits:
+    """Put the body of a function that is called once in place of the call."""
+    for function in text.nodes(ast.FunctionDef):
+        uses, (*body, last) = text.uses(function.name), function.body
+        call = text.parent[uses[0]] if len(uses) == 1 else None
+        if function.decorator_list or not isinstance(call, ast.Call) or call.func is not uses[0]:
+            continue
+        parameters = [parameter.arg for parameter in function.args.args]
+        statement = next(outer for outer in text.ancestors(call) if isinstance(outer, ast.stmt))
+        recursive = function in text.ancestors(call)
+        if not isinstance(last, ast.Return) or not last.value or recursive or call.keywords:
+            continue
+        if len(parameters) != len(call.args):
+            continue
+        lines = "".join(
+            f"{text.indent(statement)}{parameter} = {text.of(argument)}\n"
+            for parameter, argument in zip(parameters, call.args, strict=True)
+            if parameter != text.of(argument)
+        )
+        lines += text.block_at(body, statement) if body else ""
+        start = text.lines(statement, statement)[0]
+        result = text.replace(call, text.operand(last.value, call))
+        yield [text.remove([function]), Splice(start, start, lines), result]
+
+
+def collect_results(text: Text) -> Edits:
+    """Turn a list that is appended to just before it is returned into a list display."""
+    for found in re.finditer(
+        rb"(?m)^( +)(\w+) = \[\]\n((?:\1\2\.append\(.*\)\n)+)\1return \2\b", text.source.encode()
+    ):
+        items = re.findall(r"\.append\((.*)\)\n", found[3].decode())
+        yield [Splice(*found.span(), f"{found[1].decode()}return [{', '.join(items)}]")]
+
+
+def drop_comments(text: Text) -> Edits:
+    comments = re.finditer(rb"(?m)^[ \t]*#.*\n|  +# [^\"'\n]*$", text.source.encode())
+    yield [Splice(*comment.span(), "") for comment in comments]
+
+
+TIERS: tuple[tuple[Pass, ...], ...] = (
+    (drop_comments, drop_runs, drop_statements, unwrap_blocks, drop_decorators),
+    (drop_items, drop_parameters, simplify_tensors, lift_operands),
+    (inline_functions, inline_variables, collect_results, shrink_numbers),
+)
+"""Passes that remove the most come first. Inlining comes last, as it hides statements from them."""

@@ -1,0 +1,67 @@
+"""Passes over a generated program: do without features, and then without steps."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from fuzz.minimizer.problem import Problem
+from generators import Program, Recipe, generate
+from generators.features import STATEMENTS
+from generators.neighbours import keeping, neighbours
+from generators.render import output_at
+
+
+def mute_features(problem: Problem, recipe: Recipe, guesses: Iterable[frozenset[str]] = ()) -> Recipe:
+    """Mute every feature that the failure does not need.
+
+    Each guess is a set of features that another failure needed. If this one fails with just those,
+    one compile settles it.
+    """
+    program = generate(recipe)
+    everything = program.feature_names
+    fitting = [guess for guess in guesses if guess <= everything]
+    if guessed := problem.first(_muting(recipe, everything - guess) for guess in fitting):
+        if generate(guessed).feature_names in fitting:
+            return guessed
+        recipe = guessed
+    elif unrelated := everything - _suspects(program, problem.best.outcome.where):
+        recipe = problem.first([_muting(recipe, unrelated)]) or recipe
+    needed: set[str] = set()
+    while untried := [name for name in _in_order(generate(recipe)) if name not in needed]:
+        smaller = problem.first(_muting(recipe, {name}) for name in untried)
+        if smaller is None:
+            break
+        (gone,) = smaller.muted - recipe.muted
+        needed.update(untried[: untried.index(gone)])
+        recipe = smaller
+    return recipe
+
+
+def drop_steps(problem: Problem, program: Program) -> Program:
+    """Move to smaller neighbours until none fails."""
+    while smaller := problem.first((p, p.source) for p in _smaller(program)):
+        program = smaller
+    return program
+
+
+def _smaller(program: Program) -> Iterator[Program]:
+    return (other for other in neighbours(program) if len(other.source) < len(program.source))
+
+
+def _muting(recipe: Recipe, names: Iterable[str]) -> tuple[Recipe, str]:
+    muted = replace(recipe, muted=recipe.muted.union(names))
+    return muted, generate(muted).source
+
+
+def _in_order(program: Program) -> list[str]:
+    """Whole statements first: each takes its own features with it."""
+    names = dict.fromkeys(name for _, name in program.features)
+    return sorted(names, key=lambda name: name not in STATEMENTS)
+
+
+def _suspects(program: Program, path: str) -> frozenset[str]:
+    """The features of the statements that the first differing output depends on."""
+    output = output_at(program, path) if path.startswith(("result", "global")) else None
+    if output is None:
+        return program.feature_names
+    statements = {0} | {step.statement for step in keeping(program, [output]).steps}
+    return frozenset(name for statement, name in program.features if statement in statements)

@@ -1,0 +1,68 @@
+"""The whole reduction of one failure, and the check that its result still is that failure."""
+
+import ast
+import json
+from dataclasses import dataclass, replace
+
+from fuzz.lab import Judgement, Lab, same_failure
+from fuzz.minimizer.problem import OutOfTime, Problem
+from fuzz.minimizer.program import drop_steps, mute_features
+from fuzz.minimizer.source import shrink_source
+from fuzz.minimizer.text import Splice, Text
+from generators import Recipe, generate
+from oracles.case import Case
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """A smaller case, and whether the passes ran to their end."""
+
+    judgement: Judgement
+    finished: bool
+    recipe: Recipe | None
+    """With every needless feature muted, if the case was generated and it got that far."""
+
+
+def reduce(problem: Problem, recipe: Recipe | None) -> Reduction:
+    """Shrink a failure. The result has failed again in a fresh process, or else is the original."""
+    original, finished, muted = problem.best, False, None
+    try:
+        if recipe is not None and problem.first([(True, generate(recipe).source)]):
+            muted = mute_features(problem, recipe)
+            drop_steps(problem, generate(muted))
+        elif original.case.hints.blame:
+            problem.first([(True, with_blame(original.case, "").source)])
+        shrink_source(problem)
+        finished = True
+    except OutOfTime:
+        pass
+    result = _verified(problem.lab, original, with_blame(problem.best.case, original.case.hints.blame))
+    if result is None or len(result.case.source) > len(original.case.source):
+        return Reduction(original, finished and result is not None, muted)
+    return Reduction(result, finished, muted)
+
+
+def _verified(lab: Lab, original: Judgement, case: Case) -> Judgement | None:
+    outcome = lab.run(case, fresh=True)
+    if not same_failure(original.case, original.outcome, case, outcome):
+        return None
+    result = lab.examine(case, outcome)
+    return None if original.is_regression and not result.is_regression else result
+
+
+def with_blame(case: Case, blame: str) -> Case:
+    """The case with this as the `blame` of its `FUZZ`, or with none if it is empty."""
+    if case.hints.blame == blame:
+        return case
+    text = Text(case.source)
+    hints = {k: v for k, v in vars(replace(case.hints, blame=blame)).items() if v or v == 0 and k == "winner"}
+    listed = ", ".join(f'"{k}": {json.dumps(v) if k == "blame" else v}' for k, v in hints.items())
+    line = f"FUZZ = {{{listed}}}\n" if hints else ""
+    for node in text.tree.body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "FUZZ":
+            return Case.parse(text.edited([Splice(*text.lines(node, node), line)]), case.path)
+    header = ast.Import, ast.ImportFrom, ast.Expr
+    first = next(node for node in text.tree.body if not isinstance(node, header))
+    start = text.lines(first, first)[0]
+    before, after = text.edited([Splice(start, start, "\0")]).split("\0")
+    return Case.parse(f"{before.rstrip()}\n\n{line}\n\n{after}".lstrip(), case.path)

@@ -1,0 +1,146 @@
+"""Writes a finding as a script that needs only torch, Triton and NumPy."""
+
+import ast
+import re
+import textwrap
+from pathlib import Path
+
+import oracles
+from oracles.case import Case
+from oracles.target import Device
+from oracles.verdict import Outcome, Stage, Verdict
+
+_ATTRIBUTES = ("dtype", "shape", "device", "layout", "requires_grad")
+_AMBIENT = {
+    "grad mode": "torch.is_grad_enabled()",
+    "inference mode": "torch.is_inference_mode_enabled()",
+    "default dtype": "torch.get_default_dtype()",
+    "cpu autocast": 'torch.is_autocast_enabled("cpu")',
+    "cuda autocast": 'torch.is_autocast_enabled("cuda")',
+    "deterministic": "torch.are_deterministic_algorithms_enabled()",
+    "function modes": "torch._C._len_torch_function_stack()",
+}
+# A path is text from a corpus, so only what is plainly an index or an attribute becomes source.
+_PATH_PART = r"\[(?:-?\d+|'[\w -]*')\]|\.[A-Za-z_]\w*(?!\(|\w)"
+
+
+def comparison(outcome: Outcome) -> tuple[str, str]:
+    """Source for the part of a side that differed, and for a check of `actual` against `expected`."""
+    if outcome.verdict is not Verdict.WRONG:
+        return "None", ""
+    part, whole = _expression(outcome.where)
+    equal = 'assert actual == expected, f"eager {expected}, compiled {actual}"'
+    if not whole:
+        return f"repr({part})", equal
+    if outcome.kind in _ATTRIBUTES:
+        return f"{part}.{outcome.kind}", equal
+    if outcome.kind == "aliasing":
+        other = _expression(re.findall(r"shared with (.*?)(?:, compiled|$)", outcome.message)[0])[0]
+        memory = "v.untyped_storage().data_ptr() if torch.is_tensor(v) else id(v)"
+        return f"len({{{memory} for v in ({part}, {other})}})", equal
+    if outcome.kind == "values":
+        limits = f"rtol=0, atol={float(outcome.gap) / 2:.3g}"  # half of what was seen
+        return part, f"torch.testing.assert_close(actual, expected, {limits}, equal_nan=True)"
+    views = {
+        "type": f"type({part}).__qualname__",
+        "zero sign": f"torch.as_tensor({part}).signbit().tolist()",
+    }
+    return views.get(outcome.kind, f"outline({part})"), equal
+
+
+def _expression(path: str) -> tuple[str, bool]:
+    """Source for the value at a path or else for one that contains it, and which it is."""
+    if path.startswith("ambient"):
+        return _AMBIENT.get(path[9:-2], "None"), True
+    found = re.match(rf"(?:result|global ([A-Za-z_]\w*))((?:{_PATH_PART})*)", path)
+    if found is None:
+        return "result", False
+    return (f"module.{found[1]}" if found[1] else "result") + found[2], found[0] == path
+
+
+def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
+    """`repro.py`: the case, and below it what runs both sides and prints them."""
+    part, check = comparison(outcome)
+    has_kernel = case.has_kernel
+    pinned = "autotune" in case.source and outcome.verdict is Verdict.WRONG and not case.hints.timed
+    gpu_code = outcome.stage is Stage.INDUCTOR and device is not Device.CPU
+    no_gpu = (
+        'print("This needs a GPU. Without one, run: python -m fuzz check --device emulated",\n'
+        '      shlex.quote(os.path.join(os.path.dirname(__file__), "case.py")))\n'
+        "sys.exit(2)"
+    )
+    on_gpu = has_kernel or gpu_code or device is Device.CUDA
+    lines = [
+        "import builtins, os, random, shlex, sys, tempfile, traceback, types",
+        "",
+        "cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix",
+        'os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name',
+        "import numpy, torch",
+        "",
+        'device = "cuda" if torch.cuda.is_available() else "cpu"' if on_gpu else 'device = "cpu"',
+    ]
+    if has_kernel:
+        lines.append(f'if device == "cpu":\n{_indent(no_gpu)}')
+    if patched:
+        lines.append("for patch in sys.argv[1:]:  # found under --patch: give the same files here")
+        lines.append("    __import__('runpy').run_path(patch)")
+    if pinned:
+        lines += ["", _tuning_source(), "", f"tuning = Tuning(winner={int(outcome.winner)})"]
+    if "outline" in part:
+        lines += ["", OUTLINE]
+    running = "result = module.scenario(compile, device)"
+    if pinned:
+        running = f"with tuning.installed(eager=compile is not torch.compile):\n    {running}"
+    lines += ["", _SIDE.format(running=_indent(running), part=part), ""]
+    lines.append('expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)')
+    lines += _watchdog(outcome)
+    attempt = "\n".join(filter(None, ['actual = side("compiled", torch.compile)', check]))
+    lines.append(f"try:\n{_indent(attempt)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)")
+    if gpu_code and not has_kernel:  # the C++ back end may lack the bug
+        lines.append(f'if device == "cpu":\n{_indent(no_gpu)}')
+    lines.append('print("The two sides agree.")')
+    tail = _indent("\n".join(lines))
+    return f'{case.source}\n\nif __name__ == "__main__":  # exits with 1 while the bug is there\n{tail}\n'
+
+
+_SIDE = """\
+def side(name, compile):
+    random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+    module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+    with open(__file__, "rb") as file:
+        exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+{running}
+    print(f"{{name}}: {{result}}")
+    return {part}"""
+
+OUTLINE = """\
+def outline(value):
+    if isinstance(value, (dict, set, frozenset)):
+        return [*value] if isinstance(value, dict) else sorted(map(repr, value))
+    if hasattr(value, "__len__") and not isinstance(value, (str, bytes, range)):
+        return len(value)
+    if isinstance(value, (type, types.FunctionType, types.MethodType)):
+        return value.__name__
+    return sorted(vars(value)) if " at 0x" in repr(value) and hasattr(value, "__dict__") else repr(value)"""
+
+
+def _watchdog(outcome: Outcome) -> list[str]:
+    """Lines that turn a hang or a dead process into the exit status 1."""
+    if outcome.verdict is Verdict.TIMEOUT:
+        seconds = float(re.findall(r"[\d.]+", outcome.message + " 60")[0])
+        return [f"__import__('faulthandler').dump_traceback_later({seconds}, exit=True)"]
+    if outcome.kind == "dead worker":
+        again = "__import__('subprocess').run([sys.executable, *sys.argv], env={**os.environ, 'IN_CHILD': '1'})"
+        return [f'if "IN_CHILD" not in os.environ:\n    sys.exit(1 if {again}.returncode else 0)']
+    return []
+
+
+def _tuning_source() -> str:
+    """The oracles' own control of the autotuners, which picks the config that shows the bug."""
+    source = (Path(oracles.__file__).parent / "worker" / "tuning.py").read_text()
+    docstring = ast.parse(source).body[0]
+    return "\n".join(source.splitlines()[docstring.end_lineno :]).strip().replace("\n\n\n", "\n\n")
+
+
+def _indent(code: str) -> str:
+    return textwrap.indent(code, "    ")

@@ -1,0 +1,133 @@
+"""Names for failures that stay the same when a case's names, numbers, paths and lines change."""
+
+import ast
+import builtins
+import hashlib
+import re
+
+from oracles.case import Case
+from oracles.verdict import Outcome, Verdict
+
+_NOISE = (
+    (r"(/[\w.+-]+){2,}|\b\w{20,}\.py", "<path>"),
+    (r"\bcase_[0-9a-f]{12}\b", "<case>"),
+    (r"\b0x[0-9a-f]+\b", "#"),
+    (r"(Guard fail reason|Please report|User code|Set TORCH).*", ""),
+    (r"(data-dependent expression).*", r"\1"),
+    (r"(\w*Variable)\(.*", r"\1"),
+    (r"[\w.]*<locals>\.", ""),
+    (r"\b(torch\.)?(b?float|u?int|fp|bf)(8|16|32|64)\b", "<dtype>"),
+    (r"\b(cuda|cpu)(:\d+)?\b", "<device>"),
+    (r"-?(?<![A-Za-z_])\d+(\.\d+)?(e[-+]?\d+)?|\d+", "#"),
+    (r"#(, #)+,?", "#"),
+)
+_TELLING_SYNTAX = (
+    *(ast.Yield, ast.YieldFrom, ast.Try, ast.With, ast.Raise, ast.Delete, ast.Global, ast.Nonlocal),
+    *(ast.ClassDef, ast.Is, ast.In, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.MatMult),
+    *(ast.Mult, ast.Sub, ast.NotEq, ast.AugAssign),
+)
+# What nearly every case says, and what only builds its inputs.
+_BOILERPLATE = {
+    *("torch", "arange", "ones", "tensor", "reshape", "div", "append", "device", "backend"),
+    *("compile", "fullgraph", "config", "_dynamo", "type", "Exception", "dtype"),
+}
+
+
+def symptom(case: Case, outcome: Outcome) -> str:
+    """What a crash, a graph break or a timeout looks like, apart from the case that met it."""
+    if outcome.verdict is Verdict.TIMEOUT:
+        return f"timeout in {outcome.stage and outcome.stage.value}"
+    parts = [outcome.verdict.value, outcome.kind, normalized(outcome.message, case.source)]
+    where = outcome.where if outcome.verdict is Verdict.CRASH else ""
+    return ": ".join(filter(None, parts)) + (f" in {where}" if where else "")
+
+
+def signature(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str | None) -> str:
+    """What tells one finding from another. It is empty for a case that does not fail."""
+    if not outcome.verdict.differs:
+        return ""
+    if fixed_by and outcome.verdict in (Verdict.WRONG, Verdict.GRAPH_BREAK):
+        return f"{outcome.verdict.value}: fixed by {fixed_by}"
+    if outcome.verdict is not Verdict.WRONG:
+        return symptom(case, outcome)
+    what = case.hints.blame or f"{outcome.kind} with {' '.join(traits(case.source)) or 'arithmetic'}"
+    agreed = reference is None or reference.verdict is Verdict.WRONG
+    suffix = "" if agreed or reference is None else f" (reference: {reference.verdict.value})"
+    return f"wrong in {outcome.stage and outcome.stage.value}: {what}{suffix}"
+
+
+def group(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str | None) -> str:
+    """What joins findings once they are minimized: their fix, their symptom, or their form."""
+    if fixed_by:
+        return fixed_by
+    if outcome.verdict is not Verdict.WRONG:
+        return identifier(symptom(case, outcome))
+    verdict = reference.verdict if reference else Verdict.WRONG
+    return identifier(f"{outcome.stage} {verdict.value} {traits(case.source)}")
+
+
+def title(case: Case, outcome: Outcome) -> str:
+    """One line for a person."""
+    if outcome.verdict is Verdict.WRONG:
+        what = case.hints.blame.split() or traits(case.source)[:8]
+        return f"wrong {outcome.kind}" + (f" with {', '.join(what)}" if what else "")
+    if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
+        message = re.sub(_NOISE[0][0], "...", outcome.message)[:140]
+        return f"{outcome.kind}: {message}" if message else f"{outcome.kind} in {outcome.where}"
+    return outcome.message
+
+
+def identifier(text: str) -> str:
+    """A short, stable name for a signature."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+
+def normalized(message: str, source: str = "") -> str:
+    """A message without what varies among cases of one bug. The case's names become their roles."""
+    roles = _roles(ast.parse(source))
+
+    def role(word: re.Match[str]) -> str:
+        before, after = word.string[: word.start()], word.string[word.end() :]
+        quoted = before[-1:] in ("'", '"', "`", "(", ".") and after[:1] not in (" ", ".")
+        named = quoted or not word[0].isalpha() or after.startswith(" is not defined")
+        return roles.get(word[0], word[0]) if named else word[0]
+
+    for pattern, replacement in _NOISE[:7]:
+        message = re.sub(pattern, replacement, message)
+    message = re.sub(r"[^\W\d]\w*", role, message)
+    for pattern, replacement in _NOISE[7:]:
+        message = re.sub(pattern, replacement, message)
+    return message.strip()[:200]
+
+
+def traits(source: str) -> list[str]:
+    """The library names and the less usual syntax that a case uses: its form without its names."""
+    tree = ast.parse(source)
+    own, found = _roles(tree), set()
+    for node in ast.walk(tree):
+        if isinstance(node, _TELLING_SYNTAX):
+            found.add(type(node).__name__.lower())
+        elif isinstance(node, ast.Attribute | ast.keyword | ast.FunctionDef):
+            name = getattr(node, "attr", None) or getattr(node, "arg", None) or getattr(node, "name", "")
+            if name not in own:
+                found.add(name)
+        elif isinstance(node, ast.Name) and hasattr(builtins, node.id) and node.id not in own:
+            found.add(node.id)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"__\w+__", str(node.value)):
+            found.add(str(node.value))
+    return sorted(found - _BOILERPLATE - {""})
+
+
+def _roles(tree: ast.AST) -> dict[str, str]:
+    """The names that a case makes up."""
+    roles = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            roles[node.name] = "<name>"
+        elif isinstance(node, ast.arg):
+            roles[node.arg] = "<name>"
+        elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
+            roles[node.id if isinstance(node, ast.Name) else node.attr] = "<name>"
+        elif isinstance(node, ast.alias) and node.asname not in (None, "tl", "F", "np"):
+            roles[str(node.asname)] = "<import>"
+    return {name: role for name, role in roles.items() if not name.startswith("__")}

@@ -1,0 +1,68 @@
+"""Chooses the programs of a campaign, and keeps a timed one away from bugs that it has hit."""
+
+import collections
+import itertools
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from generators import FAMILIES, Program, Recipe, generate
+from generators.choices import uniform
+
+_LET_THROUGH = 0.1
+"""The share of programs that keep a known trigger, since other bugs may need it too."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which programs a campaign runs."""
+
+    seed: int
+    programs: int | None = None
+    """The length of a fixed list, over all shards. Without it, the campaign adapts as it goes."""
+    focus: tuple[str, ...] = FAMILIES
+    shard: tuple[int, int] = (1, 1)
+
+    @property
+    def adaptive(self) -> bool:
+        return self.programs is None
+
+    def indices(self) -> Iterable[int]:
+        first, step = self.shard[0] - 1, self.shard[1]
+        return itertools.count(first, step) if self.programs is None else range(first, self.programs, step)
+
+
+class Steering:
+    """Hands out programs to any number of threads."""
+
+    def __init__(self, plan: Plan, gpu: bool) -> None:
+        self._plan, self._gpu = plan, gpu
+        self._indices = iter(plan.indices())
+        self._triggers: set[frozenset[str]] = set()
+        self._frequency: collections.Counter[str] = collections.Counter()
+        self._lock = threading.Lock()
+
+    def avoid(self, features: frozenset[str]) -> None:
+        """Note that these features together bring on a bug."""
+        if self._plan.adaptive and features:
+            with self._lock:
+                self._triggers.add(features)
+
+    def next(self) -> tuple[Recipe, Program] | None:
+        """The next program, or None at the end of a fixed list."""
+        with self._lock:
+            index = next(self._indices, None)
+            if index is None:
+                return None
+            recipe = Recipe(self._plan.seed, index, self._plan.focus, gpu=self._gpu)
+            program = generate(recipe)
+            self._frequency.update(program.feature_names)
+            if uniform(f"{recipe.seed}/{index}/steer") < _LET_THROUGH:
+                return recipe, program
+            # Muting the rarest feature of a trigger takes the least from the search.
+            present = [sorted(t) for t in self._triggers if t <= program.feature_names]
+            muted = frozenset(min(trigger, key=self._frequency.__getitem__) for trigger in present)
+        if not muted:
+            return recipe, program
+        recipe = replace(recipe, muted=muted)
+        return recipe, generate(recipe)

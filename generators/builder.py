@@ -1,0 +1,209 @@
+"""The builder: adds steps to a program, and knows which typed values are in scope."""
+
+import collections
+import contextlib
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from generators.choices import Choices
+from generators.model import Place, Sort, Step, mentions
+from generators.values import Dim, Function, Number, Range, Tensor, Value
+
+V = TypeVar("V", bound=Value)
+
+_SORTS = {Tensor: Sort.TENSOR, Number: Sort.NUMBER, Function: Sort.FUNCTION}
+
+
+class Unsuitable(Exception):
+    """A feature does not fit the values at hand. Its steps are taken back."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise Unsuitable
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What is settled before the first statement."""
+
+    families: frozenset[str]
+    backend: str
+    calls: int
+    sizes: tuple[tuple[int, int], ...]
+    """Rows and columns of the inputs on each call."""
+
+    @property
+    def rows(self) -> Dim:
+        return Dim("rows", max(rows for rows, _ in self.sizes))
+
+    @property
+    def columns(self) -> Dim:
+        return Dim("columns", max(columns for _, columns in self.sizes))
+
+    @property
+    def may_be_empty(self) -> bool:
+        return any(0 in size for size in self.sizes)
+
+
+@dataclass
+class Draft:
+    """All that a feature can add, and that is taken back if it turns out unsuitable."""
+
+    steps: list[Step] = field(default_factory=list)
+    values: dict[str, Value] = field(default_factory=dict)
+    """By the scope that made them, which is the same whatever else is muted."""
+    shown: list[str] = field(default_factory=list)
+    traits: set[str] = field(default_factory=set)
+    """Facts about the whole program: `inexact`, `breaks`, `tunes`, `mutates`, `grad`."""
+    names: collections.Counter[str] = field(default_factory=collections.Counter)
+
+    def copy(self) -> "Draft":
+        return Draft(*(part.copy() for part in vars(self).values()))
+
+
+class Builder(Choices):
+    """What each generator is handed."""
+
+    frame: Frame
+
+    def __init__(self, key: str, muted: frozenset[str]) -> None:
+        super().__init__(key, muted)
+        self.draft = Draft()
+
+    @contextlib.contextmanager
+    def attempt(self) -> Iterator[None]:
+        """Take back all that a block did if it raises `Unsuitable`, and carry on after it."""
+        draft, drawn = self.draft.copy(), len(self.drawn)
+        try:
+            yield
+        except Unsuitable:
+            self.draft = draft
+            del self.drawn[drawn:]
+
+    def name(self, stem: str) -> str:
+        """A new name."""
+        self.draft.names[stem] += 1
+        return f"{stem}{self.draft.names[stem]}"
+
+    def note(self, trait: str) -> None:
+        self.draft.traits.add(trait)
+
+    def has(self, trait: str) -> bool:
+        return trait in self.draft.traits
+
+    def emit(self, place: Place, code: str, *defines: str, writes: tuple[str, ...] = ()) -> None:
+        """Add a step that defines no typed value."""
+        self.draft.steps.append(Step(place, code, defines, writes=writes, statement=self.statement))
+
+    def change(self, call: int, code: str, *writes: str, place: Place = Place.CHANGE) -> None:
+        """Add a step before a call, or around it."""
+        step = Step(place, code, writes=writes, call=call, statement=self.statement)
+        self.draft.steps.append(step)
+
+    def later_call(self) -> int:
+        """The number of a call after the first."""
+        return self.pick(*range(1, self.frame.calls))
+
+    def define(self, code: str, *names: str, latest: Place = Place.BODY) -> Place:
+        """Add a definition at module level, in a closure or in the trace, wherever it can stand."""
+        place = self.place_for(code, latest)
+        self.emit(place, code, *names)
+        return place
+
+    def place_of(self, name: str) -> Place:
+        """Where a name is defined. Any other word counts as a module-level name."""
+        return next((step.place for step in self.draft.steps if name in step.defines), Place.MODULE)
+
+    def earliest_place(self, code: str, ignoring: Sequence[str] = ()) -> Place:
+        """The first place at which all that the code names is defined."""
+        places = [self.place_of(name) for name in mentions(code) if name not in ignoring]
+        needs_scenario = re.search(r"(?<![.\w])(device\b(?!=)|compile\()", code)
+        earliest = max([*places, Place.SETUP if needs_scenario else Place.MODULE])
+        return Place.SETUP if earliest is Place.ARGUMENT else earliest
+
+    def place_for(self, code: str, latest: Place = Place.BODY) -> Place:
+        """A place for a definition, no later than `latest`."""
+        earliest = self.earliest_place(code)
+        if re.search(r"^class ", code, re.MULTILINE):  # Dynamo does not trace class statements
+            latest = min(latest, Place.SETUP)
+        require(earliest <= latest)
+        if earliest < Place.BODY <= latest and self.maybe("defined.in-trace", 0.3):
+            return Place.BODY
+        if earliest < Place.SETUP <= latest and self.maybe("defined.in-closure", 0.25):
+            return Place.SETUP
+        return earliest
+
+    def add(self, value: V, code: str, *also: str, writes: tuple[str, ...] = ()) -> V:
+        """Add the step that defines a typed value, and bring the value into scope."""
+        if isinstance(value, Tensor):
+            require(not value.range.overflows(value.dtype))
+            value = replace(value, range=value.range.held_in(value.dtype))
+        if isinstance(value, Number):
+            require(not value.range.overflows("float64"))
+        if isinstance(value, (Tensor, Number)) and not value.range.exact:
+            self.note("inexact")
+        defines, sort = (value.name, *also), _SORTS[type(value)]
+        self.draft.steps.append(Step(value.place, code, defines, sort, writes, 0, self.statement))
+        self.draft.values[self.ask("value")] = value
+        return value
+
+    def derive(self, like: V, expression: str, grown: Range, before: str = "") -> V:
+        """Add a new tensor or number, of the same type as `like`, in the compiled function."""
+        assert isinstance(like, (Tensor, Number))
+        name = self.name("t" if isinstance(like, Tensor) else "s")
+        value = replace(like, name=name, place=Place.BODY, range=grown)
+        if isinstance(value, Tensor):
+            value = replace(value, base="")
+        return self.add(value, "\n".join(filter(None, [before, f"{name} = {expression}"])))
+
+    def observe(self, expression: str, before: str = "", place: Place = Place.BODY) -> str:
+        """Make an expression of any type an output of every call."""
+        name = self.name("seen")
+        self.emit(place, "\n".join(filter(None, [before, f"{name} = {expression}"])), name)
+        self.show(name)
+        return name
+
+    def observe_outcome(self, expression: str, errors: str) -> None:
+        """Make an output of an expression's value, or of the name of the error that it raises."""
+        name = self.name("seen")
+        handler = f"except {errors} as error:\n    {name} = type(error).__name__"
+        self.emit(Place.BODY, f"try:\n    {name} = {expression}\n{handler}", name)
+        self.show(name)
+
+    def show(self, name: str) -> None:
+        """Make a name an output. Results that nothing uses are outputs anyway."""
+        self.draft.shown.append(name)
+
+    def find(self, sort: type[V], fits: Callable[[V], object] = lambda value: True) -> V:
+        """A value in scope, with recent ones preferred so that data flows on."""
+        fitting = {
+            key: value
+            for key, value in self.draft.values.items()
+            if isinstance(value, sort) and fits(value)
+        }
+        require(fitting)
+        made_by = {step.defines[0]: step.statement for step in self.draft.steps if step.defines}
+        weights = [(key, 3.0 ** made_by[value.name]) for key, value in fitting.items()]
+        return fitting[self.ranked(sort.__name__, weights)[0]]
+
+    def plain_tensor(self, kinds: str = "f", most: float = 2000) -> Tensor:
+        """A tensor of modest, finite values and no gradient."""
+        return self.find(Tensor, lambda t: t.kind in kinds and t.range.bound <= most and not t.grad)
+
+    def widen(self, written: Tensor, now: Range) -> tuple[str, ...]:
+        """Note that a tensor was written to. Gives every name that shares its memory."""
+        root = written.base or written.name
+        names = []
+        for key, value in self.draft.values.items():
+            if isinstance(value, Tensor) and root in (value.name, value.base):
+                require(not now.overflows(value.dtype))
+                held = (value.range | now).held_in(value.dtype)
+                self.draft.values[key] = replace(value, range=held)
+                names.append(value.name)
+                if not held.exact:
+                    self.note("inexact")
+        self.note("mutates")
+        return tuple(names)

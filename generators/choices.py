@@ -1,0 +1,91 @@
+"""The source of choices: every draw is a hash of where it is made and what it asks.
+
+A stream of random numbers would shift after any edit. Here, muting one feature leaves every other
+draw as it was, so a failing program can be rebuilt without a feature to see whether it matters.
+"""
+
+import collections
+import contextlib
+import hashlib
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_SWARM_SHARE = 0.7
+
+
+class Choices:
+    """Draws for one program. A feature is a named choice that departs from the plainest program."""
+
+    def __init__(self, key: str, muted: frozenset[str]) -> None:
+        self.scope = self._key = key
+        self.statement = 0
+        self.drawn: list[tuple[int, str]] = []
+        self._muted = muted
+        self._asked: collections.Counter[str] = collections.Counter()
+
+    @contextlib.contextmanager
+    def inside(self, scope: str) -> Iterator[None]:
+        """Make draws that do not depend on how many were made outside."""
+        outer, self.scope = self.scope, scope
+        try:
+            yield
+        finally:
+            self.scope = outer
+
+    def ask(self, question: str) -> str:
+        """A key for this asking of the question in this scope."""
+        key = f"{self.scope}/{question}"
+        self._asked[key] += 1
+        return f"{key}#{self._asked[key]}"
+
+    def forget_questions(self) -> None:
+        """Start this scope over, so that an attempt does not depend on those that failed."""
+        prefix = f"{self.scope}/"
+        for key in [key for key in self._asked if key.startswith(prefix)]:
+            del self._asked[key]
+
+    def pick(self, *options: T) -> T:
+        """One of some literals. The choice is no feature."""
+        return options[int(uniform(self.ask(repr(options))) * len(options))]
+
+    def chance(self, question: str, probability: float) -> bool:
+        """A coin toss that is no feature."""
+        return uniform(self.ask(question)) < probability
+
+    def maybe(self, feature: str, probability: float) -> bool:
+        """Whether to use a feature here."""
+        wanted = self.chance(feature, probability / _SWARM_SHARE) and self.in_swarm(feature)
+        return wanted and self.use(feature)
+
+    def variant(self, group: str, options: Mapping[str, T], unusual: float = 0.5) -> T:
+        """The first option, or with the probability `unusual` another, which is a feature."""
+        plain, *others = options
+        if not others or not self.chance(f"{group}?", unusual):
+            return options[plain]
+        name = self.ranked(group, [(name, 1.0) for name in others])[0]
+        return options[name if self.use(f"{group}.{name}") else plain]
+
+    def ranked(self, question: str, weighted: Sequence[tuple[str, float]]) -> list[str]:
+        """Names in a random order, heavy ones early. Leaving one out keeps the order of the rest."""
+        key = self.ask(question)
+        times = {name: -math.log(uniform(f"{key}:{name}")) / weight for name, weight in weighted}
+        return sorted(times, key=times.__getitem__)
+
+    def in_swarm(self, feature: str) -> bool:
+        """Each program does without some features, so that no shallow bug is in all of them."""
+        return uniform(f"{self._key}/swarm/{feature}") < _SWARM_SHARE
+
+    def use(self, feature: str) -> bool:
+        """Note a feature as drawn, unless it is muted."""
+        if feature not in self._muted:
+            self.drawn.append((self.statement, feature))
+        return feature not in self._muted
+
+
+def uniform(key: str) -> float:
+    """A number strictly between 0 and 1 that depends on the key alone."""
+    digest = hashlib.blake2b(key.encode(), digest_size=6).digest()
+    return (int.from_bytes(digest, "big") + 0.5) / 2**48

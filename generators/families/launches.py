@@ -1,0 +1,163 @@
+"""Puts a kernel together, writes its launcher, and launches it from the trace."""
+
+import textwrap
+from dataclasses import replace
+
+from generators.builder import Builder, require
+from generators.families import autotuning, gradients, inputs, kernel_terms
+from generators.families.kernel_draft import Kernel, Parameter, constexpr
+from generators.families.kernel_shapes import SHAPES, STORES
+from generators.families.wrappers import wrapped
+from generators.features import statement
+from generators.model import Place
+from generators.values import Function, Range, Tensor
+
+_FUNCTION = """\
+class {name}(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, src):
+        return {launcher}(src)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return {launcher}(grad)"""
+
+
+def _draft(b: Builder, *, prune: bool) -> Kernel:
+    t = b.plain_tensor(most=300)
+    if b.maybe("kernel.own-input", 0.2):
+        dtypes = {name: name for name in ("float32", "float16", "bfloat16", "float64")}
+        t = inputs.new_tensor(b, b.variant("dtype", dtypes), tame=True)
+    k = SHAPES(b, t)
+    k.parameters.append(constexpr("BLOCK", str(b.pick(16, 32))))
+    if t.dtype.endswith("16"):
+        k.terms.append("v = v.to(tl.float32)")
+    for _ in range(b.pick(1, 1, 2, 3)):
+        kernel_terms.TERMS(b, k)
+    if k.index:
+        STORES(b, k)
+    kernel_terms.flourish(b, k)
+    if prune or b.maybe("kernel.autotuned", 0.4):
+        autotuning.autotune(b, k, prune=prune)
+    return k
+
+
+def _block(lines: list[str]) -> str:
+    return textwrap.indent("\n".join(lines), "    ")
+
+
+def _define_kernel(b: Builder, k: Kernel) -> str:
+    stems = {"usual": "kernel", "private": "_kernel", "like-inductor": "triton_poi_fused_", "like-buffer": "buf"}
+    name = b.name(b.variant("kernel-name", stems, 0.08))
+    k.parameters.sort(key=lambda p: (bool(p.default), p.by_keyword))
+    jit = f"@triton.jit({', '.join(k.jit_options)})" if k.jit_options else "@triton.jit"
+    header = [*k.decorators, jit, f"def {name}({', '.join(map(str, k.parameters))}):"]
+    body = _block([*k.preamble, *k.load, *k.terms, *k.store])
+    b.emit(Place.MODULE, "\n".join([*header, body]), name)
+    return name
+
+
+def _arguments(b: Builder, parameters: list[Parameter]) -> list[str]:
+    given = [p for p in parameters if p.argument]
+    positional = sum(not p.by_keyword for p in given)
+    positional = b.variant("passed", {"usual": positional, "keywords": 0, "some-keywords": 2}, 0.15)
+    keywords = [f"{p.name}={p.argument}" for p in given[positional:]]
+    if b.maybe("passed.out-of-order", 0.1):
+        keywords.reverse()
+    return [p.argument for p in given[:positional]] + keywords
+
+
+def _launch(b: Builder, k: Kernel, kernel: str, *, as_operator: bool) -> str:
+    """The statement that launches the kernel."""
+    arguments = _arguments(b, k.parameters)
+    block = next(p.argument for p in k.parameters if p.name == "BLOCK")
+    grid = k.grid.replace("BLOCK", block)
+    if ("BLOCK" in k.grid and not block) or b.maybe("grid.lambda", 0.3):
+        grid = "lambda meta: " + k.grid.replace("BLOCK", 'meta["BLOCK"]')
+    if block:
+        options = {"none": [], "warps": ["num_warps=2"], "stages": ["num_stages=1"], "fusion": ["enable_fp_fusion=False"]}
+        arguments += b.variant("launch-option", options, 0.15)
+    if as_operator:
+        kernel = f"torch.library.wrap_triton({kernel})"
+    listed = ", ".join(arguments)
+    forms = {
+        "subscript": f"{kernel}[{grid}]({listed})",
+        "run": f"{kernel}.run({listed}, grid={grid}, warmup=False)",
+        "bound-first": f"bound = {kernel}[{grid}]\nbound({listed})",
+    }
+    return b.variant("launch", forms, 0.15)
+
+
+def _define_launcher(b: Builder, k: Kernel) -> Function:
+    kernel, name = _define_kernel(b, k), b.name("launch")
+    as_operator = not k.in_place and "amount" not in k.inputs and b.maybe("launch.triton-op", 0.12)
+    parameters = ["src", *k.inputs]
+    header = f"def {name}({', '.join(parameters)}):"
+    if as_operator:
+        typed = ", ".join(f"{parameter}: torch.Tensor" for parameter in parameters)
+        header = f'@torch.library.triton_op("case::{name}", mutates_args=())\n'
+        header += f"def {name}({typed}) -> torch.Tensor:"
+    launch = _launch(b, k, kernel, as_operator=as_operator)
+    body = _block([*k.prepare, k.allocate, launch, f"return {k.result}"])
+    b.emit(Place.MODULE, f"{header}\n{body}", name)
+    return Function(name, Range(0), "tensor", pure=not k.in_place, place=Place.MODULE)
+
+
+def _operand(b: Builder, k: Kernel) -> Tensor:
+    """A kernel that writes to its input gets one that nothing else reads."""
+    if not k.in_place:
+        return k.source
+    t = k.source
+    if set(t.shape) <= {b.frame.rows, b.frame.columns} and b.maybe("kernel.writes-argument", 0.5):
+        t = inputs.new_tensor(b, t.dtype, t.shape, tame=True)
+        k.values = Range(2000, None)  # it grows from call to call
+    else:
+        t = b.derive(t, f"{t}.clone(memory_format=torch.contiguous_format)", t.range)
+    b.widen(t, k.values)
+    b.draft.values = {key: value for key, value in b.draft.values.items() if value.name != t.name}
+    b.show(t.name)
+    return t
+
+
+def _run_kernel(b: Builder, *, prune: bool) -> None:
+    k = _draft(b, prune=prune)
+    f = _define_launcher(b, k)
+    if k.elementwise and not (k.inputs or k.in_place) and b.maybe("launch.autograd-function", 0.15):
+        return _differentiate(b, k, f)
+    if "wrappers" in b.frame.families and b.maybe("launch.wrapped", 0.25):
+        before = dict(b.draft.values)
+        f = wrapped(b, f, 1)
+        b.draft.values = before  # it takes more arguments than other functions
+    t, values = _operand(b, k), k.values + Range(1)
+    rest = "".join(f", {value}" for value in k.inputs.values())
+    call, like = f"{f}({t}{rest})", replace(k.source, shape=k.shape)
+    if not k.in_place and b.maybe("launch.repeated", 0.25):
+        repeats = {
+            "same-input": f"{call} + {call}",
+            "in-loop": f"sum({f}({t} * sign{rest}) for sign in (1, -1))",
+            "other-size": f"{call} + {f}(torch.cat([{t}, {t}]){rest}).flatten()[:0].sum()",
+        }
+        call, values = b.variant("repeat", repeats), values * Range(2)
+        require("other" not in k.inputs or "torch.cat" not in call)
+        require(t.shape)
+    b.derive(like, call, values)
+    return None
+
+
+def _differentiate(b: Builder, k: Kernel, launcher: Function) -> None:
+    require(not b.has("mutates") and k.source.range.bound >= inputs.INPUT.bound)
+    weight, name = inputs.new_tensor(b, k.source.dtype, grad=True), b.name("Fused")
+    b.emit(Place.MODULE, _FUNCTION.format(name=name, launcher=launcher), name)
+    gradients.differentiate(b, b.derive(weight, f"{name}.apply({weight})", k.values * Range(1, 1)), weight)
+
+
+@statement("triton", 10)
+def launch(b: Builder) -> None:
+    """Launch a new kernel, which may be autotuned."""
+    _run_kernel(b, prune=False)
+
+
+@statement("prune", 10, name="launch")
+def launch_pruned(b: Builder) -> None:
+    """Launch a new autotuned kernel with prune hooks."""
+    _run_kernel(b, prune=b.use("autotune.pruned"))

@@ -1,0 +1,52 @@
+"""In-place writes: to inputs, to intermediates, and through views of both."""
+
+from generators.builder import Builder, require
+from generators.features import statement
+from generators.model import Place
+from generators.values import Range, Tensor
+
+# Each keeps values within the room that inputs have, even when it is repeated on every call.
+_WRITES = {
+    "add": "{t}.add_(1)",
+    "augmented": "{t}[...] -= 2",
+    "negate": "{t}.neg_()",
+    "fill": "{t}.fill_(3)",
+    "zero": "{t}.zero_()",
+    "clamp": "{t}.clamp_(min=-1)",
+    "copy-flipped": "{t}.copy_({t}.flip(-1))",
+    "assign": "{t}[..., :1] = 2",
+    "shift": "{t}[..., 1:] = {t}[..., :-1].clone()",
+    "masked": "{t}[{t} > 0] = -1",
+    "index-put": "{t}[..., torch.arange({t}.shape[-1], device={t}.device)[::2]] = 1",
+    "out": "{t}.copy_(torch.neg({t}, out=torch.empty_like({t})))",
+    "foreach": "torch._foreach_add_([{t}], 1)",
+    "data": "{t}.data.add_(1)",
+}
+_THROUGH = {
+    "itself": "",
+    "slice": "[..., 1:]",
+    "step": "[..., ::2]",
+    "transpose": ".transpose(0, -1)",
+    "unsqueeze": "[None]",
+    "split": ".split(2, -1)[0]",
+    "detach": ".detach()",
+}
+
+
+@statement("tensors", 3)
+def write(b: Builder) -> None:
+    """Write to a tensor whose old and new values both reach the outputs."""
+    require(not b.has("grad"))
+    tensor = b.find(Tensor, lambda t: t.kind != "b" and t.shape and t.range.exact)
+    root = tensor.base or tensor.name
+    is_input = any(s.defines == (root,) and s.place is not Place.BODY for s in b.draft.steps)
+    require(not (is_input and b.has(f"writes {root}")))
+    b.note(f"writes {root}")
+    if b.maybe("write.read-before", 0.4):
+        b.derive(tensor, f"{tensor}.clone()", tensor.range)
+    target = tensor.name + b.variant("write-through", _THROUGH, 0.6)
+    names = b.widen(tensor, tensor.range if is_input else tensor.range + Range(3))
+    b.emit(Place.BODY, b.variant("write", _WRITES, 0.85).format(t=target), writes=names)
+    b.show(root)
+    if b.maybe("write.read-after", 0.6):
+        b.derive(tensor, f"{tensor} * 2", (tensor.range + Range(3)) * Range(2))

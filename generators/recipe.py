@@ -1,0 +1,136 @@
+"""From a seed to a program: the frame, the statements, and the options of `compile`."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import generators.families  # noqa: F401 - registers the statements
+from generators.builder import Builder, Frame
+from generators.families import entries, inputs, operations
+from generators.features import STATEMENTS
+from generators.model import Place, Program, Sort
+from generators.neighbours import pruned
+
+FAMILIES = tuple(sorted({statement.family for statement in STATEMENTS.values()}))
+
+
+@dataclass(frozen=True)
+class Theme:
+    """A kind of program. Python-level bugs show in Dynamo alone, which is several times faster."""
+
+    weight: float
+    families: tuple[str, ...]
+    backends: tuple[str, ...]
+    opening: tuple[str, ...] = ()
+    """Statements that every such program has, each free to use what the earlier ones made."""
+
+
+_MOSTLY_DYNAMO = ("eager",) * 8 + ("aot_eager", "inductor")
+_MOSTLY_INDUCTOR = ("inductor",) * 6 + ("aot_eager", "eager")
+_THEMES = {
+    "mixed": Theme(
+        30,
+        ("triton", "prune", "item", "wrappers"),
+        ("inductor",),
+        ("item.float-from-tensor", "wrappers.call", "prune.launch"),
+    ),
+    "wrappers": Theme(22, ("wrappers",), _MOSTLY_DYNAMO),
+    "guards": Theme(22, ("guards",), _MOSTLY_DYNAMO),
+    "item": Theme(9, ("item",), _MOSTLY_INDUCTOR),
+    "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, ("triton.launch",)),
+    "prune": Theme(4, ("prune",), ("inductor", "aot_eager", "eager"), ("prune.launch",)),
+}
+_OTHER_THEME = 6, _MOSTLY_INDUCTOR
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that a program depends on."""
+
+    seed: int
+    index: int = 0
+    focus: tuple[str, ...] = FAMILIES
+    muted: frozenset[str] = frozenset()
+    """Features to do without. The rest of the program stays as it would have been."""
+    gpu: bool = False
+    """Whether to use what only a GPU has: CUDA graphs, and timed autotuning."""
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"focus": list(self.focus), "muted": sorted(self.muted)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Recipe":
+        return cls(**data | {"focus": tuple(data["focus"]), "muted": frozenset(data["muted"])})
+
+
+def generate(recipe: Recipe) -> Program:
+    """The program of a recipe, the same in any process."""
+    b = Builder(f"{recipe.seed}/{recipe.index}", recipe.muted)
+    theme = _theme(b, recipe.focus)
+    calls = b.pick(2, 3, 3, 4)
+    families = frozenset(recipe.focus)
+    b.frame = Frame(families, b.pick(*theme.backends), calls, inputs.sizes(b, calls))
+    first = inputs.new_tensor(b, "float32")
+    drawn = b.pick(0, 0, 1, 2) if theme.opening else b.pick(1, 2, 2, 3, 4)
+    for name in (*theme.opening, *[""] * drawn):
+        _statement(b, theme, name)
+    b.statement = 0
+    operations.finish(b, first)
+    entries.wrap_entry(b)
+    return _program(b, recipe)
+
+
+def _theme(b: Builder, focus: tuple[str, ...]) -> Theme:
+    themes = {name: theme for name, theme in _THEMES.items() if set(theme.families) <= set(focus)}
+    for family in focus:
+        themes.setdefault(family, Theme(_OTHER_THEME[0], (family,), _OTHER_THEME[1]))
+    return themes[b.ranked("theme", [(name, theme.weight) for name, theme in themes.items()])[0]]
+
+
+def _statement(b: Builder, theme: Theme, forced: str) -> None:
+    """Add one statement: the named one, or else most likely one of the theme's own."""
+    b.statement += 1
+    with b.inside(b.ask("statement")):
+        weights = []
+        for statement in STATEMENTS.values():
+            share = 0.25 if statement.family == "tensors" else 0.06  # tensors are every theme's glue
+            if statement.family not in b.frame.families and statement.family != "tensors":
+                continue
+            if b.in_swarm(statement.name):
+                own = statement.family in theme.families
+                weights.append((statement.name, statement.weight * (1.0 if own else share)))
+        for name in [forced] * 4 if forced else b.ranked("kind", weights)[:6]:
+            with b.attempt(), b.inside(b.ask(name)):
+                if b.use(name):
+                    STATEMENTS[name].build(b)
+                return
+
+
+def _program(b: Builder, recipe: Recipe) -> Program:
+    steps = b.draft.steps
+    used = {name for step in steps for name in step.mentions}
+    shown = set(b.draft.shown)
+    for step in steps:
+        if step.place is Place.BODY and step.sort in (Sort.TENSOR, Sort.NUMBER):
+            if step.defines[0] not in used:
+                shown.add(step.defines[0])
+    options = [f'backend="{b.frame.backend}"']
+    if not b.has("breaks") and b.maybe("option.fullgraph", 0.6):
+        options.append("fullgraph=True")
+    options += b.variant(
+        "option", {"automatic": [], "dynamic": ["dynamic=True"], "static": ["dynamic=False"]}, 0.25
+    )
+    on_gpu = recipe.gpu and b.frame.backend == "inductor"
+    if on_gpu and not b.draft.traits & {"grad", "aliases"} and b.maybe("option.cuda-graphs", 0.05):
+        options.append('mode="reduce-overhead"')
+    timed = on_gpu and b.has("tunes") and b.maybe("option.timed-autotuning", 0.02)
+    program = Program(
+        steps=tuple(steps),
+        outputs=tuple(name for step in steps for name in step.defines if name in shown),
+        calls=b.frame.calls,
+        options=tuple(options),
+        exact=not b.has("inexact"),
+        winner=b.pick(0, 1, 2) if b.has("tunes") and not timed else None,
+        timed=timed,
+        plans_break=b.has("breaks"),
+    )
+    return replace(pruned(program), features=tuple(dict.fromkeys(b.drawn)))

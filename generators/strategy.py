@@ -1,0 +1,29 @@
+"""The generators as a Hypothesis strategy."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from generators.model import Program
+from generators.recipe import FAMILIES, Recipe, generate
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+
+def programs(focus: Iterable[str] = FAMILIES) -> "SearchStrategy[Program]":
+    """Programs of the given families. They shrink by doing without one feature after another."""
+    from hypothesis import strategies as st  # slow to import, and most commands do not need it
+
+    families = tuple(sorted(set(focus)))
+    if not families or not set(families) <= set(FAMILIES):
+        raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {families}")
+
+    @st.composite
+    def program(draw: st.DrawFn) -> Program:
+        recipe = Recipe(draw(st.integers(0, 2**63)), focus=families)
+        features = sorted(generate(recipe).feature_names)
+        muted = frozenset(name for name in features if not draw(st.integers(0, 31)))
+        return generate(replace(recipe, muted=muted))
+
+    return program()

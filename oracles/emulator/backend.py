@@ -1,0 +1,164 @@
+"""Plugs the emulator into Triton as the back end "cpu", and points Inductor at it.
+
+Uses Triton's back end and driver interfaces (3.5 to 3.9), and `torch.utils._triton` (2.9 to 2.16).
+"""
+
+import math
+import operator
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+import triton
+from triton.backends import Backend, backends
+from triton.backends.compiler import GPUTarget
+from triton.backends.driver import DriverBase
+from triton.backends.nvidia.compiler import CUDABackend
+
+from oracles.emulator.errors import EmulatorLimit, KernelFault
+from oracles.emulator.machine import Machine
+from oracles.emulator.memory import Descriptor, Memory
+from oracles.emulator.numbers import convert
+
+_TARGET = GPUTarget("cpu", 90, 32)
+
+limits_met: list[str] = []
+"""Every limit met since this list was last cleared: a case may swallow the exception itself."""
+
+
+class Compiler(CUDABackend):  # type: ignore[misc]
+    """NVIDIA's compiler for sm_90, stopped after TTIR."""
+
+    def __init__(self, target: GPUTarget) -> None:
+        super().__init__(_TARGET)
+        self.binary_ext = "ttir"
+
+    @staticmethod
+    def supports_target(target: GPUTarget) -> bool:
+        return bool(target.backend == "cpu")
+
+    def hash(self) -> str:
+        return "emulated"
+
+    def add_stages(self, stages: dict[str, Any], options: Any, language: Any) -> None:
+        def make_ttir(module: Any, metadata: dict[str, Any]) -> str:
+            text = str(self.make_ttir(module, metadata, options, _TARGET.arch))
+            metadata.update(name=re.findall(r'public @"?([^("]+)', text)[0], shared=0)
+            metadata.setdefault("cluster_dims", (1, 1, 1))
+            return text
+
+        stages["ttir"] = make_ttir
+
+
+class Launcher:
+    """Converts arguments as the CUDA launcher does, and runs the kernel."""
+
+    def __init__(self, source: Any, metadata: Any) -> None:
+        self._types = tuple(source.signature.values())
+
+    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    def __call__(self, x: int, y: int, z: int, stream: int, text: str, *rest: Any) -> None:
+        arguments = rest[4:]  # after the metadata and the hooks
+        if len(arguments) != len(self._types):
+            raise TypeError(f"the launcher takes {len(self._types)} arguments, not {len(arguments)}")
+        memory = Memory()
+        grid = operator.index(x), operator.index(y), operator.index(z)
+        try:
+            values = list(_lower(self._types, arguments, memory))
+            _run(text, grid, values, memory)
+        except EmulatorLimit as limit:
+            limits_met.append(str(limit))
+            raise
+
+
+def _run(text: str, grid: tuple[int, int, int], values: list[Any], memory: Memory) -> None:
+    try:
+        Machine(text).launch(grid, values, memory)
+    except (KernelFault, EmulatorLimit):
+        raise
+    except Exception as error:  # valid TTIR raises nothing else, so this is the emulator's fault
+        raise EmulatorLimit(f"the emulator failed on this kernel: {error!r}") from error
+
+
+def _lower(kind: Any, argument: Any, memory: Memory) -> Iterator[Any]:
+    """The TTIR parameters that one Python argument turns into."""
+    if isinstance(kind, tuple):
+        for part, value in zip(kind, argument, strict=True):
+            yield from _lower(part, value, memory)
+    elif kind.startswith("*"):
+        yield memory.map(argument)
+    elif kind.startswith("tensordesc"):
+        shape, strides = list(argument.shape), list(argument.strides)
+        padding = math.nan if getattr(argument, "padding", None) == "nan" else 0.0
+        yield Descriptor(memory.map(argument.base), shape, strides, padding)
+        yield from (np.asarray(size, np.int32) for size in shape)
+        yield from (np.asarray(stride, np.int64) for stride in strides)
+    elif kind.startswith(("fp", "bf")):
+        yield convert(float(argument), kind.replace("fp", "f"))
+    elif kind != "constexpr":
+        yield convert(np.asarray(operator.index(argument) % 2**64, np.uint64), f"i{kind[1:]}")
+
+
+class Utilities:
+    """What Triton asks of a driver when it loads a kernel. The loaded function is its text."""
+
+    def load_binary(self, name: str, binary: bytes, shared: int, device: int) -> tuple[Any, ...]:
+        return name, binary.decode(), 0, 0, 1024
+
+    def unload_module(self, module: str) -> None:
+        """Nothing was allocated for the module."""
+
+    def get_device_properties(self, device: int) -> dict[str, int]:
+        return {"max_shared_mem": 232448, "multiprocessor_count": 132}
+
+
+class Driver(DriverBase):  # type: ignore[misc]
+    """One device, with one stream."""
+
+    launcher_cls = Launcher
+    utils = Utilities()
+
+    @classmethod
+    def is_active(cls) -> bool:
+        return True
+
+    def map_python_to_cpp_type(self, ty: str) -> str:
+        raise EmulatorLimit("C++ wrappers are not emulated")
+
+    def get_current_target(self) -> GPUTarget:
+        return _TARGET
+
+    def get_active_torch_device(self) -> torch.device:
+        return torch.device("cpu")
+
+    def get_current_device(self) -> int:
+        return 0
+
+    def get_current_stream(self, device: int) -> int:
+        return 0
+
+    def get_benchmarker(self) -> Callable[..., list[float]]:
+        def launch_once(kernel_call: Callable[[], None], **options: Any) -> list[float]:
+            kernel_call()
+            return [1.0, 1.0, 1.0]
+
+        return launch_once
+
+
+def install() -> None:
+    """Make CPU tensors go through Triton, in user kernels and in Inductor's own."""
+    backends["cpu"] = Backend(Compiler, Driver)
+    triton.runtime.driver.set_active(Driver())
+
+    from torch.utils import _triton
+
+    _triton._device_supports_tma = lambda: True  # before 2.14, asks for a CUDA device
+    for query in vars(_triton).values():
+        if hasattr(query, "cache_clear"):
+            query.cache_clear()
+
+    from torch._inductor import config
+
+    config.cpu_backend = "triton"

@@ -1,0 +1,56 @@
+"""Warm workers of one target, lent to one thread at a time."""
+
+import contextlib
+import itertools
+import threading
+from collections.abc import Iterator
+
+from oracles.process import Limits, Worker, Zygote
+from oracles.target import Build, Target
+
+# torch keeps a little of every case, so workers are replaced before that adds up.
+_CASES_PER_WORKER = 250
+_GROWTH_PER_WORKER = 1536 << 20
+
+
+class Pool:
+    """Forks a worker when none is idle, so there are as many as there are threads asking."""
+
+    def __init__(
+        self, target: Target, limits: Limits, cancel: threading.Event, coverage: bool, gpu: int
+    ) -> None:
+        self._zygote = Zygote(target, cancel)
+        self._limits, self._coverage = limits, coverage
+        self._gpus = itertools.count(gpu)
+        self._idle: list[Worker] = []
+        self._lock = threading.Lock()
+
+    @property
+    def build(self) -> Build:
+        return self._zygote.build
+
+    @contextlib.contextmanager
+    def worker(self, *, fresh: bool = False) -> Iterator[Worker]:
+        """Borrow a worker. A fresh one has run nothing yet, and runs nothing afterwards."""
+        with self._lock:
+            idle = self._idle.pop() if self._idle and not fresh else None
+            gpu = 0 if idle else next(self._gpus)
+        worker = idle or Worker(self._zygote, self._limits, gpu, self._coverage and not fresh)
+        try:
+            yield worker
+        except BaseException:
+            worker.close()
+            raise
+        worn = len(worker.history) >= _CASES_PER_WORKER or worker.growth > _GROWTH_PER_WORKER
+        if fresh or worn:
+            worker.close()
+        if worker.alive:
+            with self._lock:
+                self._idle.append(worker)
+
+    def close(self) -> None:
+        try:
+            while self._idle:
+                self._idle.pop().close()
+        finally:
+            self._zygote.close()

@@ -1,0 +1,307 @@
+"""The controller's handles on a target's processes: one zygote, and the workers forked from it."""
+
+import collections
+import contextlib
+import itertools
+import os
+import re
+import select
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from oracles.case import Case
+from oracles.channel import Channel
+from oracles.target import Build, Device, SetupError, Target
+from oracles.verdict import Outcome, Stage, Verdict
+
+_ENVIRONMENT = {
+    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or importing Inductor spoils CUDA for forks
+    "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "PYTHONHASHSEED": "0",
+    "TRITON_INTERPRET": "0",  # Dynamo does not trace interpreted kernels
+}
+_POLL_SECONDS = 0.1
+_START_SECONDS = 300
+_WORKERS_PER_KERNEL_CACHE = 64
+
+
+class Cancelled(Exception):
+    """The work was called off, by a signal or because its time ran out."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What one side of a case may use before its worker is killed."""
+
+    seconds: float = 60.0
+    memory: int = 4 << 30
+    """Bytes of resident memory beyond what the worker started with."""
+
+
+class Zygote:
+    """A target's interpreter with torch imported. It starts in the background."""
+
+    def __init__(self, target: Target, cancel: threading.Event) -> None:
+        self.target, self.cancel = target, cancel
+        self._lock = threading.Lock()
+        self._build: Build | None = None
+        self._failure = ""
+        self._serial = itertools.count()
+        self._cache_users: collections.Counter[Path] = collections.Counter()
+        self._folder = Path(tempfile.mkdtemp(prefix="compile-fuzz-"))
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        # A warm-up fills torch's tables before a patch could change what goes into them.
+        start = "cold" if target.patches else "warm"
+        script = str(Path(__file__).parent / "worker" / "zygote.py")
+        arguments = [str(theirs.fileno()), target.device.value, str(self._folder), start]
+        environment = os.environ | _ENVIRONMENT | {"TMPDIR": str(self._folder)}
+        if target.device in (Device.EMULATED, Device.CPU):
+            environment["CUDA_VISIBLE_DEVICES"] = ""
+        if target.device is Device.CPU:  # Inductor's precompiled headers take long to build
+            environment["TMPDIR"] = tempfile.gettempdir()
+        try:
+            with theirs, (self._folder / "log").open("wb") as log:
+                self._process = subprocess.Popen(
+                    [target.python, script, *arguments],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    env=environment,
+                    pass_fds=[theirs.fileno()],
+                    start_new_session=True,  # Ctrl-C is for the controller to handle
+                )
+        except OSError as error:
+            ours.close()
+            shutil.rmtree(self._folder)
+            raise SetupError(f"cannot run {target.python}: {error.strerror}") from None
+
+    @property
+    def build(self) -> Build:
+        """What the target is. Waits until it has started."""
+        with self._lock:
+            if self._build is None and not self._failure:
+                self._await_start()
+            if self._build is None:
+                raise SetupError(f"{self.target.python}: {self._failure}")
+            return self._build
+
+    def _await_start(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not _readable([self._channel]):
+            if self.cancel.is_set():
+                raise Cancelled
+            if time.monotonic() > deadline:
+                self._failure = f"did not start within {_START_SECONDS} s"
+                return
+        reply = self._channel.receive() or {}
+        if build := reply.get("build"):
+            parsed = {"device": Device(build["device"]), "lacking": tuple(build["lacking"])}
+            self._build = Build(**(build | parsed))
+        elif "error" in reply:
+            self._failure = reply["error"]
+        else:
+            said = (self._folder / "log").read_text(errors="replace").strip().splitlines()
+            self._failure = said[-1] if said else "exited at once; is it a Python interpreter?"
+
+    def fork(self, descriptors: Sequence[int], gpu: int, coverage: bool) -> tuple[int, Path, Path]:
+        """Start a worker, and give its process id, its own folder and its kernel cache."""
+        self.build  # noqa: B018 - waits for the start
+        with self._lock:
+            serial = next(self._serial)
+            folder = self._folder / f"worker-{serial}"
+            folder.mkdir()
+            # Workers share built kernels, and move on to an empty cache so that none grows for ever.
+            cache = self._folder / f"kernels-{serial // _WORKERS_PER_KERNEL_CACHE}"
+            self._cache_users[cache] += 1
+            for old in [c for c, users in self._cache_users.items() if not users]:
+                shutil.rmtree(old, ignore_errors=True)
+                del self._cache_users[old]
+            order = {
+                "folder": str(folder),
+                "kernel_cache": str(cache),
+                "patches": [str(patch.resolve()) for patch in self.target.patches],
+                "gpu": gpu,
+                "coverage": coverage,
+            }
+            return self._ask(order, descriptors)["pid"], folder, cache
+
+    def reap(self, pid: int, folder: Path, cache: Path) -> int:
+        """Kill a worker and remove its files. Gives its exit status, negative for a signal."""
+        with self._lock:
+            status: int = self._ask({"reap": pid})["status"]
+            self._cache_users[cache] -= 1
+        shutil.rmtree(folder, ignore_errors=True)
+        return status
+
+    def _ask(self, order: dict[str, Any], descriptors: Sequence[int] = ()) -> dict[str, Any]:
+        with contextlib.suppress(OSError):
+            self._channel.send(order, descriptors)
+            if reply := self._channel.receive():
+                return reply
+        raise SetupError(f"{self.target.python}: the process that starts workers has died")
+
+    def close(self) -> None:
+        """End the zygote and its workers, and remove all their files."""
+        self._channel.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(10 if self._build else 0)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+
+class Worker:
+    """One forked process. Whatever a case does to it ends in an outcome."""
+
+    def __init__(self, zygote: Zygote, limits: Limits, gpu: int, coverage: bool) -> None:
+        self.history: list[str] = []
+        """The source of each case run so far."""
+        self._zygote, self._limits = zygote, limits
+        self._tail = b""
+        self._phase = "eager"
+        ours, theirs = socket.socketpair()
+        self._channel = Channel(ours)
+        self._output, sink = os.pipe()
+        try:
+            self._pid, *self._files = zygote.fork([theirs.fileno(), sink], gpu, coverage)
+        except BaseException:
+            self._close_ends()
+            raise
+        finally:
+            theirs.close()
+            os.close(sink)
+        self.alive = True
+        self._baseline = self._resident()
+        reply = self._await_reply(_START_SECONDS)
+        if isinstance(reply, Outcome) or "error" in reply:
+            self.close()
+            cause = reply.message if isinstance(reply, Outcome) else reply["error"]
+            raise SetupError(f"a worker cannot start: {cause}")
+        self._baseline = self._resident()
+
+    @property
+    def growth(self) -> int:
+        """Bytes of resident memory gained since the start."""
+        return self._resident() - self._baseline
+
+    def run(self, case: Case, limit: Stage | None, fixes: Sequence[str]) -> Outcome:
+        """Judge a case with these built-in fixes, compiling no further than the stage `limit`."""
+        self.history.append(case.source)
+        self._tail, self._phase = b"", "eager"
+        path = case.path and str(case.path)
+        reply = self._ask({"source": case.source, "path": path, "limit": limit, "fixes": fixes})
+        if isinstance(reply, Outcome):
+            return reply
+        if not reply["healthy"]:
+            self.close()
+        return Outcome.from_json(reply["outcome"])
+
+    def coverage_points(self) -> list[str]:
+        """Every point that a report of coverage counts."""
+        reply = self._ask({"everything": True})
+        if isinstance(reply, Outcome):
+            raise SetupError(f"cannot list what there is to cover: {reply.message}")
+        return list(reply["points"])
+
+    def close(self) -> int:
+        """Kill the process, and give its exit status."""
+        if not self.alive:
+            return 0
+        self.alive = False
+        try:
+            return self._zygote.reap(self._pid, *self._files)
+        finally:
+            self._close_ends()
+
+    def _close_ends(self) -> None:
+        self._channel.close()
+        os.close(self._output)
+
+    def _ask(self, request: dict[str, Any]) -> dict[str, Any] | Outcome:
+        with contextlib.suppress(ConnectionError):  # a dead worker shows in the wait
+            self._channel.send(request)
+        return self._await_reply(self._limits.seconds)
+
+    def _await_reply(self, seconds: float) -> dict[str, Any] | Outcome:
+        """The worker's answer, or the outcome of its failing to give one."""
+        deadline = time.monotonic() + seconds
+        while True:
+            if self._zygote.cancel.is_set():
+                self.close()
+                raise Cancelled
+            ready = [self._channel] if self._channel.has_message else self._drain()
+            if self._channel in ready:
+                message = self._channel.receive()
+                if message is None:
+                    return self._died()
+                if "phase" not in message:
+                    return message
+                if "eager" in (self._phase, message["phase"]):  # another side begins
+                    deadline = time.monotonic() + seconds
+                self._phase = message["phase"]
+            elif self.growth > self._limits.memory:
+                self.close()
+                message_text = f"used more than {self._limits.memory / 2**30:g} GiB of memory"
+                return self._lost(Verdict.CRASH, "out of memory", message_text)
+            elif time.monotonic() > deadline:
+                return self._hung(seconds)
+
+    def _drain(self) -> list[Any]:
+        """Wait briefly for a message, keeping only the end of what the worker prints meanwhile."""
+        ready = _readable([self._channel, self._output])
+        if self._output in ready:
+            self._tail = (self._tail + os.read(self._output, 1 << 16))[-16384:]
+        return ready
+
+    def _died(self) -> Outcome:
+        self._drain()
+        status = self.close()
+        names = {-number: number.name for number in signal.Signals}
+        cause = names.get(status, f"exit status {status}")
+        return self._lost(Verdict.CRASH, "dead worker", f"the process died with {cause}")
+
+    def _hung(self, seconds: float) -> Outcome:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(self._pid, signal.SIGUSR1)
+        time.sleep(_POLL_SECONDS)
+        self._drain()
+        self.close()
+        return self._lost(Verdict.TIMEOUT, "timeout", f"no answer after {seconds:g} s")
+
+    def _lost(self, verdict: Verdict, kind: str, message: str) -> Outcome:
+        output = self._tail.decode(errors="replace")
+        if self._phase == "eager":
+            return Outcome(Verdict.INVALID, kind, f"on the eager side, {message}", detail=output)
+        frame = re.search(r'File ".*/(torch/[\w/]+)\.py", line \d+ in (\w+)', output)
+        where = f"{frame[1].replace('/', '.')}.{frame[2]}" if frame and kind == "dead worker" else ""
+        return Outcome(verdict, kind, message, where, output, Stage(self._phase))
+
+    def _resident(self) -> int:
+        try:
+            pages = int(Path(f"/proc/{self._pid}/statm").read_text().split()[1])
+        except (OSError, IndexError):
+            return 0
+        return pages * os.sysconf("SC_PAGE_SIZE")
+
+
+def _readable(sources: list[Any]) -> list[Any]:
+    """Those with input, after waiting a moment. Unlike `select`, this takes any descriptor."""
+    poller = select.poll()
+    by_number = {s if isinstance(s, int) else s.fileno(): s for s in sources}
+    for number in by_number:
+        poller.register(number, select.POLLIN)
+    return [by_number[number] for number, _ in poller.poll(_POLL_SECONDS * 1000)]

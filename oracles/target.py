@@ -1,0 +1,50 @@
+"""What is under test: an interpreter, a device and a list of patches."""
+
+import enum
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class SetupError(Exception):
+    """A target cannot run at all. The message is one line that names the cause."""
+
+
+class Device(str, enum.Enum):
+    """Where compiled code runs. `AUTO` is `CUDA` if the target has a GPU, else `EMULATED`."""
+
+    AUTO = "auto"
+    CUDA = "cuda"
+    EMULATED = "emulated"
+    CPU = "cpu"
+
+
+@dataclass(frozen=True)
+class Target:
+    """An interpreter whose torch is tested, on a device, with patch files run in each worker."""
+
+    python: str = sys.executable
+    device: Device = Device.AUTO
+    patches: tuple[Path, ...] = ()
+
+
+@dataclass(frozen=True)
+class Build:
+    """What a started target turned out to be."""
+
+    torch: str
+    triton: str
+    python: str
+    device: Device
+    lacking: tuple[str, ...]
+    """The built-in fixes that this torch does not have."""
+    gpu_memory: int | None = None
+    """Free bytes over all its GPUs, if that is known."""
+
+    @property
+    def release(self) -> str:
+        """The torch version without its local part: `2.11.0` for `2.11.0+cu130`."""
+        return self.torch.partition("+")[0]
+
+    def __str__(self) -> str:
+        return f"torch {self.torch}, Triton {self.triton}, Python {self.python}"

@@ -1,0 +1,77 @@
+"""What an oracle says about one case on one target."""
+
+import enum
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+class Verdict(str, enum.Enum):
+    """How the compiled side fared against the eager side."""
+
+    PASS = "pass"
+    WRONG = "wrong"
+    CRASH = "crash"
+    GRAPH_BREAK = "graph-break"
+    TIMEOUT = "timeout"
+    FLAKY = "flaky"
+    INVALID = "invalid"
+    SKIPPED = "skipped"
+
+    @property
+    def fails(self) -> bool:
+        """Whether this is a failure of the compiler whatever the reference says."""
+        return self in (Verdict.WRONG, Verdict.CRASH, Verdict.TIMEOUT)
+
+    @property
+    def differs(self) -> bool:
+        """Whether the compiled side did anything but agree with a sound eager side."""
+        return self.fails or self is Verdict.GRAPH_BREAK
+
+
+class Stage(str, enum.Enum):
+    """How much of the compiler runs, least first."""
+
+    DYNAMO = "dynamo"
+    AOT = "aot"
+    INDUCTOR = "inductor"
+
+    @property
+    def backend(self) -> str:
+        """The `torch.compile` back end that stops after this stage."""
+        return {"dynamo": "eager", "aot": "aot_eager", "inductor": "inductor"}[self.value]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A verdict and its evidence."""
+
+    verdict: Verdict
+    kind: str = ""
+    """The exception's type, or what differs: `values`, `dtype`, `aliasing` and so on."""
+    message: str = ""
+    where: str = ""
+    """The innermost torch function of a crash, or the path to the first result that differs."""
+    detail: str = ""
+    """A traceback, or both sides of each difference."""
+    stage: Stage | None = None
+    gap: float = 0.0
+    """The largest finite distance between elements that differ, in the first result that does."""
+    compiled: bool = False
+    graph_breaks: int = 0
+    intended: str | None = None
+    winner: int = 0
+    """Which autotune config won, counted in the order that the eager side met them."""
+    reached: tuple[str, ...] = ()
+    """Coverage points that the worker had not reported before."""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Outcome":
+        parsed = {
+            "verdict": Verdict(data["verdict"]),
+            "stage": data["stage"] and Stage(data["stage"]),
+            "reached": tuple(data["reached"]),
+        }
+        return cls(**(data | parsed))

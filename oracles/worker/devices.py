@@ -1,0 +1,116 @@
+"""Sets a worker up for its device.
+
+Uses Inductor's config and module layout (torch 2.9 to 2.16).
+"""
+
+import contextlib
+import importlib
+import importlib.util
+import os
+import subprocess
+from typing import TYPE_CHECKING
+
+import torch
+
+from oracles.target import Device, SetupError
+
+if TYPE_CHECKING:
+    from oracles.worker.tuning import Tuning
+
+HAS_TRITON = importlib.util.find_spec("triton") is not None
+
+# What the first compilation would otherwise import in every worker. Not every torch has each.
+_LAZY_MODULES = (
+    *("torch._dynamo.backends.debugging", "torch._dynamo.backends.inductor", "torch._export"),
+    *("torch._inductor.compile_fx", "torch._inductor.scheduler", "torch._inductor.bounds"),
+    *("torch._inductor.codegen.triton", "torch._inductor.codegen.cuda_combined_scheduling"),
+    *("torch._inductor.codegen.cpp", "torch._inductor.codegen.cpp_wrapper_gpu"),
+    *("torch._inductor.codegen.cpp_wrapper_cpu_array_ref", "torch._inductor.codegen.halide"),
+    *("torch._inductor.codegen.wrapper_fxir", "torch._inductor.cudagraph_trees"),
+    *("torch._inductor.fx_passes.fuse_attention", "torch._inductor.fx_passes.pad_mm"),
+    *("torch._inductor.fx_passes.mkldnn_fusion", "torch.distributed.tensor"),
+    *("torch.distributed.fsdp", "torch.nested._internal.nested_tensor", "sympy.tensor.tensor"),
+    *("triton.tools.tensor_descriptor", "triton.language.extra.cuda"),
+)
+
+
+def set_up(asked: Device) -> Device:
+    """Choose and prepare the device, without opening the GPU: workers are forked from here."""
+    has_gpu = torch.cuda.is_available()
+    device = asked
+    if asked is Device.AUTO:
+        device = Device.CUDA if has_gpu else Device.EMULATED
+    if device is Device.CUDA and not has_gpu:
+        raise SetupError(f"torch {torch.__version__} sees no CUDA GPU; try --device emulated")
+    if device is not Device.CPU and not HAS_TRITON:
+        raise SetupError(f"the {device.value} device needs Triton; install it, or try --device cpu")
+    if device is Device.EMULATED:
+        from oracles.emulator import backend
+
+        backend.install()
+    for name in _LAZY_MODULES:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    torch._dynamo.list_backends()
+
+    config = torch._inductor.config
+    config.autotune_local_cache = False  # would carry a winner from one run to the next
+    config.triton.autotune_pointwise = False  # one config for each generated kernel
+    config.shape_padding = False  # decided by timing
+    if device is Device.EMULATED:
+        config.cpp.vec_isa_ok = False  # no C++ is built, so skip the builds that probe the CPU
+    if HAS_TRITON:
+        from torch._inductor.runtime.triton_compat import triton_key
+
+        triton_key()  # these two hash the installed files, once a process
+    torch._inductor.codecache.torch_key()
+    return device
+
+
+def free_gpu_memory() -> int | None:
+    """Asks `nvidia-smi`, since asking torch would open a GPU."""
+    query = ["nvidia-smi", "--query-gpu=memory.free", "--format=csv,noheader,nounits"]
+    try:
+        listed = subprocess.run(query, capture_output=True, check=True, timeout=20).stdout
+        return min(map(int, listed.split())) * torch.cuda.device_count() << 20  # type: ignore[no-any-return]
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return None
+
+
+def open_gpu(number: int) -> None:
+    """Give this worker one of the visible GPUs, as its only one."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    names = visible.split(",") if visible else [str(n) for n in range(torch.cuda.device_count())]
+    if len(names) > 1:
+        os.environ["CUDA_VISIBLE_DEVICES"] = names[number % len(names)]
+    torch.zeros(1, device="cuda")
+
+
+def is_healthy(device: Device) -> bool:
+    """False after a CUDA error, which stays with its process."""
+    try:
+        if device is Device.CUDA:
+            torch.zeros(1, device="cuda").item()
+    except RuntimeError:
+        return False
+    return not torch.is_inference_mode_enabled()
+
+
+def tuning(winner: int) -> "Tuning | None":
+    """Control over the autotuners, if there are any."""
+    if not HAS_TRITON:
+        return None
+    from oracles.worker.tuning import Tuning
+
+    return Tuning(winner)
+
+
+def limit_met(device: Device) -> str | None:
+    """The first thing that the emulator could not do since the last time this was asked."""
+    if device is not Device.EMULATED:
+        return None
+    from oracles.emulator.backend import limits_met
+
+    first = limits_met[0] if limits_met else None
+    limits_met.clear()
+    return first

@@ -1,0 +1,106 @@
+"""Turns an exception from either side into an outcome.
+
+Uses Dynamo's exception classes (torch 2.9 to 2.16).
+"""
+
+import re
+import traceback
+
+from torch._dynamo import exc
+
+from oracles.verdict import Outcome, Verdict
+
+# These raise on behalf of their callers, so they say nothing about where a failure arose.
+_MESSENGERS = {"unimplemented", "unimplemented_v2", "raise_unsupported", "_check_with", "_check"}
+_NEEDS = {
+    r"active drivers|Could not find an active GPU|cannot be accessed from Triton": (
+        "launches a Triton kernel on tensors that this device cannot give it"
+    ),
+    r"No CUDA GPUs|no NVIDIA driver|not compiled with CUDA|CUDA driver initialization|"
+    r"Cannot access accelerator|CUDA driver version is insufficient": "needs a GPU",
+    r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
+    r"No module named 'triton'": "needs Triton",
+    r"No space left on device|Disk quota exceeded": "the disk for temporary files is full",
+}
+
+
+def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
+    """`invalid`, unless the case only needs what this device lacks."""
+    message = f"the eager side raises {type(error).__name__}: {_first_line(error)}"
+    invalid = Outcome(Verdict.INVALID, type(error).__name__, message, detail=_traceback(error))
+    return _unmet_need(error, has_gpu) or invalid
+
+
+def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
+    """`graph-break` if Dynamo declined the program, else `crash`."""
+    declined = isinstance(error, (exc.Unsupported, exc.UserError))
+    cause = _unwrap(error)
+    failure = Outcome(
+        Verdict.GRAPH_BREAK if declined else Verdict.CRASH,
+        kind=type(cause).__name__,
+        message=_summary(cause),
+        where=_innermost_frame(cause),
+        detail=_traceback(error),
+    )
+    return _unmet_need(error, has_gpu) or failure
+
+
+def _unmet_need(error: BaseException, has_gpu: bool) -> Outcome | None:
+    for pattern, reason in _NEEDS.items():
+        if re.search(pattern, _text(error)) and not (has_gpu and "Triton kernel" in reason):
+            return Outcome(Verdict.SKIPPED, message=reason)
+    return None
+
+
+def _unwrap(error: BaseException) -> BaseException:
+    """The exception behind those that only say which part of the compiler was running."""
+    wrappers = {"InternalTorchDynamoError", "LoweringException", "CompilationError"}
+    while True:
+        inner = getattr(error, "inner_exception", None)
+        if inner is None and type(error).__name__ in wrappers:
+            inner = error.__cause__ or error.__context__
+        if not isinstance(inner, BaseException):
+            return error
+        error = inner
+
+
+def _summary(error: BaseException) -> str:
+    """The line of a message that names the cause."""
+    text = _text(error)
+    if type(error).__name__ == "CompilationError":
+        return str(getattr(error, "error_message", None) or _first_line(error))
+    if compiler_error := re.search(r"\berror: (.*)", text if "C++ compile" in text else ""):
+        return compiler_error[1]
+    if syntax_error := re.search(r"^(SyntaxError: .*)", text, re.MULTILINE):
+        return syntax_error[1]
+    if explanation := re.search(r"^\s+Explanation: (.*)", text, re.MULTILINE):
+        return f"{_first_line(error)}: {explanation[1]}"[:400]
+    return _first_line(error)
+
+
+def _text(error: BaseException) -> str:
+    try:
+        return str(error)
+    except Exception:
+        return "(the message cannot be printed)"
+
+
+def _first_line(error: BaseException) -> str:
+    return _text(error).strip().partition("\n")[0][:400]
+
+
+def _innermost_frame(error: BaseException) -> str:
+    """The last function of torch on the stack. Its run-time shims are there for every error."""
+    where = ""
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+        if not module.startswith("torch.") or module.startswith("torch._inductor.runtime.compile"):
+            continue
+        if function not in _MESSENGERS and not function.startswith("<"):
+            where = f"{module}.{function}"
+    return where
+
+
+def _traceback(error: BaseException) -> str:
+    text = "".join(traceback.format_exception(error, limit=-12))
+    return text if len(text) < 8000 else f"{text[:2000]}\n...\n{text[-6000:]}"

@@ -1,0 +1,104 @@
+"""Puts a warm worker back as it was after each side of a case.
+
+Uses the reset functions and config modules of Dynamo and Inductor (torch 2.9 to 2.16).
+"""
+
+import contextlib
+import gc
+import os
+import random
+import shutil
+import sys
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch._dynamo import symbolic_convert
+from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
+from torch._inductor.utils import clear_caches
+from torch.utils._config_module import ConfigModule
+
+
+class Isolation:
+    """Remembers the process as it is now."""
+
+    def __init__(self) -> None:
+        modules = [m for m in list(sys.modules.values()) if isinstance(m, ConfigModule)]
+        self._configs = [(module, module.get_config_copy()) for module in modules]
+        self._environment = dict(os.environ)
+        self._folder, self._path = os.getcwd(), list(sys.path)
+        self._recursion_limit = sys.getrecursionlimit()
+        self._libraries = len(torch.library._keep_alive)
+        self._dtype = torch.get_default_dtype()
+        self._autocast = {kind: torch.get_autocast_dtype(kind) for kind in ("cpu", "cuda")}
+
+    @contextlib.contextmanager
+    def side(self, *, compiles: bool, registers_ops: bool) -> Iterator[None]:
+        """Run one side from fixed random seeds, and undo whatever it changed."""
+        random.seed(0)
+        np.random.seed(0)
+        torch.default_generator.manual_seed(0)
+        if torch.cuda.is_initialized():
+            torch.cuda.manual_seed(0)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                yield
+        finally:
+            self._restore_modes()
+            self._restore_process()
+            if compiles:
+                self._forget_compilation()
+            if registers_ops:
+                while len(torch.library._keep_alive) > self._libraries:
+                    torch.library._keep_alive.pop()._destroy()
+                gc.collect()  # a Library unregisters its operators when it is collected
+
+    def _restore_modes(self) -> None:
+        torch.set_default_device(None)
+        while torch._C._len_torch_function_stack():
+            torch._C._pop_torch_function_stack()
+        while torch._C._len_torch_dispatch_stack():
+            torch._C._pop_torch_dispatch_stack(None)
+        torch.set_grad_enabled(True)
+        torch.set_default_dtype(self._dtype)
+        if torch.are_deterministic_algorithms_enabled():
+            torch.use_deterministic_algorithms(False)
+        torch.set_float32_matmul_precision("highest")
+        torch.autograd.set_detect_anomaly(False)
+        torch.compiler.set_stance("default")
+        for kind, dtype in self._autocast.items():
+            torch.set_autocast_enabled(kind, False)
+            torch.set_autocast_dtype(kind, dtype)
+        for _ in range(torch.autocast_increment_nesting()):
+            torch.autocast_decrement_nesting()
+        torch.clear_autocast_cache()
+
+    def _restore_process(self) -> None:
+        for module, saved in self._configs:
+            now = module.get_config_copy()
+            for name, value in saved.items():
+                if now[name] != value and repr(now[name]) != repr(value):
+                    setattr(module, name, value)
+        if os.environ != self._environment:
+            os.environ.clear()
+            os.environ.update(self._environment)
+        os.chdir(self._folder)
+        sys.path[:] = self._path
+        sys.setrecursionlimit(self._recursion_limit)
+
+    def _forget_compilation(self) -> None:
+        """Caches stay on within a side, where real bugs need them, and never outlive it.
+
+        Built kernels may stay: they are found by their source, which a fix or a patch changes.
+        """
+        torch._dynamo.reset()
+        torch._dynamo.utils.counters.clear()
+        kernel_side_table.reset_table()
+        clear_caches()
+        if hasattr(symbolic_convert._import_module, "cache_clear"):
+            symbolic_convert._import_module.cache_clear()  # would hand out a case's old module
+        for graphs in ("fxgraph", "aotautograd", "dynamo"):
+            shutil.rmtree(Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], graphs), ignore_errors=True)

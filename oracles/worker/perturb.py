@@ -1,0 +1,148 @@
+"""Changes to an eager run that a sound case does not notice.
+
+Uses `TorchDispatchMode` and Inductor's allocation functions (torch 2.9 to 2.16).
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from oracles.worker.compare import Facts, widen
+
+_ALLOCATORS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty"}
+_ALLOCATORS |= {"new_empty_strided"}
+# These move or select values without rounding them.
+_EXACT = {
+    *("clone", "copy", "cat", "stack", "where", "index", "index_select", "gather", "flip", "roll"),
+    *("full", "full_like", "new_full", "fill", "masked_fill", "scalar_tensor", "repeat", "neg"),
+    *("abs", "relu", "clamp", "clamp_min", "clamp_max", "maximum", "minimum", "amax", "amin"),
+    *("max", "min", "sort", "topk", "tril", "triu", "constant_pad_nd", "arange", "linspace"),
+    *("zeros", "zeros_like", "ones", "ones_like", "lift_fresh", "rand", "randn", "_unsafe_view"),
+}
+# These add up terms that may cancel, so their error scales with their inputs.
+_SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "mv", "dot", "convolution"}
+_SPREAD_FACTOR = 8
+
+
+def _poison(tensor: torch.Tensor, value: int) -> torch.Tensor:
+    if tensor.layout == torch.strided and not tensor.is_meta:
+        with torch.utils._python_dispatch._disable_current_modes():
+            tensor.untyped_storage().fill_(value)
+    return tensor
+
+
+class Poison(TorchDispatchMode):  # type: ignore[misc]
+    """Fills memory that torch would leave unwritten with one byte."""
+
+    supports_higher_order_operators = True
+
+    def __init__(self, byte: int) -> None:
+        super().__init__()
+        self._byte = byte
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = op(*args, **(kwargs or {}))
+        return _poison(result, self._byte) if _name(op) in _ALLOCATORS else result
+
+
+@contextlib.contextmanager
+def inductor_buffers_poisoned() -> Iterator[None]:
+    """Keep a buffer that compiled code never writes from holding the eager side's answer."""
+
+    def poisoning(allocate: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *args: _poison(allocate(*args), 0x7B)
+
+    guards = torch._C._dynamo.guards
+    names = "_empty_strided_cpu", "_empty_strided_cuda"
+    with mock.patch.multiple(guards, **{name: poisoning(getattr(guards, name)) for name in names}):
+        yield
+
+
+class Rounding(TorchDispatchMode):  # type: ignore[misc]
+    """Moves each rounded result by about one unit in its last place.
+
+    How far the final results move is eager's own error. A float32 or float64 that ends in eight
+    zero bits was almost surely not rounded, and stays.
+    """
+
+    supports_higher_order_operators = True
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self._seed = seed
+        self._generator = torch.Generator().manual_seed(seed)
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = op(*args, **(kwargs or {}))
+        name = _name(op)
+        if name in _EXACT | _ALLOCATORS or getattr(op, "is_view", True):
+            return result
+        inputs = [arg for arg in args if _is_float(arg)]
+        for part in result if isinstance(result, (tuple, list)) else [result]:
+            if not _is_float(part) or (name == "_to_copy" and _widens(args[0], part)):
+                continue
+            size = part.abs().double()
+            rounded = _was_rounded(part)
+            if name in _SUMS or "norm" in name or "softmax" in name:
+                for tensor in inputs:
+                    if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
+                        size, rounded = size + tensor[inexact].abs().max(), part.isfinite()
+            self._nudge(part, torch.where(rounded & size.isfinite(), size, 0.0))
+        return result
+
+    def _nudge(self, tensor: torch.Tensor, size: torch.Tensor) -> None:
+        signs = torch.randint(2, tensor.shape, generator=self._generator, device="cpu") * 2 - 1
+        if self._seed < 2:  # all down, then all up: these cross every threshold that is near
+            signs.fill_(self._seed * 2 - 1)
+        moved = tensor.double() + signs.to(tensor.device) * size * torch.finfo(tensor.dtype).eps
+        tensor.copy_(torch.where(size > 0, moved.to(tensor.dtype), tensor))
+
+
+def _name(op: Any) -> str:
+    return str(op.__name__).partition(".")[0].removesuffix("_")
+
+
+def _is_float(value: Any) -> bool:
+    return (
+        isinstance(value, torch.Tensor)
+        and value.dtype in (torch.bfloat16, torch.float16, torch.float32, torch.float64)
+        and value.layout == torch.strided
+        and not value.is_meta
+        and value.numel() > 0
+    )
+
+
+def _widens(source: torch.Tensor, result: torch.Tensor) -> bool:
+    return bool(source.is_floating_point() and source.itemsize < result.itemsize) or (
+        source.dtype == result.dtype
+    )
+
+
+def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.itemsize == 2:  # too few bits to tell, but small whole numbers are safe
+        return (tensor != tensor.round()) | (tensor.abs() > 64)
+    bits = tensor.view(torch.int32 if tensor.itemsize == 4 else torch.int64)
+    huge = tensor.abs() * torch.finfo(tensor.dtype).eps > 1
+    return (bits & 0xFF != 0) | huge
+
+
+def slack(eager: Facts, perturbed: list[Facts]) -> Facts:
+    """How far each element may move, given how far rounding alone moved it."""
+    allowed: Facts = {}
+    for key, values in eager.items():
+        if key[1] != "values":
+            continue
+        wide = widen(values)
+        spread = torch.zeros_like(wide)
+        for other in (facts.get(key) for facts in perturbed):
+            if other is not None and other.shape == values.shape:
+                moved = widen(other)
+                same = (moved == wide) | (moved.isnan() & wide.isnan())
+                distance = (moved - wide).abs().nan_to_num(torch.inf, torch.inf)
+                spread = torch.maximum(spread, torch.where(same, 0.0, distance))
+        allowed[key] = spread * _SPREAD_FACTOR
+    return allowed

@@ -1,0 +1,110 @@
+"""Records which parts of the compiler cases reach: lines, guard kinds and variable classes.
+
+Lines need `sys.monitoring` (Python 3.12), which reports each once and then costs nothing. Uses
+`GuardBuilder`, `Guard.create` and `VariableTracker` (torch 2.9 to 2.16).
+"""
+
+import inspect
+import sys
+import types
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._dynamo import guards
+from torch._dynamo.variables import functions
+from torch._dynamo.variables.base import VariableTracker
+
+_ROOT = f"{Path(torch.__file__).parent}/"
+_WATCHED = tuple(
+    _ROOT + folder for folder in ("_dynamo/", "_functorch/", "_inductor/", "_higher_order_ops/")
+)
+_MAPPED = (
+    "_dynamo/variables/functions.py",
+    "_dynamo/guards.py",
+    "_higher_order_ops/triton_kernel_wrap.py",
+)
+_TOOL = 4  # no standard tool has this number
+
+
+class Reach:
+    """Points are `guard:KIND`, `class:NAME` and `FILE:LINE`."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        self._new: list[str] = []
+        self._watch_guards()
+        self._watch_classes()
+        if sys.version_info >= (3, 12):
+            self._watch_lines()
+
+    def take(self) -> tuple[str, ...]:
+        """The points first reached since the last call."""
+        new, self._new = self._new, []
+        return tuple(new)
+
+    def _add(self, point: str) -> None:
+        if point not in self._seen:
+            self._seen.add(point)
+            self._new.append(point)
+
+    def _watch_guards(self) -> None:
+        create = torch._guards.Guard.create
+
+        def watched(guard: Any, builder: Any) -> Any:
+            self._add(f"guard:{guard.inner_create_fn().__name__}")
+            return create(guard, builder)
+
+        torch._guards.Guard.create = watched
+
+    def _watch_classes(self) -> None:
+        initialize = VariableTracker.__init__
+
+        def watched(variable: Any, *args: Any, **kwargs: Any) -> None:
+            for cls in type(variable).__mro__:
+                if cls.__module__ == functions.__name__:
+                    self._add(f"class:{cls.__name__}")
+            initialize(variable, *args, **kwargs)
+
+        VariableTracker.__init__ = watched
+
+    def _watch_lines(self) -> None:
+        monitoring = sys.monitoring  # type: ignore[attr-defined,unused-ignore]
+
+        def on_start(code: types.CodeType, offset: int) -> Any:
+            if code.co_filename.startswith(_WATCHED):
+                monitoring.set_local_events(_TOOL, code, monitoring.events.LINE)
+            return monitoring.DISABLE
+
+        def on_line(code: types.CodeType, line: int) -> Any:
+            self._new.append(f"{code.co_filename[len(_ROOT) :]}:{line}")
+            return monitoring.DISABLE
+
+        monitoring.use_tool_id(_TOOL, "compile-fuzz")
+        for event, callback in (("PY_START", on_start), ("LINE", on_line)):
+            torch._dynamo.eval_frame.skip_code(callback.__code__)
+            monitoring.register_callback(_TOOL, getattr(monitoring.events, event), callback)
+        monitoring.set_events(_TOOL, monitoring.events.PY_START)
+
+
+def everything() -> list[str]:
+    """Each guard kind, each function-variable class, and each line of the three mapped files."""
+    points = [f"guard:{name}" for name in vars(guards.GuardBuilder) if name.isupper()]
+    points += [
+        f"class:{name}"
+        for name, cls in inspect.getmembers(functions, inspect.isclass)
+        if issubclass(cls, VariableTracker) and cls.__module__ == functions.__name__
+    ]
+    for file in _MAPPED if sys.version_info >= (3, 12) else ():
+        module = compile(Path(_ROOT, file).read_bytes(), file, "exec")
+        points += [f"{file}:{line}" for line in sorted(set(_lines_in_functions(module)))]
+    return points
+
+
+def _lines_in_functions(code: types.CodeType) -> Iterator[int]:
+    if code.co_flags & inspect.CO_OPTIMIZED:
+        yield from (n for _, _, n in code.co_lines() if n and n != code.co_firstlineno)
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            yield from _lines_in_functions(inner)

@@ -1,0 +1,80 @@
+"""A worker's life: set up, then answer one request after another."""
+
+import faulthandler
+import gc
+import os
+import signal
+import sys
+import types
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from oracles import fixes
+from oracles.case import Case
+from oracles.channel import Channel
+from oracles.target import Device
+from oracles.verdict import Stage
+from oracles.worker import devices, reach
+from oracles.worker.isolation import Isolation
+from oracles.worker.judge import judge
+from oracles.worker.sides import Bench, Sides
+
+_WARM_UP = """
+import torch
+
+def scenario(compile, device):
+    x = torch.ones(4, 4, device=device)
+    return compile(lambda x: (x + 1).sum(0))(x)
+"""
+
+
+def use_folders(folder: Path, kernel_cache: Path) -> None:
+    """Keep all that this process writes where the controller will remove it."""
+    os.chdir(folder)
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
+    os.environ["TRITON_CACHE_DIR"] = str(kernel_cache)
+
+
+def warm_up(device: Device, folder: Path) -> None:
+    """Compile once, so that forked workers start with Inductor's lazy set-up done."""
+    with Sides(Bench(device, folder, Isolation(), lambda _: None), Case.parse(_WARM_UP)) as sides:
+        judge(sides, None)
+
+
+def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
+    """Answer requests until the controller hangs up."""
+    faulthandler.enable()
+    faulthandler.register(signal.SIGUSR1)  # the controller asks where a hung worker is
+    folder = Path(order["folder"])
+    try:
+        if device is Device.CUDA:
+            devices.open_gpu(order["gpu"])
+    except RuntimeError as error:
+        return channel.send({"error": f"cannot open the GPU: {str(error).splitlines()[0]}"})
+    use_folders(folder, Path(order["kernel_cache"]))
+    for number, patch in enumerate(order["patches"]):
+        try:
+            _run_patch(f"fuzz_patch_{number}", patch)
+        except BaseException as error:
+            return channel.send({"error": f"the patch {patch} raised {error!r}"})
+    bench = Bench(device, folder, Isolation(), lambda phase: channel.send({"phase": phase}))
+    coverage = reach.Reach() if order["coverage"] else None
+    gc.freeze()
+    channel.send({"ready": True})
+    while request := channel.receive():
+        if request.get("everything"):
+            channel.send({"points": reach.everything()})
+            continue
+        case = Case.parse(request["source"], request["path"] and Path(request["path"]))
+        with fixes.applied(request["fixes"]), Sides(bench, case) as sides:
+            outcome = judge(sides, request["limit"] and Stage(request["limit"]))
+        if coverage:
+            outcome = replace(outcome, reached=coverage.take())
+        channel.send({"outcome": outcome.to_json(), "healthy": devices.is_healthy(device)})
+
+
+def _run_patch(name: str, path: str) -> None:
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = path
+    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))

@@ -1,0 +1,142 @@
+"""Loads a case afresh and runs one side of it."""
+
+import builtins
+import contextlib
+import hashlib
+import linecache
+import sys
+import types
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from oracles.case import Case
+from oracles.target import Device
+from oracles.verdict import Outcome, Stage, Verdict
+from oracles.worker import compare, devices, errors, perturb, script
+from oracles.worker.backends import Backends
+from oracles.worker.isolation import Isolation
+
+Context = AbstractContextManager[Any]
+
+
+@dataclass(frozen=True)
+class Side:
+    """What one run showed: its facts, or else a failure."""
+
+    facts: compare.Facts
+    failure: Outcome | None = None
+    backends: Backends | None = None
+    graph_breaks: int = 0
+    hit_recompile_limit: bool = False
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The parts of a worker that last from case to case."""
+
+    device: Device
+    folder: Path
+    isolation: Isolation
+    announce: Callable[[str], None]
+    """Tells the controller what is running, so that it can judge a hang or a death."""
+
+
+class Sides:
+    """Runs one case, eagerly or compiled, as often as asked."""
+
+    def __init__(self, bench: Bench, case: Case) -> None:
+        self.bench, self.case = bench, case
+        self._name = f"case_{hashlib.sha256(case.source.encode()).hexdigest()[:12]}"
+        self._file = bench.folder / f"{self._name}.py"  # Triton reads kernels from their file
+
+    def __enter__(self) -> "Sides":
+        self._file.write_text(self.case.source, encoding="utf-8")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.unlink(missing_ok=True)
+        linecache.cache.pop(str(self._file), None)
+
+    def eager(self, *contexts: Context) -> Side:
+        """Run with a `compile` that does nothing, inside the given contexts."""
+        self.bench.announce("eager")
+        with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
+            return self._run(_untouched, contexts, errors.eager_failure)
+
+    def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
+        """Run with `torch.compile`, going no further than the stage `limit`."""
+        self.bench.announce(Stage.DYNAMO.value)
+        backends = Backends(limit, lambda stage: self.bench.announce(stage.value))
+        contexts += backends.installed(), perturb.inductor_buffers_poisoned()
+        with self._isolated(compiles=True):
+            side = self._run(torch.compile, contexts, errors.compiled_failure)
+            counters = torch._dynamo.utils.counters
+            breaks = sum(counters["graph_break"].values())
+            gave_up = any("recompile" in reason.lower() for reason in counters["unimplemented"])
+        return Side(side.facts, side.failure, backends, breaks, gave_up)
+
+    def _isolated(self, *, compiles: bool) -> Context:
+        registers_ops = "Library" in self.case.source or "library.define" in self.case.source
+        return self.bench.isolation.side(compiles=compiles, registers_ops=registers_ops)
+
+    def _run(
+        self,
+        compile: Callable[..., Any],
+        contexts: tuple[Context, ...],
+        explain: Callable[[BaseException, bool], Outcome],
+    ) -> Side:
+        has_gpu = self.bench.device is Device.CUDA
+        try:
+            with self._module() as module:
+                with contextlib.ExitStack() as stack:
+                    for context in contexts:
+                        stack.enter_context(context)
+                    result = self._execute(module, compile, has_gpu)
+                    if has_gpu:
+                        torch.cuda.synchronize()
+                facts = result if self.case.is_script else compare.observe(result, vars(module))
+                side = Side(facts)
+        except BaseException as error:  # a case may raise SystemExit too
+            side = Side({}, explain(error, has_gpu))
+        if limit := devices.limit_met(self.bench.device):
+            return Side({}, Outcome(Verdict.SKIPPED, message=limit))
+        return side
+
+    def _execute(self, module: types.ModuleType, compile: Callable[..., Any], has_gpu: bool) -> Any:
+        code = builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
+        if self.case.is_script:
+            return script.run(code, module, compile)
+        exec(code, vars(module))
+        return module.scenario(compile, "cuda" if has_gpu else "cpu")
+
+    @contextlib.contextmanager
+    def _module(self) -> Iterator[types.ModuleType]:
+        module = sys.modules[self._name] = types.ModuleType(self._name)
+        module.__file__ = str(self.case.path or self._file)
+        before = set(sys.modules) if self.case.path else set()
+        if self.case.path:
+            sys.path.insert(0, str(self.case.path.parent))
+        try:
+            yield module
+        finally:
+            del sys.modules[self._name]
+            if self.case.path:
+                _forget_neighbours(set(sys.modules) - before, self.case.path.parent)
+
+
+def _untouched(model: Any = None, *args: Any, **options: Any) -> Any:
+    return _untouched if model is None else model
+
+
+def _forget_neighbours(names: set[str], folder: Path) -> None:
+    """Modules beside the case are part of it, and are loaded afresh with it."""
+    for name in names:
+        file = getattr(sys.modules[name], "__file__", None)
+        top = name.partition(".")[0]
+        if file and (Path(file) == folder / f"{top}.py" or folder / top in Path(file).parents):
+            del sys.modules[name]

@@ -1,0 +1,146 @@
+"""The process that imports torch once and forks a worker whenever the controller asks.
+
+Run as a script by the target's interpreter: `zygote.py SOCKET DEVICE FOLDER warm|cold`. A fork takes
+milliseconds, which makes a fresh process cheap enough to confirm every finding in.
+"""
+
+import contextlib
+import ctypes
+import gc
+import importlib.util
+import os
+import platform
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oracles.channel import Channel
+    from oracles.target import Device
+
+_PR_SET_PDEATHSIG = 1
+_OLDEST_TORCH = (2, 9)
+
+
+def main() -> None:
+    descriptor, asked, folder, start = sys.argv[1:]
+    _import_oracles_alone()
+    from oracles.channel import Channel
+    from oracles.target import SetupError
+
+    channel = Channel(socket.socket(fileno=int(descriptor)))
+    workers: set[int] = set()
+    try:
+        try:
+            device, build = _start(asked, Path(folder), warm=start == "warm")
+        except SetupError as error:
+            return channel.send({"error": str(error)})
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            return channel.send({"error": f"cannot set up torch: {cause}"})
+        channel.send({"build": build})
+        while order := channel.receive():
+            if "reap" in order:
+                workers.remove(order["reap"])
+                channel.send({"status": _reap(order["reap"])})
+            else:
+                workers.add(pid := _fork(channel, device, order))
+                channel.send({"pid": pid})
+    finally:  # also when the controller was killed
+        for pid in workers:
+            _reap(pid)
+        shutil.rmtree(folder, ignore_errors=True)
+        os._exit(0)
+
+
+def _import_oracles_alone() -> None:
+    """Make `oracles` importable without its neighbours, among which may be another torch."""
+    package = Path(__file__).resolve().parent.parent
+    sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != package / "worker"]
+    spec = importlib.util.spec_from_file_location("oracles", package / "__init__.py")
+    assert spec is not None
+    sys.modules["oracles"] = importlib.util.module_from_spec(spec)
+
+
+def _cache_bytecode() -> None:
+    """Without bytecode, importing torch takes three times as long. Never write into the target."""
+    torch = importlib.util.find_spec("torch")
+    sys.dont_write_bytecode = bool(torch and torch.cached and os.path.exists(torch.cached))
+    if not sys.dont_write_bytecode and not sys.pycache_prefix:
+        home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+        sys.pycache_prefix = os.path.join(home, "compile-fuzz", "bytecode")
+
+
+def _start(asked: str, folder: Path, *, warm: bool) -> tuple["Device", dict[str, Any]]:
+    from oracles.target import Device, SetupError
+
+    for module in ("torch", "numpy"):
+        if importlib.util.find_spec(module) is None:
+            raise SetupError(f"{module} is not installed there")
+    _cache_bytecode()
+    gc.disable()  # imports make many objects and no garbage
+    import torch
+
+    if torch.__version__ < _OLDEST_TORCH and not torch.__version__.startswith("2.9."):
+        raise SetupError(f"torch {torch.__version__} is too old; 2.9 or newer is needed")
+    from oracles.worker import devices
+
+    device = devices.set_up(Device(asked))
+    from oracles import fixes
+    from oracles.worker import serve
+
+    serve.use_folders(folder, folder / "triton")
+    if warm and device is not Device.CUDA:  # compiling opens the GPU, which forks cannot share
+        serve.warm_up(device, folder)
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 20)
+    gc.enable()
+    return device, {
+        "torch": str(torch.__version__),
+        "triton": importlib.import_module("triton").__version__ if devices.HAS_TRITON else "none",
+        "python": platform.python_version(),
+        "device": device.value,
+        "lacking": fixes.lacking(),
+        "gpu_memory": devices.free_gpu_memory() if device is Device.CUDA else None,
+    }
+
+
+def _fork(channel: "Channel", device: "Device", order: dict[str, Any]) -> int:
+    from oracles.channel import Channel
+    from oracles.worker import serve
+
+    requests, output = channel.descriptors
+    pid = os.fork()
+    if pid:
+        os.close(requests)
+        os.close(output)
+        return pid
+    try:
+        os.setpgid(0, 0)  # so that a compiler that the worker started dies with it
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        channel.close()
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        os.set_inheritable(requests, False)
+        serve.serve(Channel(socket.socket(fileno=requests)), device, order)
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(70)
+
+
+def _reap(pid: int) -> int:
+    for kill in (os.killpg, os.kill):
+        with contextlib.suppress(ProcessLookupError):
+            kill(pid, signal.SIGKILL)
+    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 10):  # noqa: UP036 - the target may be any interpreter
+        sys.exit(f"Python {platform.python_version()} is too old; 3.10 or newer is needed")
+    main()
