@@ -26,6 +26,8 @@ _PATH_PART = r"\[(?:-?\d+|'[\w -]*')\]|\.[A-Za-z_]\w*(?!\(|\w)"
 
 def comparison(outcome: Outcome) -> tuple[str, str]:
     """Source for the part of a side that differed, and for a check of `actual` against `expected`."""
+    if outcome.kind == "KernelFault":  # a stray access need not trap on a GPU
+        return "result", "torch.testing.assert_close(actual, expected, equal_nan=True)"
     if outcome.verdict is not Verdict.WRONG:
         return "None", ""
     part, whole = _expression(outcome.where)

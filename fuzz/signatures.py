@@ -8,14 +8,18 @@ import re
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
-_NOISE = (
-    (r"(/[\w.+-]+){2,}|\b\w{20,}\.py", "<path>"),
+_PATH = r"(/[\w.+-]+){2,}|\b\w{20,}\.py"
+_CLUTTER = (
+    (_PATH, "<path>"),
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
     (r"(Guard fail reason|Please report|User code|Set TORCH).*", ""),
     (r"(data-dependent expression).*", r"\1"),
-    (r"(\w*Variable)\(.*", r"\1"),
+    (r"\((True|False)\)", "(#)"),
+    (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),
     (r"[\w.]*<locals>\.", ""),
+)
+_PARTICULARS = (
     (r"\b(torch\.)?(b?float|u?int|fp|bf)(8|16|32|64)\b", "<dtype>"),
     (r"\b(cuda|cpu)(:\d+)?\b", "<device>"),
     (r"-?(?<![A-Za-z_])\d+(\.\d+)?(e[-+]?\d+)?|\d+", "#"),
@@ -72,7 +76,7 @@ def title(case: Case, outcome: Outcome) -> str:
         what = case.hints.blame.split() or traits(case.source)[:8]
         return f"wrong {outcome.kind}" + (f" with {', '.join(what)}" if what else "")
     if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
-        message = re.sub(_NOISE[0][0], "...", outcome.message)[:140]
+        message = re.sub(_PATH, "...", outcome.message)[:140]
         return f"{outcome.kind}: {message}" if message else f"{outcome.kind} in {outcome.where}"
     return outcome.message
 
@@ -92,10 +96,10 @@ def normalized(message: str, source: str = "") -> str:
         named = quoted or not word[0].isalpha() or after.startswith(" is not defined")
         return roles.get(word[0], word[0]) if named else word[0]
 
-    for pattern, replacement in _NOISE[:7]:
+    for pattern, replacement in _CLUTTER:
         message = re.sub(pattern, replacement, message)
     message = re.sub(r"[^\W\d]\w*", role, message)
-    for pattern, replacement in _NOISE[7:]:
+    for pattern, replacement in _PARTICULARS:
         message = re.sub(pattern, replacement, message)
     return message.strip()[:200]
 

@@ -11,7 +11,7 @@ from fuzz import signatures
 from fuzz.findings import Finding, KnownBugs
 from fuzz.lab import Judgement, Lab
 from fuzz.minimizer.problem import Problem
-from fuzz.minimizer.program import mute_features
+from fuzz.minimizer.program import blame, mute_features
 from fuzz.minimizer.reduce import reduce, with_blame
 from fuzz.steering import Plan, Steering
 from generators import Recipe, generate
@@ -99,9 +99,13 @@ class Triage:
             guesses = sorted(map(sorted, self._guesses), key=len) if self._plan.adaptive else []
         problem = Problem(self._lab, judgement)
         recipe = mute_features(problem, recipe, map(frozenset, guesses))
-        features = generate(recipe).feature_names
-        case = with_blame(problem.best.case, " ".join(sorted(features)) or "any-program")
-        return replace(problem.best, case=case), recipe, features
+        program, best = generate(recipe), problem.best
+        outcome = self._lab.earliest(best.case, best.outcome)
+        with self._lock:
+            self._guesses.add(program.feature_names)
+        self._steering.avoid(program.feature_names)
+        case = with_blame(best.case, blame(program, outcome))
+        return replace(best, case=case, outcome=outcome), recipe, program.feature_names
 
     def _look_behind(self, judgement: Judgement, recipe: Recipe | None) -> None:
         """If the reference crashes in another way, see whether the target has that bug too."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from generators.choices import Choices
+from generators.kinship import incidental
 from generators.model import Place, Sort, Step, mentions
 from generators.values import Dim, Function, Number, Range, Tensor, Value
 
@@ -207,3 +208,6 @@ class Builder(Choices):
                     self.note("inexact")
         self.note("mutates")
         return tuple(names)
+
+
+incidental("defined.in-closure")

@@ -8,7 +8,7 @@ from generators.model import Place, Program, Step
 
 _STANDARD = (
     *("collections", "contextlib", "contextvars", "copy", "dataclasses", "enum", "functools"),
-    *("inspect", "itertools", "math", "operator", "os", "sys", "threading", "types", "typing"),
+    *("inspect", "itertools", "math", "operator", "os", "random", "sys", "threading", "types", "typing"),
     "weakref",
 )
 _IMPORTS = {

@@ -5,10 +5,9 @@ import collections
 import threading
 from dataclasses import replace
 
-from tabulate import tabulate
-
 from fuzz import checking, console, options
 from fuzz.lab import Lab
+from fuzz.reports.text import markdown_table
 from generators import FAMILIES, Recipe, generate
 from oracles.case import Case
 from oracles.target import Device
@@ -39,7 +38,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         hit, total = len(names["reached"]), len(names["reached"]) + len(names["missed"])
         listed = [", ".join(names[key]) if part in titles else "" for key in names]
         rows.append([titles.get(part, f"lines of `{part}`"), f"{hit} of {total} ({hit / total:.0%})", *listed])
-    print(tabulate(rows, ["", "count", "reached", "missed"], "github"))
+    print(markdown_table(("", "count", "reached", "missed"), rows, escape=False))
     if len(parts) == len(titles):
         console.warn("line coverage needs Python 3.12 or newer in the target")
     console.write_json(args.json, parts)

@@ -13,6 +13,9 @@ from oracles.verdict import Outcome, Verdict
 
 T = TypeVar("T")
 
+SUBTLE_KINDS = "aliasing", "zero sign"
+"""Differences that have causes of their own, so a reduction never moves to or from them."""
+
 
 class OutOfTime(Exception):
     """The budget is spent. The problem still holds the best case so far."""
@@ -30,8 +33,8 @@ class Problem:
         on_other_bug: Callable[[Case, Outcome], None] = lambda case, outcome: None,
     ) -> None:
         self.lab, self.best = lab, failure
-        self.kind: str | None = None
-        """If set, a wrong result must also stay wrong in this way."""
+        self.keeps_kind = False
+        """Whether a wrong result must stay wrong in the same way: in its values, say."""
         self._failure, self._width, self._deadline = failure, width, deadline
         self._on_other_bug = on_other_bug
         self._outcomes: dict[str, tuple[Case, Outcome]] = {}
@@ -67,7 +70,8 @@ class Problem:
             if outcome.verdict is Verdict.CRASH and not outcome.intended:
                 self._on_other_bug(case, outcome)
             return None
-        if outcome.verdict is Verdict.WRONG and self.kind not in (None, outcome.kind):
+        kinds = {outcome.kind, self.best.outcome.kind}
+        if len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS)):
             return None
         if source not in self._references:
             self._references[source] = self.lab.reference(case, outcome, failure.outcome.stage)
@@ -78,7 +82,7 @@ class Problem:
         """A reference that fails in another way shows a second bug, which may be reduced away."""
         if self.best.is_regression:
             return candidate.is_regression
-        return _shared(candidate) == _shared(self.best)
+        return _shared(candidate) or not _shared(self.best)
 
 
 def _shared(judgement: Judgement) -> bool:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from fuzz.minimizer.problem import Problem
+from fuzz.minimizer.problem import SUBTLE_KINDS, Problem
 from generators import Program, Recipe, generate
 from generators.features import STATEMENTS
+from generators.kinship import essence
 from generators.neighbours import keeping, neighbours
 from generators.render import output_at
+from oracles.verdict import Outcome
 
 
 def mute_features(problem: Problem, recipe: Recipe, guesses: Iterable[frozenset[str]] = ()) -> Recipe:
@@ -23,7 +25,7 @@ def mute_features(problem: Problem, recipe: Recipe, guesses: Iterable[frozenset[
         if generate(guessed).feature_names in fitting:
             return guessed
         recipe = guessed
-    elif unrelated := everything - _suspects(program, problem.best.outcome.where):
+    elif unrelated := everything - _features(program, _suspects(program, problem.best.outcome.where)):
         recipe = problem.first([_muting(recipe, unrelated)]) or recipe
     needed: set[str] = set()
     while untried := [name for name in _in_order(generate(recipe)) if name not in needed]:
@@ -58,10 +60,24 @@ def _in_order(program: Program) -> list[str]:
     return sorted(names, key=lambda name: name not in STATEMENTS)
 
 
-def _suspects(program: Program, path: str) -> frozenset[str]:
-    """The features of the statements that the first differing output depends on."""
+def blame(program: Program, outcome: Outcome) -> str:
+    """What a wrong result is put down to, once its program has no needless feature.
+
+    Statements before the last only supply its operands. Almost any operation can show the loss of
+    a zero's sign or of a copy, so those are put down to nothing more than that.
+    """
+    if outcome.kind in SUBTLE_KINDS:
+        return outcome.kind.replace(" ", "-")
+    last = max(_suspects(program, outcome.where))
+    return " ".join(essence(_features(program, {0, last}))) or "any-program"
+
+
+def _suspects(program: Program, path: str) -> set[int]:
+    """The statements that the first differing output depends on."""
     output = output_at(program, path) if path.startswith(("result", "global")) else None
-    if output is None:
-        return program.feature_names
-    statements = {0} | {step.statement for step in keeping(program, [output]).steps}
-    return frozenset(name for statement, name in program.features if statement in statements)
+    steps = program.steps if output is None else keeping(program, [output]).steps
+    return {0} | {step.statement for step in steps}
+
+
+def _features(program: Program, statements: set[int]) -> set[str]:
+    return {name for statement, name in program.features if statement in statements}

@@ -14,7 +14,7 @@ from oracles.verdict import Verdict
 
 def shrink_source(problem: Problem) -> None:
     """Shrink the problem's best case, which may be any Python file."""
-    problem.kind = problem.best.outcome.kind
+    problem.keeps_kind = True
     _take_earliest_stage(problem)
     before = None
     while before != problem.best.case.source:

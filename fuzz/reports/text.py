@@ -99,8 +99,8 @@ def _fenced(text: str, language: str) -> str:
     return f"{fence}{language}\n{text.rstrip()}\n{fence}"
 
 
-def markdown_table(headers: tuple[str, ...], rows: list[list[str]]) -> str:
-    lines = [headers, ["---"] * len(headers), *([escaped(cell) for cell in row] for row in rows)]
+def markdown_table(headers: tuple[str, ...], rows: list[list[str]], escape: bool = True) -> str:
+    lines = [headers, ["---"] * len(headers), *([escaped(cell) if escape else cell for cell in row] for row in rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from generators.builder import Builder, require
 from generators.families.kernel_draft import Kernel, constexpr
 from generators.features import Group
+from generators.kinship import incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -131,3 +132,6 @@ def autotune(b: Builder, k: Kernel, *, prune: bool) -> None:
         k.parameters.append(constexpr("SCALE"))
         k.terms.append("v = v * SCALE")
         k.values *= Range(2)
+
+
+incidental("config.*", "heuristic.*", "top-k.one")

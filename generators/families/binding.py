@@ -2,6 +2,7 @@
 
 from generators.builder import Builder
 from generators.features import statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -86,3 +87,8 @@ def record(b: Builder) -> None:
         "copied": "copy.copy({})",
     }
     b.observe_outcome(b.variant("record-use", uses, 0.7).format(made), "TypeError")
+
+
+incidental("callee.*", "argument.*", "positional.*", "parameter.default")
+akin("keyword", "keyword.*")
+akin("record.dataclass", "record.*dataclass")

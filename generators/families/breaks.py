@@ -2,6 +2,7 @@
 
 from generators.builder import Builder
 from generators.features import statement
+from generators.kinship import incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -39,3 +40,6 @@ def data_dependent_branch(b: Builder) -> None:
     t = b.plain_tensor()
     if t.range.exact:
         b.derive(t, f"{t} + 1 if ({t} > 3).any() else {t} - 1", t.range + Range(1))
+
+
+incidental("break.*")

@@ -6,6 +6,7 @@ from generators.builder import Builder, require
 from generators.families import scalar_uses
 from generators.families.wrappers import wrapped
 from generators.features import Group, statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Function, Number, Range, Tensor
 
@@ -68,6 +69,7 @@ _form(
     named=False,
 )
 _form("operator", "{f} = functools.partial(operator.mul, {k})", named=False)
+_form("random-seeded", "{f} = lambda v: v * (random.random() < 2) * {k}", 0.2, pure=False)
 _form("builtin", "{f} = abs", 0.5)
 _form("torch-function", "{f} = torch.neg", 0.5, takes="tensor")
 _form("tensor-method", "{f} = torch.Tensor.neg", 0.5, takes="tensor")
@@ -144,3 +146,7 @@ def return_function(b: Builder) -> None:
     use = b.variant("returned", uses, 0.7)
     require(not b.has("compiler-wrapper") or use == uses["called"])
     b.observe(use, place=Place.AFTER)
+
+
+incidental("function.passed-in", "call.on-number")
+akin("function.method", "function.classmethod", "function.inherited", "wrapper.bound-method")

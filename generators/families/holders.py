@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from generators.builder import Builder, require
 from generators.features import Group
+from generators.kinship import incidental
 from generators.model import Place
 
 IT = "<it>"
@@ -95,6 +96,27 @@ _holder(
     f"{_LEVEL} = {IT}",
     0.5,
 )
+_holder(
+    "descriptor",
+    "class Reader:\n    def __get__(self, owner, kind):\n        return owner.level\n\n"
+    + _instance("value = Reader()"),
+    "{h}.value",
+    f"{_LEVEL} = {IT}",
+    0.5,
+)
+_holder(
+    "getattribute-hook",
+    _instance("def __getattribute__(self, name):\n        return super().__getattribute__(name)"),
+    _LEVEL,
+    weight=0.4,
+)
+_holder(
+    "metaclass",
+    f"class {{C}}(type):\n    level = {IT}\n\nclass {{h}}(metaclass={{C}}):\n    pass",
+    _LEVEL,
+    f"{{C}}.level = {IT}",
+    0.4,
+)
 _holder("module-attribute", _instance(bases="(torch.nn.Module)"), _LEVEL, weight=2)
 _holder("python-module", f'{{h}} = types.ModuleType("settings")\n{_LEVEL} = {IT}', _LEVEL)
 _holder("function-attribute", f"def {{h}}():\n    pass\n\n{_LEVEL} = {IT}", _LEVEL)
@@ -163,3 +185,6 @@ def hold(b: Builder, value: str) -> Slot:
         outer = HOLDERS(b, slot.root)
         return Slot(slot.root, slot.read.replace(slot.root, outer.read), slot.write, False)
     return slot
+
+
+incidental("holder.passed-in", "holder.nested")

@@ -3,6 +3,7 @@
 import math
 
 from generators.builder import Builder
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import FLOATS, ONE, WILD, Range, Shape, Tensor
 
@@ -84,3 +85,9 @@ def new_tensor(
 
 
 _SPECIAL = {"finite": "", "infinities": ".reciprocal()", "nans": ".log()"}
+
+
+incidental("input.new-values", "size.near-*", "size.square")
+akin("dtype.half", "dtype.*float16")
+akin("dtype.integer", "dtype.int*")
+akin("data.non-finite", "data.*")

@@ -4,6 +4,7 @@ from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
 from generators.families.functions import function
 from generators.features import statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Function
 
@@ -30,6 +31,7 @@ _QUESTIONS = {
     "partial-parts": "len({f}.args), sorted({f}.keywords)",
     "method-parts": "type({f}.__self__).__name__, {f}.__func__.__name__",
     "closure": "len({f}.__closure__ or ())",
+    "cache-parameters": "{f}.cache_parameters()",
     "name-length": "len({f}.__name__)",
     "formatted": 'f"{{{f}.__name__}}: {{{f}.__doc__}}"',
 }
@@ -123,3 +125,9 @@ def probe_object(b: Builder) -> None:
         "caught": f'[getattr({owner}, "{name}"), "found"][1]',
     }
     b.observe_outcome(b.variant("probe", probes, 0.66), "AttributeError")
+
+
+incidental("attribute-read.*", "attribute-write.*", "attribute.seen-outside", "probed.*")
+akin("question.dict", "question.dict-*", "question.in-dict")
+akin("question.signature", "question.signature*")
+akin("identity.equality", "identity.equal", "identity.in-*", "identity.dict-key")

@@ -3,6 +3,7 @@
 from generators.builder import Builder, require
 from generators.families.kernel_draft import Kernel, Parameter
 from generators.features import Group
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Dim, Range, Tensor
 
@@ -126,6 +127,22 @@ def descriptor(b: Builder, t: Tensor) -> Kernel:
     return k
 
 
+@SHAPES.add(0.5)
+def device_descriptor(b: Builder, t: Tensor) -> Kernel:
+    """The same tile, with descriptors that the kernel makes itself."""
+    k = descriptor(b, t)
+    made = "{0} = tl.make_tensor_descriptor({0}_base, [16, 16], [16, 1], [16, 16])"
+    k.parameters[:2] = [Parameter(f"{name}_base", name) for name in ("src", "out")]
+    k.preamble, k.load = [made.format("src"), made.format("out")], ["v = src.load([0, 0])"]
+    scratch = "lambda size, align, stream: torch.empty(size, dtype=torch.int8, device=device)"
+    allocator = b.name("allocator")
+    b.emit(Place.SETUP, f"{allocator} = {scratch}", allocator)
+    b.emit(Place.SETUP, f"triton.set_allocator({allocator})")
+    if b.maybe("descriptor.allocator-in-trace", 0.3):
+        b.emit(Place.BODY, f"triton.set_allocator({allocator})")
+    return k
+
+
 def _put(value: str = "v", to: str = "out") -> str:
     return f"tl.store({to} + offs, {value}, mask=mask)"
 
@@ -208,3 +225,7 @@ def in_place(b: Builder, k: Kernel) -> None:
             k.preamble += [_put("-1"), "tl.debug_barrier()"]
     k.result = b.variant("in-place-result", {"computed": "out + 1", "copy": "out.clone()"})
     k.values += Range(1)
+
+
+incidental("undo.*", "accumulator.*", "in-place-result.*", "kernel.writes-first")
+akin("store.updating", "store.atomic", "store.accumulating", "store.in-place")

@@ -78,6 +78,10 @@ _term(
 )
 
 
+_term("scan", "v = v + tl.max(tl.cumsum(tl.arange(0, 2), 0), 0)", Range(1), 0.3)
+_term("assertion", 'tl.device_assert(n >= 0, "negative size")', Range(1), 0.3)
+
+
 @TERMS.add(1.5)
 def integer(b: Builder, k: Kernel) -> None:
     """Triton turns an integer that is 1 into a constant, unless it is told not to."""

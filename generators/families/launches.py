@@ -9,6 +9,7 @@ from generators.families.kernel_draft import Kernel, Parameter, constexpr
 from generators.families.kernel_shapes import SHAPES, STORES
 from generators.families.wrappers import wrapped
 from generators.features import statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Function, Range, Tensor
 
@@ -161,3 +162,7 @@ def launch(b: Builder) -> None:
 def launch_pruned(b: Builder) -> None:
     """Launch a new autotuned kernel with prune hooks."""
     _run_kernel(b, prune=b.use("autotune.pruned"))
+
+
+incidental("kernel.own-input", "kernel.writes-argument", "kernel.autotuned", "grid.lambda", "repeat.*")
+akin("launch", "triton.launch", "prune.launch")

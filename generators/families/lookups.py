@@ -3,6 +3,7 @@
 from generators.builder import Builder
 from generators.families.state import change_and_undo, read
 from generators.features import statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 
 _CLASSES = "class {B}:\n    {body}\n\nclass {C}({B}):\n    pass\n\n{o} = {C}()"
@@ -62,6 +63,7 @@ _MEMBERS = {
     "staticmethod": ("scale = staticmethod(lambda v: v * 2)", "{o}.scale({t})", "scale", "staticmethod(lambda v: v - 3)", "lambda v: v - 3"),
     "classmethod": ("scale = classmethod(lambda cls, v: v * 2)", "{o}.scale({t})", "scale", "classmethod(lambda cls, v: v - 3)", "lambda v: v - 3"),
     "property": ("gain = property(lambda self: 2)", "{t} * {o}.gain", "gain", "property(lambda self: 5)", "5"),
+    "cached-property": ("gain = functools.cached_property(lambda self: 2)", "{t} * {o}.gain", "gain", "property(lambda self: 5)", "5"),
     "call": ("def __call__(self, v):\n        return v * 2", "{o}({t})", "__call__", "lambda self, v: v - 3", "None"),
     "getitem": ("def __getitem__(self, key):\n        return 2", "{t} * {o}[0]", "__getitem__", "lambda self, key: 5", "None"),
     "length": ("def __len__(self):\n        return 2", "{t} * len({o})", "__len__", "lambda self: 5", "None"),
@@ -168,3 +170,7 @@ def module_edited(b: Builder) -> None:
     read(b, f"{names['o']}({t})")
     edit = b.variant(f"{part}-edit", edits, 0.75)
     change_and_undo(b, edit.format(**names), "", names["o"])
+
+
+incidental("owner.passed-in", "attribute.deleted", "added-to.*", "class-question.*", "layers.*")
+akin("member.special", "member.call", "member.getitem", "member.length")

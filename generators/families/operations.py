@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from generators.builder import Builder, require
 from generators.families import inputs
 from generators.features import Group, statement
+from generators.kinship import incidental
 from generators.model import Place
 from generators.values import ONE, WILD, Dim, Range, Shape, Tensor, broadcast, promote
 
@@ -266,4 +267,7 @@ def operate(b: Builder) -> Tensor:
 def finish(b: Builder, first: Tensor) -> None:
     """Dynamo compiles no function without a tensor operation, so make sure of one."""
     name = b.name("t")
-    b.add(Tensor(name, first.dtype, first.shape, Range(64, 1), place=Place.BODY), f"{name} = {first} + 1")
+    b.add(Tensor(name, first.dtype, first.shape, Range(64, 1), place=Place.BODY), f"{name} = {first} + 9")
+
+
+incidental("operand.*", "output.intermediate")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from generators.builder import Builder
 from generators.families.holders import IT
 from generators.features import Group
+from generators.kinship import incidental
 from generators.model import Place
 
 
@@ -98,6 +99,22 @@ _payload(
     {"other": "{C}.HIGH"},
     {"value": f"{{t}} * {IT}.value", "identity": f"{{t}} + ({IT} is {{C}}.LOW)", "name": f"{IT}.name"},
     support="class {C}(enum.Enum):\n    LOW = 2\n    HIGH = 5",
+)
+
+_payload(
+    "int-subclass",
+    "{C}(2)",
+    {"other": "{C}(5)", "plain": "2"},
+    _SCALED | {"type": _TYPED["type"]},
+    0.4,
+    support="class {C}(int):\n    pass",
+)
+_payload(
+    "dispatch-keys",
+    "torch.DispatchKeySet(torch.DispatchKey.CPU)",
+    {"other": "torch.DispatchKeySet(torch.DispatchKey.Meta)"},
+    {"has": f"{IT}.has(torch.DispatchKey.CPU)"},
+    0.2,
 )
 
 _SEQUENCE = {
@@ -223,3 +240,6 @@ _payload(
     {"append": f"{IT}.append({_GRID})", "reverse": f"{IT}.reverse()", "dtype": f"{IT}[0] = {_GRID}.double()"},
     {"stacked": f"torch.cat({IT})", "first": f"{IT}[0] * len({IT})"},
 )
+
+
+incidental("payload.reversed", "*-reading.*")

@@ -5,6 +5,7 @@ import textwrap
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.features import statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -182,3 +183,8 @@ def late_binding(b: Builder) -> None:
     forms = {"shared": "lambda v: v * i", "held": "lambda v, i=i: v * i"}
     made = f"[{b.variant('loop-closure', forms)} for i in range(1, 4)]"
     b.derive(t, f"sum(g({t}) for g in {made})", t.range * Range(9))
+
+
+incidental("generator.more-turns", "generator.loops", "generator.receives", "generator-end.*")
+akin("block.manager", "block.manager-as")
+akin("generator.rebuilt", "generator.escapes", "generator.across-break")

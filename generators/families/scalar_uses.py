@@ -5,6 +5,7 @@ from collections.abc import Callable
 from generators.builder import Builder, require
 from generators.families import scalars
 from generators.features import Group, statement
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -142,3 +143,7 @@ def size_from_number(b: Builder) -> None:
         "repeat": f"{t}.flatten().repeat({s} % 3)",
     }
     b.observe(b.variant("sized", uses, 0.75))
+
+
+incidental("item.arithmetic", "item.second-use")
+akin("item", "item.use-number", "item.float-from-tensor", "item.return-number")

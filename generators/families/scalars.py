@@ -2,6 +2,7 @@
 
 from generators.builder import Builder, require
 from generators.features import Group
+from generators.kinship import incidental
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -207,3 +208,6 @@ _formula("self-compare", "{s} != {s}", "float", "bool", wild=True)
 _formula("isnan", "math.isnan({s})", "float", "bool", wild=True, branches=True)
 _formula("copysign", "math.copysign(1.0, {s})", "float", jumps=True, branches=True)
 _formula("choose", "2 if {s} > 1 else 5", "float int", "int", jumps=True, branches=True, gain=5, wild=True)
+
+
+incidental("read.rank-*", "read.indexed", "reduced.*", "item.on-cpu", "item-dtype.*")

@@ -6,6 +6,7 @@ from generators.families.holders import IT, hold
 from generators.families.payloads import PAYLOADS
 from generators.families.wrappers import wrapped
 from generators.features import statement
+from generators.kinship import incidental
 from generators.model import Place, mentions
 from generators.values import Function, Range
 
@@ -140,3 +141,6 @@ def aliasing(b: Builder) -> None:
         read(b, f"{first.read} is {second.read}")
     else:
         b.observe(reading.format(second.read), write.format(first.read))
+
+
+incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-shared", "method.*")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from generators.builder import Builder, require
 from generators.features import Group
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Function, Range
 
@@ -181,3 +182,7 @@ def script_if_tracing(b: Builder, f: Function) -> Function:
 @WRAPPERS.add(0.4)
 def dont_skip_tracing(b: Builder, f: Function) -> Function:
     return _compiler_layer(b, f, "{g} = torch._dynamo.dont_skip_tracing(lambda *args: {f}(*args) + 1)")
+
+
+incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")
+akin("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")

@@ -3,6 +3,7 @@
 Uses Triton's back end and driver interfaces (3.5 to 3.9), and `torch.utils._triton` (2.9 to 2.16).
 """
 
+import functools
 import math
 import operator
 import re
@@ -73,9 +74,12 @@ class Launcher:
             raise
 
 
+_machine = functools.lru_cache(64)(Machine)
+
+
 def _run(text: str, grid: tuple[int, int, int], values: list[Any], memory: Memory) -> None:
     try:
-        Machine(text).launch(grid, values, memory)
+        _machine(text).launch(grid, values, memory)
     except (KernelFault, EmulatorLimit):
         raise
     except Exception as error:  # valid TTIR raises nothing else, so this is the emulator's fault

@@ -86,7 +86,8 @@ def _text(error: BaseException) -> str:
 
 
 def _first_line(error: BaseException) -> str:
-    return _text(error).strip().partition("\n")[0][:400]
+    own = re.split(r"\n+(?:from user code:|While executing|Set TORCH)", _text(error))[0]
+    return own.strip().partition("\n")[0][:400]
 
 
 def _innermost_frame(error: BaseException) -> str:
@@ -95,6 +96,8 @@ def _innermost_frame(error: BaseException) -> str:
     for frame, _ in traceback.walk_tb(error.__traceback__):
         module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if not module.startswith("torch.") or module.startswith("torch._inductor.runtime.compile"):
+            continue
+        if module == "torch._dynamo.eval_frame" and function in ("_fn", "compile_wrapper"):
             continue
         if function not in _MESSENGERS and not function.startswith("<"):
             where = f"{module}.{function}"

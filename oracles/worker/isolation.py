@@ -26,7 +26,7 @@ class Isolation:
 
     def __init__(self) -> None:
         modules = [m for m in list(sys.modules.values()) if isinstance(m, ConfigModule)]
-        self._configs = [(module, module.get_config_copy()) for module in modules]
+        self._configs = {module.__name__: module.get_config_copy() for module in modules}
         self._environment = dict(os.environ)
         self._folder, self._path = os.getcwd(), list(sys.path)
         self._recursion_limit = sys.getrecursionlimit()
@@ -43,7 +43,7 @@ class Isolation:
         if torch.cuda.is_initialized():
             torch.cuda.manual_seed(0)
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), self._settings_restored():
                 warnings.simplefilter("ignore")
                 yield
         finally:
@@ -55,6 +55,26 @@ class Isolation:
                 while len(torch.library._keep_alive) > self._libraries:
                     torch.library._keep_alive.pop()._destroy()
                 gc.collect()  # a Library unregisters its operators when it is collected
+
+    @contextlib.contextmanager
+    def _settings_restored(self) -> Iterator[None]:
+        """Note which of torch's settings are assigned: comparing them all is slow."""
+        assign, assigned = ConfigModule.__setattr__, set()
+
+        def noting(module: ConfigModule, name: str, value: object) -> None:
+            assigned.add((module, name))
+            assign(module, name, value)
+
+        torch._dynamo.eval_frame.skip_code(noting.__code__)
+        ConfigModule.__setattr__ = noting
+        try:
+            yield
+        finally:
+            ConfigModule.__setattr__ = assign
+            for module, name in assigned:
+                saved = self._configs.get(module.__name__, {})
+                if name in saved and getattr(module, name) != saved[name]:
+                    setattr(module, name, saved[name])
 
     def _restore_modes(self) -> None:
         torch.set_default_device(None)
@@ -75,13 +95,10 @@ class Isolation:
         for _ in range(torch.autocast_increment_nesting()):
             torch.autocast_decrement_nesting()
         torch.clear_autocast_cache()
+        if allocation := sys.modules.get("triton.runtime._allocation"):
+            allocation.set_allocator(allocation.NullAllocator())
 
     def _restore_process(self) -> None:
-        for module, saved in self._configs:
-            now = module.get_config_copy()
-            for name, value in saved.items():
-                if now[name] != value and repr(now[name]) != repr(value):
-                    setattr(module, name, value)
         if os.environ != self._environment:
             os.environ.clear()
             os.environ.update(self._environment)

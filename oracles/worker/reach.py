@@ -50,13 +50,20 @@ class Reach:
             self._new.append(point)
 
     def _watch_guards(self) -> None:
+        """Guards hold on to their builder's method, and some methods pass on to others."""
         create = torch._guards.Guard.create
 
         def watched(guard: Any, builder: Any) -> Any:
             self._add(f"guard:{guard.inner_create_fn().__name__}")
             return create(guard, builder)
 
+        def look_up(builder: Any, name: str) -> Any:
+            if name.isupper():
+                self._add(f"guard:{name}")
+            return object.__getattribute__(builder, name)
+
         torch._guards.Guard.create = watched
+        guards.GuardBuilder.__getattribute__ = look_up
 
     def _watch_classes(self) -> None:
         initialize = VariableTracker.__init__

@@ -78,6 +78,10 @@ class Sides:
             counters = torch._dynamo.utils.counters
             breaks = sum(counters["graph_break"].values())
             gave_up = any("recompile" in reason.lower() for reason in counters["unimplemented"])
+        alias = f"__import_{self._name}"  # left in the globals of other frames that were compiled
+        for other in list(sys.modules.values()):
+            if type(other) is types.ModuleType:
+                vars(other).pop(alias, None)
         return Side(side.facts, side.failure, backends, breaks, gave_up)
 
     def _isolated(self, *, compiles: bool) -> Context:

@@ -1,0 +1,29 @@
+"""Which features are different ways to the same thing, so that they do not name different bugs.
+
+A wrong result is named after the features that it needs. Families declare here, beside their
+features, those that only set the scene and those that are near-synonyms.
+"""
+
+import fnmatch
+from collections.abc import Iterable
+
+_LABELS: dict[str, str] = {}
+
+
+def akin(label: str, *patterns: str) -> None:
+    """Count the features that match these shell patterns as one, named `label`."""
+    _LABELS.update(dict.fromkeys(patterns, label))
+
+
+def incidental(*patterns: str) -> None:
+    """Leave the features that match these shell patterns out of a bug's name."""
+    akin("", *patterns)
+
+
+def essence(features: Iterable[str]) -> list[str]:
+    """What tells a bug that needs these features from other bugs."""
+    labels = {
+        next((label for p, label in _LABELS.items() if fnmatch.fnmatchcase(feature, p)), feature)
+        for feature in features
+    }
+    return sorted(labels - {""})
