@@ -94,7 +94,12 @@ class Entry:
 
         def nearness(record: Record) -> tuple[object, ...]:
             same_patches = record.patches == wanted.patches
-            return record.release == wanted.release, record.build[0], same_patches, not record.patches
+            return (
+                record.release == wanted.release,
+                record.build[0],
+                same_patches,
+                not record.patches,
+            )
 
         return max(earlier, key=nearness, default=None)
 
@@ -127,15 +132,17 @@ class Entry:
         if not isinstance(version, int) or version < 1:
             raise DamagedEntry("entry.json names no format")
         if version > FORMAT:
-            raise DamagedEntry(f"it has the newer format {version}; upgrade compile-fuzz to read it")
-        entry: Entry = _build(cls, data)
+            raise DamagedEntry(
+                f"it has the newer format {version}; upgrade compile-fuzz to read it"
+            )
+        entry: Entry = build(cls, data)
         for verdict in (entry.verdict, *(record.verdict for record in entry.records)):
             if verdict not in _VERDICTS:
                 raise DamagedEntry(f"entry.json has the unknown verdict {verdict!r}")
         return entry
 
 
-def _build(cls: Any, data: dict[str, Any]) -> Any:
+def build(cls: Any, data: dict[str, Any]) -> Any:
     """An instance from JSON, each field checked against its annotation. Other keys are ignored."""
     given = {f.name: _checked(f.name, f.type, data[f.name]) for f in fields(cls) if f.name in data}
     try:
@@ -150,11 +157,11 @@ def _checked(name: str, kind: Any, value: Any) -> Any:
         return None if value is None else _checked(name, parts[0], value)
     if kind is Any:
         return value
-    expected = dict if kind is Record else (int, float) if kind is float else origin or kind
+    expected: Any = dict if kind is Record else (int, float) if kind is float else origin or kind
     if not isinstance(value, expected):
         raise DamagedEntry(f"entry.json has a {type(value).__name__} in {name!r}")
     if origin is list:
         return [_checked(name, parts[0], item) for item in value]
     if origin is dict:
         return {key: _checked(name, parts[1], item) for key, item in value.items()}
-    return _build(Record, value) if kind is Record else value
+    return build(Record, value) if kind is Record else value

@@ -6,14 +6,16 @@ folder is filled under a hidden name and then renamed, and `entry.json` is alway
 
 import contextlib
 import fcntl
+import json
 import os
 import re
 import shutil
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from corpus.entry import DamagedEntry, Entry, Record
+from corpus.entry import DamagedEntry, Entry, Record, build
+from corpus.history import CampaignLog
 
 BUNDLED = Path(__file__).parent / "cases"
 MAX_FILE_BYTES = 4_000_000
@@ -21,6 +23,7 @@ MAX_FILE_BYTES = 4_000_000
 Files = Mapping[str, str]
 """An entry's files other than `entry.json`, by name: `case.py`, `repro.py` and so on."""
 
+_CAMPAIGNS = ".campaigns"
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
@@ -109,7 +112,11 @@ class Corpus:
             entry, gone = self.read(kept), self._stored(duplicate)
             if gone is None:
                 return entry
-            hits = {f"{name} {duplicate}": count for name, count in gone.sightings.items() if name != counted}
+            hits = {
+                f"{name} {duplicate}": count
+                for name, count in gone.sightings.items()
+                if name != counted
+            }
             entry = entry.joined(replace(gone, sightings=hits, records=[]))
             _write(self.folder / kept / "entry.json", entry.dumps())
             (self.folder / duplicate).rename(self._scratch())
@@ -119,7 +126,26 @@ class Corpus:
     def record(self, name: str, record: Record) -> None:
         """Note how an entry's case fared on a build."""
         with self._turn():
-            _write(self.folder / name / "entry.json", self.read(name).with_records([record]).dumps())
+            _write(
+                self.folder / name / "entry.json", self.read(name).with_records([record]).dumps()
+            )
+
+    def log(self, campaign: CampaignLog) -> None:
+        """Remember a campaign's course, for reports."""
+        if _PLAIN_NAME.fullmatch(campaign.id):
+            with self._turn():
+                (self.folder / _CAMPAIGNS).mkdir(exist_ok=True)
+                _write(
+                    self.folder / _CAMPAIGNS / f"{campaign.id}.json", json.dumps(asdict(campaign))
+                )
+
+    def campaigns(self) -> list[CampaignLog]:
+        """The campaigns whose logs can be read. Nothing but a plot depends on them."""
+        logs = []
+        for path in sorted((self.folder / _CAMPAIGNS).glob("*.json")):
+            with contextlib.suppress(ValueError, TypeError):
+                logs.append(build(CampaignLog, json.loads(_read(path))))
+        return logs
 
     def _stored(self, name: str) -> Entry | None:
         """The entry of that id. One that cannot be read is moved aside, never overwritten."""

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from corpus import Corpus
+from corpus.history import CampaignLog
 from fuzz.findings import Finding
 from fuzz.lab import Lab
 from fuzz.steering import Plan, Steering
 from fuzz.triage import Triage
-from generators import Program
+from generators import Program, Recipe
 from oracles.case import Case
 from oracles.process import Cancelled
-from oracles.target import Device
 from oracles.verdict import Outcome, Verdict
 
 _TICK_SECONDS = 0.1
@@ -72,8 +72,8 @@ class Campaign:
         """`started` and `deadline` are times of `time.monotonic`."""
         self.lab, self.plan, self.tally = lab, plan, Tally()
         self._started = time.monotonic() if started is None else started
-        self._deadline, self._minimize = deadline, minimize
-        self._steering = Steering(plan, gpu=lab.build.device is Device.CUDA)
+        self._corpus, self._deadline, self._minimize = corpus, deadline, minimize
+        self._steering = Steering(plan, lab.build.device)
         self.triage = Triage(lab, corpus, plan, self._steering, lambda: self.seconds, announce)
         self._searchers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
@@ -95,7 +95,9 @@ class Campaign:
         jobs = self.lab.jobs
         self._searchers = [self._thread(self._search) for _ in range(jobs)]
         reducers = max(1, jobs // 4) if self.plan.adaptive else jobs
-        threads = self._searchers + [self._thread(self._reduce) for _ in range(reducers * self._minimize)]
+        threads = self._searchers + [
+            self._thread(self._reduce) for _ in range(reducers * self._minimize)
+        ]
         try:
             while alive := [thread for thread in threads if thread.is_alive()]:
                 alive[0].join(_TICK_SECONDS)
@@ -113,23 +115,35 @@ class Campaign:
             raise self._errors[0]
         self._sample(every=0)
         self.triage.save_all()
+        self._corpus.log(self._log())
 
-    def step(self) -> tuple[Program, Outcome] | None:
-        """Judge the next program, and triage it if it fails. Gives None at the end of the plan."""
-        upcoming = self._steering.next()
-        if upcoming is None:
-            return None
-        recipe, program = upcoming
+    def judge(self, recipe: Recipe, program: Program) -> tuple[Outcome, Finding | None]:
+        """Run one program, and triage it if it fails."""
         case = Case.parse(program.source)
         outcome, history = self.lab.search(case)
         with self._lock:
             self.tally.count(program, outcome)
             self.tally.first_verdict_seconds = self.tally.first_verdict_seconds or self.seconds
             if not self.plan.adaptive:
-                self.tally.digests[recipe.index] = hashlib.sha256(case.source.encode()).hexdigest()[:12]
-        if outcome.verdict.differs and not outcome.intended:
-            self.triage.consider(case, outcome, recipe, history)
-        return program, outcome
+                self.tally.digests[recipe.index] = digest(program)
+        if not outcome.verdict.differs or outcome.intended:
+            return outcome, None
+        return outcome, self.triage.consider(case, outcome, recipe, history)
+
+    def minimize(self, finding: Finding) -> None:
+        """Shrink a claimed finding, within its own budget and the campaign's."""
+        budget = time.monotonic() + _MINIMIZE_SECONDS
+        self.triage.minimize(finding, min(budget, self._deadline - _VERIFY_SECONDS))
+
+    def _log(self) -> CampaignLog:
+        build, tally = self.lab.build, self.tally
+        return CampaignLog(
+            *(self.triage.campaign, self.plan.seed, build.torch, build.device.value),
+            programs=tally.programs,
+            seconds=round(self.seconds, 1),
+            new=[finding.id for finding in self.findings if not finding.known],
+            timeline=[list(row) for row in tally.timeline],
+        )
 
     def to_json(self) -> dict[str, Any]:
         tally, build = self.tally, self.lab.build
@@ -143,9 +157,14 @@ class Campaign:
             "device": build.device.value,
             "jobs": self.lab.jobs,
             "verdicts": dict(tally.verdicts),
-            **{n: tally.counts[n] for n in ("intended", "uncompiled", "unplanned_graph_breaks", "mixed")},
+            **{
+                n: tally.counts[n]
+                for n in ("intended", "uncompiled", "unplanned_graph_breaks", "mixed")
+            },
             "first_verdict_seconds": tally.first_verdict_seconds,
-            "worker_seconds": {name: round(spent, 1) for name, spent in self.lab.seats.spent.items()},
+            "worker_seconds": {
+                name: round(spent, 1) for name, spent in self.lab.seats.spent.items()
+            },
             "coverage": len(tally.reached),
             "timeline": tally.timeline,
             "program_digests": dict(sorted(tally.digests.items())),
@@ -172,8 +191,8 @@ class Campaign:
         return thread
 
     def _search(self) -> None:
-        while not self.lab.cancel.is_set() and self.step():
-            pass
+        while not self.lab.cancel.is_set() and (upcoming := self._steering.next()):
+            self.judge(*upcoming)
 
     def _reduce(self) -> None:
         """A fixed list is minimized at its end, when each finding has its earliest program."""
@@ -183,13 +202,20 @@ class Campaign:
             starving = searching and spent["triage"] > spent["search"]
             finding = None
             if self.plan.adaptive or not searching or self._deadline < float("inf"):
-                finding = self.triage.claim(only_regressions=starving)
+                finding = self.triage.claim(_is_regression if starving else bool)
             if finding is not None:
-                budget = time.monotonic() + _MINIMIZE_SECONDS
-                self.triage.minimize(finding, min(budget, self._deadline - _VERIFY_SECONDS))
+                self.minimize(finding)
             elif lead := (None if starving else self.triage.next_lead()):
                 self.triage.consider(*lead, recipe=None)
             elif not searching:
                 return
             else:
                 self.lab.cancel.wait(_TICK_SECONDS)
+
+
+def digest(program: Program) -> str:
+    return hashlib.sha256(program.source.encode()).hexdigest()[:12]
+
+
+def _is_regression(finding: Finding) -> bool:
+    return finding.judgement.is_regression

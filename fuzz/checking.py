@@ -98,7 +98,9 @@ def replay(lab: Lab, corpus: Corpus, entry: Entry) -> Replay:
     elif record is not None:
         expected, signature = Verdict(record.verdict), record.signature
         basis = "this build's record" if own else f"the record of torch {record.release}"
-    return Replay(corpus, entry, judgement, expected, _status(judgement, expected, signature), basis)
+    return Replay(
+        corpus, entry, judgement, expected, _status(judgement, expected, signature), basis
+    )
 
 
 def _status(now: Judgement, expected: Verdict | None, signature: str) -> Status:

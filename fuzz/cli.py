@@ -23,6 +23,8 @@ _COMMANDS = {
     "generate": "print or write programs, running none",
     "list": "list the entries of a corpus",
     "show": "print one entry",
+    "report": "write a corpus as an HTML page or a Markdown summary",
+    "bisect": "find where a failure starts and stops, across builds",
     "merge": "join corpora into one",
     "doctor": "say what this machine can run, and test it",
     "reach": "tabulate what in Dynamo a campaign reaches",
@@ -74,7 +76,9 @@ def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
     listing = "".join(f"\n  {command:10}{job}" for command, job in _COMMANDS.items())
     parser = _Parser(
         prog=f"python -m fuzz {name or '[COMMAND]'}",
-        description=_COMMANDS.get(name, f"A differential fuzzer for torch.compile.\n\ncommands:{listing}"),
+        description=_COMMANDS.get(
+            name, f"A differential fuzzer for torch.compile.\n\ncommands:{listing}"
+        ),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     name = name or "run"

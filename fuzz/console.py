@@ -36,6 +36,15 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(line if len(line) <= width else line[: width - 3] + "..." for line in lines)
 
 
+def findings_table(findings: Iterable[dict[str, Any]]) -> str:
+    """A campaign's findings, given as they are in JSON."""
+    columns = "id", "verdict", "stage", "reference", "fixed_by", "hits"
+    rows = [
+        [*(f[c] for c in columns), "known" if f["known"] else "new", f["title"]] for f in findings
+    ]
+    return table([*(column.replace("_", " ") for column in columns), "", "title"], rows)
+
+
 def command(*words: object) -> str:
     return shlex.join(["python", "-m", "fuzz", *map(str, words)])
 
@@ -71,7 +80,9 @@ class Progress:
     def status(self, seconds: float, text: str) -> None:
         with self._lock:
             if self._live:
-                print(f"\r{text[: shutil.get_terminal_size().columns - 1]}\x1b[K", end="", flush=True)
+                print(
+                    f"\r{text[: shutil.get_terminal_size().columns - 1]}\x1b[K", end="", flush=True
+                )
             elif seconds - self._logged_at >= _PLAIN_EVERY_SECONDS:
                 self._logged_at = seconds
                 print(text)

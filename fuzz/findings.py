@@ -83,7 +83,7 @@ class Finding:
             described(blank, lab, self.judgement),
             minimized=self.minimized,
             seed=seed,
-            recipe=self.recipe and self.recipe.to_json(),
+            recipe=self.recipe.to_json() if self.recipe else None,
             features=sorted(self.features or ()),
             aliases=sorted(self.aliases),
             sightings={campaign: self.hits},
@@ -120,12 +120,17 @@ def summary(corpus: Corpus, entry: Entry) -> dict[str, Any]:
         *("id", "title", "signature", "verdict", "stage", "reference", "fixed_by", "intended"),
         *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "features"),
     )
-    return {n: getattr(entry, n) for n in names} | {"known": True, "path": str(corpus.case_path(entry))}
+    return {n: getattr(entry, n) for n in names} | {
+        "known": True,
+        "path": str(corpus.case_path(entry)),
+    }
 
 
 def outcome_of(entry: Entry) -> Outcome:
     """The failure that an entry describes."""
-    blank = Outcome(Verdict(entry.verdict), stage=next((s for s in Stage if s == entry.stage), None))
+    blank = Outcome(
+        Verdict(entry.verdict), stage=next((s for s in Stage if s == entry.stage), None)
+    )
     typed = {
         name: value
         for name, value in entry.evidence.items()

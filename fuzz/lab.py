@@ -6,7 +6,7 @@ import hashlib
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from corpus import Record
@@ -25,11 +25,11 @@ _FLAKY_TRIES = 5
 class Setup:
     """The options that say what is tested, and against what."""
 
-    target: Target = Target()
+    target: Target = field(default_factory=Target)
     against: str = "fixed"
     """`fixed`, `stock`, `none`, or the path of another interpreter."""
     jobs: int | None = None
-    limits: Limits = Limits()
+    limits: Limits = field(default_factory=Limits)
     coverage: bool = False
     first_gpu: int = 0
 
@@ -127,12 +127,19 @@ class Lab:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._stack.close()
 
     @property
     def reference_differs(self) -> bool:
         """False if there is no reference, or if it is the very same torch as the target."""
         return self._reference is not self._target or bool(self._reference_fixes)
+
+    @property
+    def description(self) -> str:
+        return f"{self.build}, device {self.build.device.value}"
 
     @property
     def reference_name(self) -> str:
@@ -230,6 +237,11 @@ class Lab:
         """Everything about one case."""
         judgement = self.examine(case, self.run(case))
         return self.confirmed(judgement) if judgement.verdict.differs else judgement
+
+    def subsystem(self, case: Case) -> str | None:
+        """The part of Inductor that a failure needs, if torch's bisector can tell."""
+        with self._target.worker(fresh=True) as worker:
+            return worker.subsystem(case)
 
     def coverage_points(self) -> list[str]:
         with self._target.worker() as worker:

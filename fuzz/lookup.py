@@ -16,6 +16,8 @@ class Lookup:
 
     def __init__(self, corpus: Path | None) -> None:
         self.damaged = 0
+        self.corpora: list[Corpus] = []
+        """Those that were read whole."""
         self._corpus = corpus
 
     def entries(self, names: Sequence[str] = ()) -> list[Located]:
@@ -64,6 +66,7 @@ class Lookup:
     def _read(self, folder: Path) -> list[Located]:
         corpus = Corpus(folder)
         entries = corpus.entries()
+        self.corpora.append(corpus)
         for problem in corpus.problems:
             console.warn(problem)
         self.damaged += len(corpus.problems)

@@ -3,6 +3,7 @@
 import argparse
 import math
 import os
+import random
 import re
 import shutil
 import sys
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fuzz.lab import Setup
+    from fuzz.steering import Plan
 
 DEFAULT_CORPUS = Path("fuzz-corpus")
 
@@ -63,15 +65,31 @@ def focus(text: str) -> tuple[str, ...]:
 def existing_file(text: str) -> Path:
     path = Path(text).expanduser()
     if not path.is_file():
-        raise argparse.ArgumentTypeError(f"{text}: {'not a file' if path.exists() else 'no such file'}")
+        raise argparse.ArgumentTypeError(
+            f"{text}: {'not a file' if path.exists() else 'no such file'}"
+        )
     return path
+
+
+def plugin(text: str) -> str:
+    """The text of a plugin file."""
+    from generators import plugins
+
+    try:
+        return plugins.read(existing_file(text))
+    except plugins.InvalidPlugin as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def output_file(text: str) -> Path:
     """A file to write at the end, checked at the start so that no work is lost."""
     path = Path(text).expanduser()
     folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir() or not folder.is_dir() or not os.access(path if path.exists() else folder, os.W_OK):
+    if (
+        path.is_dir()
+        or not folder.is_dir()
+        or not os.access(path if path.exists() else folder, os.W_OK)
+    ):
         raise argparse.ArgumentTypeError(f"cannot write the file {text}")
     return path
 
@@ -137,7 +155,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "MIB",
         "help": "how far a case may grow a worker (default: 4096)",
     },
-    "seed": {"type": whole_number(0), "metavar": "N", "help": "default: a random one, which is printed"},
+    "seed": {
+        "type": whole_number(0),
+        "metavar": "N",
+        "help": "default: a random one, which is printed",
+    },
     "time": {"type": duration, "metavar": "90s", "help": "bounds the whole command"},
     "programs": {
         "type": whole_number(1),
@@ -148,6 +170,13 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "type": focus,
         "metavar": "FAMILY,...",
         "help": "triton, prune, item, wrappers, guards, tensors (default: all)",
+    },
+    "plugin": {
+        "type": plugin,
+        "action": "append",
+        "default": [],
+        "metavar": "FILE",
+        "help": "a file that registers operations of your own, which every program then uses",
     },
     "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
     "no-minimize": {"action": "store_true", "help": "save findings unreduced"},
@@ -177,6 +206,26 @@ def setup_from(args: argparse.Namespace) -> "Setup":
 
     target = Target(args.python, Device(args.device), tuple(path.resolve() for path in args.patch))
     return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))
+
+
+def plan_from(args: argparse.Namespace) -> "Plan":
+    """The programs that the options name. Without a seed, one is drawn."""
+    from fuzz.steering import Plan
+    from generators import FAMILIES
+
+    seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
+    first, shards = args.shard
+    return Plan(
+        seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)
+    )
+
+
+def check_campaign(args: argparse.Namespace, prefix: str = "--") -> None:
+    """Refuse options that do not go together."""
+    if args.shard != (1, 1) and args.seed is None and (args.programs or prefix == "--"):
+        raise UsageError(f"{prefix}shard needs {prefix}seed, so that all shards share one list")
+    if args.fail_on == "regression" and args.against == "none":
+        raise UsageError(f"{prefix}fail-on regression needs a reference, not {prefix}against none")
 
 
 def target_words(setup: "Setup") -> list[str]:

@@ -25,7 +25,7 @@ _PATH_PART = r"\[(?:-?\d+|'[\w -]*')\]|\.[A-Za-z_]\w*(?!\(|\w)"
 
 
 def comparison(outcome: Outcome) -> tuple[str, str]:
-    """Source for the part of a side that differed, and for a check of `actual` against `expected`."""
+    """Source for the part of a side that differed, and to check `actual` against `expected`."""
     if outcome.kind == "KernelFault":  # a stray access need not trap on a GPU
         return "result", "torch.testing.assert_close(actual, expected, equal_nan=True)"
     if outcome.verdict is not Verdict.WRONG:
@@ -63,47 +63,54 @@ def _expression(path: str) -> tuple[str, bool]:
 def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
     """`repro.py`: the case, and below it what runs both sides and prints them."""
     part, check = comparison(outcome)
-    has_kernel = case.has_kernel
     pinned = "autotune" in case.source and outcome.verdict is Verdict.WRONG and not case.hints.timed
     gpu_code = outcome.stage is Stage.INDUCTOR and device is not Device.CPU
-    no_gpu = (
-        'print("This needs a GPU. Without one, run: python -m fuzz check --device emulated",\n'
-        '      shlex.quote(os.path.join(os.path.dirname(__file__), "case.py")))\n'
-        "sys.exit(2)"
-    )
-    on_gpu = has_kernel or gpu_code or device is Device.CUDA
-    lines = [
-        "import builtins, os, random, shlex, sys, tempfile, traceback, types",
-        "",
-        "cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix",
-        'os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name',
-        "import numpy, torch",
-        "",
-        'device = "cuda" if torch.cuda.is_available() else "cpu"' if on_gpu else 'device = "cpu"',
-    ]
-    if has_kernel:
-        lines.append(f'if device == "cpu":\n{_indent(no_gpu)}')
-    if patched:
-        lines.append("for patch in sys.argv[1:]:  # found under --patch: give the same files here")
-        lines.append("    __import__('runpy').run_path(patch)")
-    if pinned:
-        lines += ["", _tuning_source(), "", f"tuning = Tuning(winner={int(outcome.winner)})"]
-    if "outline" in part:
-        lines += ["", OUTLINE]
+    on_gpu = case.has_kernel or gpu_code or device is Device.CUDA
     running = "result = module.scenario(compile, device)"
     if pinned:
         running = f"with tuning.installed(eager=compile is not torch.compile):\n    {running}"
-    lines += ["", _SIDE.format(running=_indent(running), part=part), ""]
-    lines.append('expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)')
-    lines += _watchdog(outcome)
     attempt = "\n".join(filter(None, ['actual = side("compiled", torch.compile)', check]))
-    lines.append(f"try:\n{_indent(attempt)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)")
-    if gpu_code and not has_kernel:  # the C++ back end may lack the bug
-        lines.append(f'if device == "cpu":\n{_indent(no_gpu)}')
-    lines.append('print("The two sides agree.")')
-    tail = _indent("\n".join(lines))
-    return f'{case.source}\n\nif __name__ == "__main__":  # exits with 1 while the bug is there\n{tail}\n'
+    blocks = [
+        _START,
+        'device = "cuda" if torch.cuda.is_available() else "cpu"' if on_gpu else 'device = "cpu"',
+        _NEEDS_GPU if case.has_kernel else "",
+        _PATCHES if patched else "",
+        f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
+        OUTLINE if "outline" in part else "",
+        _SIDE.format(running=_indent(running), part=part),
+        'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
+        _watchdog(outcome),
+        f"try:\n{_indent(attempt)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)",
+        _NEEDS_GPU if gpu_code and not case.has_kernel else "",  # the C++ back end may lack the bug
+        'print("The two sides agree.")',
+    ]
+    guard = 'if __name__ == "__main__":  # exits with 1 while the bug is there'
+    tail = _indent("\n\n".join(filter(None, blocks)))
+    return f"{case.source}\n\n{guard}\n{tail}\n"
 
+
+_START = """\
+import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+import numpy, torch"""
+
+_NEEDS_GPU = """\
+if device == "cpu":
+    case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
+    print(f"This needs a GPU. Without one, run: python -m fuzz check --device emulated {case}")
+    sys.exit(2)"""
+
+_PATCHES = """\
+import runpy
+patches = [runpy.run_path(path) for path in sys.argv[1:]]  # found under --patch: name its files"""
+
+_IN_CHILD = """\
+if "IN_CHILD" not in os.environ:  # the bug kills the process
+    import subprocess
+    child = subprocess.run([sys.executable, *sys.argv], env={**os.environ, "IN_CHILD": "1"})
+    sys.exit(1 if child.returncode else 0)"""
 
 _SIDE = """\
 def side(name, compile):
@@ -123,18 +130,16 @@ def outline(value):
         return len(value)
     if isinstance(value, (type, types.FunctionType, types.MethodType)):
         return value.__name__
-    return sorted(vars(value)) if " at 0x" in repr(value) and hasattr(value, "__dict__") else repr(value)"""
+    anonymous = " at 0x" in repr(value) and hasattr(value, "__dict__")
+    return sorted(vars(value)) if anonymous else repr(value)"""
 
 
-def _watchdog(outcome: Outcome) -> list[str]:
-    """Lines that turn a hang or a dead process into the exit status 1."""
+def _watchdog(outcome: Outcome) -> str:
+    """Source that turns a hang or a dead process into the exit status 1."""
     if outcome.verdict is Verdict.TIMEOUT:
-        seconds = float(re.findall(r"[\d.]+", outcome.message + " 60")[0])
-        return [f"__import__('faulthandler').dump_traceback_later({seconds}, exit=True)"]
-    if outcome.kind == "dead worker":
-        again = "__import__('subprocess').run([sys.executable, *sys.argv], env={**os.environ, 'IN_CHILD': '1'})"
-        return [f'if "IN_CHILD" not in os.environ:\n    sys.exit(1 if {again}.returncode else 0)']
-    return []
+        seconds = float(re.findall(r"\d+\.?\d*", outcome.message + " 60")[0])
+        return f"import faulthandler\nfaulthandler.dump_traceback_later({seconds}, exit=True)"
+    return _IN_CHILD if outcome.kind == "dead worker" else ""
 
 
 def _tuning_source() -> str:

@@ -12,7 +12,7 @@ _MEMORY_PER_JOB = 3 << 29
 
 
 class Seats:
-    """A semaphore that serves threads in the order that they asked, and keeps the time by purpose."""
+    """A semaphore that serves threads in the order that they asked, and times each purpose."""
 
     def __init__(self, count: int) -> None:
         self.spent: dict[str, float] = collections.defaultdict(float)

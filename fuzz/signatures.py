@@ -14,7 +14,7 @@ _CLUTTER = (
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
     (r"(Guard fail reason|Please report|User code|Set TORCH).*", ""),
-    (r"(data-dependent expression).*", r"\1"),
+    (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
     (r"\((True|False)\)", "(#)"),
     (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),
     (r"[\w.]*<locals>\.", ""),
@@ -41,7 +41,10 @@ def symptom(case: Case, outcome: Outcome) -> str:
     """What a crash, a graph break or a timeout looks like, apart from the case that met it."""
     if outcome.verdict is Verdict.TIMEOUT:
         return f"timeout in {outcome.stage and outcome.stage.value}"
-    parts = [outcome.verdict.value, outcome.kind, normalized(outcome.message, case.source)]
+    message = normalized(outcome.message, case.source)
+    if not outcome.where:  # raised in the case's own code, which chose what to ask the object for
+        message = re.sub(r"(object has no attribute) .*", r"\1", message)
+    parts = [outcome.verdict.value, outcome.kind, message]
     where = outcome.where if outcome.verdict is Verdict.CRASH else ""
     return ": ".join(filter(None, parts)) + (f" in {where}" if where else "")
 
@@ -54,7 +57,9 @@ def signature(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by:
         return f"{outcome.verdict.value}: fixed by {fixed_by}"
     if outcome.verdict is not Verdict.WRONG:
         return symptom(case, outcome)
-    what = case.hints.blame or f"{outcome.kind} with {' '.join(traits(case.source)) or 'arithmetic'}"
+    what = (
+        case.hints.blame or f"{outcome.kind} with {' '.join(traits(case.source)) or 'arithmetic'}"
+    )
     agreed = reference is None or reference.verdict is Verdict.WRONG
     suffix = "" if agreed or reference is None else f" (reference: {reference.verdict.value})"
     return f"wrong in {outcome.stage and outcome.stage.value}: {what}{suffix}"
@@ -112,7 +117,11 @@ def traits(source: str) -> list[str]:
         if isinstance(node, _TELLING_SYNTAX):
             found.add(type(node).__name__.lower())
         elif isinstance(node, ast.Attribute | ast.keyword | ast.FunctionDef):
-            name = getattr(node, "attr", None) or getattr(node, "arg", None) or getattr(node, "name", "")
+            name = (
+                getattr(node, "attr", None)
+                or getattr(node, "arg", None)
+                or getattr(node, "name", "")
+            )
             if name not in own:
                 found.add(name)
         elif isinstance(node, ast.Name) and hasattr(builtins, node.id) and node.id not in own:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from generators import FAMILIES, Program, Recipe, generate
 from generators.choices import uniform
+from oracles.target import Device
 
 _LET_THROUGH = 0.1
 """The share of programs that keep a known trigger, since other bugs may need it too."""
@@ -22,21 +23,29 @@ class Plan:
     """The length of a fixed list, over all shards. Without it, the campaign adapts as it goes."""
     focus: tuple[str, ...] = FAMILIES
     shard: tuple[int, int] = (1, 1)
+    plugins: tuple[str, ...] = ()
 
     @property
     def adaptive(self) -> bool:
         return self.programs is None
 
+    def recipe(self, index: int, device: Device) -> Recipe:
+        return Recipe(self.seed, index, self.focus, gpu=device is Device.CUDA, plugins=self.plugins)
+
     def indices(self) -> Iterable[int]:
         first, step = self.shard[0] - 1, self.shard[1]
-        return itertools.count(first, step) if self.programs is None else range(first, self.programs, step)
+        return (
+            itertools.count(first, step)
+            if self.programs is None
+            else range(first, self.programs, step)
+        )
 
 
 class Steering:
     """Hands out programs to any number of threads."""
 
-    def __init__(self, plan: Plan, gpu: bool) -> None:
-        self._plan, self._gpu = plan, gpu
+    def __init__(self, plan: Plan, device: Device) -> None:
+        self._plan, self._device = plan, device
         self._indices = iter(plan.indices())
         self._triggers: set[frozenset[str]] = set()
         self._frequency: collections.Counter[str] = collections.Counter()
@@ -54,7 +63,7 @@ class Steering:
             index = next(self._indices, None)
             if index is None:
                 return None
-            recipe = Recipe(self._plan.seed, index, self._plan.focus, gpu=self._gpu)
+            recipe = self._plan.recipe(index, self._device)
             program = generate(recipe)
             self._frequency.update(program.feature_names)
             if uniform(f"{recipe.seed}/{index}/steer") < _LET_THROUGH:

@@ -38,9 +38,11 @@ class Triage:
         self._leads: list[tuple[Case, Outcome]] = []
         self._lab, self._corpus, self._plan, self._steering = lab, corpus, plan, steering
         self._clock, self._announce = clock, announce
-        self._campaign = f"seed {plan.seed} {os.urandom(4).hex()}"
+        self.campaign = f"{plan.seed}-{os.urandom(4).hex()}"
         self._stored = corpus.entries()
-        self._known = KnownBugs([*Corpus(BUNDLED).entries(), *self._stored], lab.record(Verdict.PASS, ""))
+        self._known = KnownBugs(
+            [*Corpus(BUNDLED).entries(), *self._stored], lab.record(Verdict.PASS, "")
+        )
         self._guesses = {frozenset(e.features) for e in self._known.entries if e.features}
         self._folded: dict[str, Finding] = {}
         self._claimed: set[str] = set()
@@ -54,14 +56,15 @@ class Triage:
 
     def consider(
         self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str] = ()
-    ) -> None:
-        """Make a finding of a failure, or count it as a hit of one."""
-        if self._is_plain_repeat(case, outcome, recipe):
-            return
+    ) -> Finding | None:
+        """Make a finding of a failure, or count it as a hit. Most graph breaks are neither."""
+        if repeated := self._plain_repeat(case, outcome, recipe):
+            return repeated
         if outcome.verdict is Verdict.GRAPH_BREAK:
             reference = self._lab.reference(case, outcome)
             if reference is None or reference.verdict is not Verdict.PASS:
-                return self._look_behind(Judgement(case, outcome, reference), recipe)
+                self._look_behind(Judgement(case, outcome, reference), recipe)
+                return None
         judgement, features = self._lab.examine(case, outcome), None
         self._look_behind(judgement, recipe)
         if outcome.verdict is Verdict.WRONG and not judgement.fixed_by and recipe is not None:
@@ -71,14 +74,14 @@ class Triage:
         with self._lock:
             turn = self._signature_locks.setdefault(found.signature, threading.Lock())
         with turn:
-            self._admit(found, history)
+            return self._admit(found, history)
 
-    def _is_plain_repeat(self, case: Case, outcome: Outcome, recipe: Recipe | None) -> bool:
+    def _plain_repeat(self, case: Case, outcome: Outcome, recipe: Recipe | None) -> Finding | None:
         """Count a crash that is known by its symptom, if a closer look could add nothing."""
         with self._lock:
             finding = self._find(signatures.symptom(case, outcome))
-            if finding is None or outcome.verdict is Verdict.WRONG:
-                return False
+            if finding is None or not outcome.verdict.fails:  # a graph break needs its reference
+                return None
             settled = finding.judgement.is_regression or not self._lab.reference_differs
             if self._plan.adaptive:
                 gates = self._lab.setup.other_python or self._lab.setup.target.patches
@@ -86,7 +89,7 @@ class Triage:
             else:
                 settled = settled and _position(finding.recipe) < _position(recipe)
             finding.hits += settled
-            return settled
+            return finding if settled else None
 
     def _find(self, signature: str) -> Finding | None:
         return self.findings.get(signature) or self._folded.get(signature)
@@ -130,30 +133,31 @@ class Triage:
             self._seen_symptoms.add(symptom)
         return new
 
-    def _admit(self, found: Finding, history: Sequence[str]) -> None:
+    def _admit(self, found: Finding, history: Sequence[str]) -> Finding:
         with self._lock:
             earlier = self._find(found.signature)
             if earlier is not None:
                 earlier.hits += 1
                 if not self._improves(found, earlier):
-                    return
+                    return earlier
         found.judgement = self._lab.confirmed(found.judgement)
         with self._lock:
             if found.judgement.verdict is Verdict.FLAKY:
                 if earlier is not None:
-                    return
+                    return earlier
                 found.signature, found.history = found.judgement.signature, list(history[-51:-1])
                 if repeated := self._find(found.signature):
                     repeated.hits += 1
-                    return
+                    return repeated
             if earlier is not None:
                 found.hits, found.first_seconds = earlier.hits, earlier.first_seconds
                 self._claimed.discard(found.signature)
             self.findings[found.signature] = found
             self._adopt_stored(found)
             self._save(found)
-            if earlier is None:
+            if earlier is None or found.judgement.is_regression > earlier.judgement.is_regression:
                 self._announce("found", found)
+            return found
 
     def _improves(self, found: Finding, earlier: Finding) -> bool:
         """A case that the reference passes shows one bug alone. In a fixed list, the first wins."""
@@ -164,14 +168,14 @@ class Triage:
     def _adopt_stored(self, found: Finding) -> None:
         """A bug that the corpus holds in minimized form needs no second reduction."""
         for entry in self._stored:
-            if found.signature in entry.signatures and entry.minimized:
-                if entry.reference == "pass" or not found.judgement.is_regression:
-                    found.stored = entry
-                    found.features = found.features or frozenset(entry.features)
+            as_telling = entry.reference == "pass" or not found.judgement.is_regression
+            if found.signature in entry.signatures and entry.minimized and as_telling:
+                found.stored = entry
+                found.features = found.features or frozenset(entry.features)
 
     def _save(self, finding: Finding) -> None:
         finding.known = self._known.includes(finding) and not self._is_introduced(finding)
-        entry = finding.entry(self._lab, self._campaign, self._plan.seed)
+        entry = finding.entry(self._lab, self.campaign, self._plan.seed)
         self._corpus.add(entry, finding.files(self._lab))
         finding.path = self._corpus.case_path(entry)
         if finding.features is not None:
@@ -191,7 +195,7 @@ class Triage:
                 if finding.hits > 1:
                     self._save(finding)
 
-    def claim(self, only_regressions: bool = False) -> Finding | None:
+    def claim(self, eligible: Callable[[Finding], bool]) -> Finding | None:
         """The finding most worth minimizing now: regressions, then new bugs, then known ones."""
         with self._lock:
             waiting = [
@@ -199,7 +203,7 @@ class Triage:
                 for finding in self.findings.values()
                 if finding.signature not in self._claimed and not finding.is_minimized
                 if finding.judgement.verdict is not Verdict.FLAKY
-                if finding.judgement.is_regression or not only_regressions
+                if eligible(finding)
             ]
             done = {f.group for f in self.findings.values() if f.signature in self._claimed}
             best = min(
@@ -241,7 +245,10 @@ class Triage:
         if not (self._plan.adaptive and finding.minimized):
             return False
         for other in self.findings.values():
-            alike = other.group == finding.group and other.judgement.verdict is finding.judgement.verdict
+            alike = (
+                other.group == finding.group
+                and other.judgement.verdict is finding.judgement.verdict
+            )
             if other is not finding and other.is_minimized and alike:
                 other.hits += finding.hits
                 other.aliases += [finding.signature, *finding.aliases]
@@ -249,7 +256,7 @@ class Triage:
                 self._folded.update(dict.fromkeys(other.aliases, other))
                 del self.findings[finding.signature]
                 self._save(other)
-                self._corpus.absorb(other.id, finding.id, counted=self._campaign)
+                self._corpus.absorb(other.id, finding.id, counted=self.campaign)
                 self._announce(f"joined with {other.id}", finding)
                 return True
         return False

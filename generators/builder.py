@@ -10,6 +10,7 @@ from typing import TypeVar
 from generators.choices import Choices
 from generators.kinship import incidental
 from generators.model import Place, Sort, Step, mentions
+from generators.plugins import Operation
 from generators.values import Dim, Function, Number, Range, Tensor, Value
 
 V = TypeVar("V", bound=Value)
@@ -35,6 +36,8 @@ class Frame:
     calls: int
     sizes: tuple[tuple[int, int], ...]
     """Rows and columns of the inputs on each call."""
+    operations: tuple[Operation, ...] = ()
+    """Those that plugins register."""
 
     @property
     def rows(self) -> Dim:
@@ -89,6 +92,12 @@ class Builder(Choices):
         self.draft.names[stem] += 1
         return f"{stem}{self.draft.names[stem]}"
 
+    def avoid_names(self, source: str) -> None:
+        """Make no name that this foreign source uses."""
+        for name in mentions(source):
+            stem = name.rstrip("0123456789")
+            self.draft.names[stem] = max(self.draft.names[stem], int(name[len(stem) :]))
+
     def note(self, trait: str) -> None:
         self.draft.traits.add(trait)
 
@@ -106,7 +115,7 @@ class Builder(Choices):
 
     def later_call(self) -> int:
         """The number of a call after the first."""
-        return self.pick(*range(1, self.frame.calls))
+        return self.pick(*list(range(1, self.frame.calls)))
 
     def define(self, code: str, *names: str, latest: Place = Place.BODY) -> Place:
         """Add a definition at module level, in a closure or in the trace, wherever it can stand."""

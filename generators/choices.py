@@ -23,7 +23,7 @@ class Choices:
         self.scope = self._key = key
         self.statement = 0
         self.drawn: list[tuple[int, str]] = []
-        self._muted = muted
+        self.muted = muted
         self._asked: collections.Counter[str] = collections.Counter()
 
     @contextlib.contextmanager
@@ -69,7 +69,7 @@ class Choices:
         return options[name if self.use(f"{group}.{name}") else plain]
 
     def ranked(self, question: str, weighted: Sequence[tuple[str, float]]) -> list[str]:
-        """Names in a random order, heavy ones early. Leaving one out keeps the order of the rest."""
+        """Names in a random order, heavy ones early. Leaving one out does not move the rest."""
         key = self.ask(question)
         times = {name: -math.log(uniform(f"{key}:{name}")) / weight for name, weight in weighted}
         return sorted(times, key=times.__getitem__)
@@ -80,9 +80,9 @@ class Choices:
 
     def use(self, feature: str) -> bool:
         """Note a feature as drawn, unless it is muted."""
-        if feature not in self._muted:
+        if feature not in self.muted:
             self.drawn.append((self.statement, feature))
-        return feature not in self._muted
+        return feature not in self.muted
 
 
 def uniform(key: str) -> float:

@@ -50,7 +50,7 @@ class Group(Generic[P, R]):
 
 @dataclass(frozen=True)
 class Statement:
-    """Something that a program does. A muted statement is left out."""
+    """Something that a program does. A muted one is left out; one of no weight is not drawn."""
 
     name: str
     family: str
@@ -61,7 +61,9 @@ class Statement:
 STATEMENTS: dict[str, Statement] = {}
 
 
-def statement(family: str, weight: float, name: str = "") -> Callable[[Callable[[Builder], R]], Callable[[Builder], R]]:
+def statement(
+    family: str, weight: float, name: str = ""
+) -> Callable[[Callable[[Builder], R]], Callable[[Builder], R]]:
     """Register a function as a statement of a family, which `--focus` can then name."""
 
     def register(function: Callable[[Builder], R]) -> Callable[[Builder], R]:

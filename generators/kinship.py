@@ -8,6 +8,7 @@ import fnmatch
 from collections.abc import Iterable
 
 _LABELS: dict[str, str] = {}
+_OVERSHADOWED: dict[str, tuple[str, ...]] = {}
 
 
 def akin(label: str, *patterns: str) -> None:
@@ -20,10 +21,16 @@ def incidental(*patterns: str) -> None:
     akin("", *patterns)
 
 
+def overshadows(label: str, *patterns: str) -> None:
+    """Leave these features out of the name of a bug that needs `label` too."""
+    _OVERSHADOWED[label] = patterns
+
+
 def essence(features: Iterable[str]) -> list[str]:
     """What tells a bug that needs these features from other bugs."""
     labels = {
         next((label for p, label in _LABELS.items() if fnmatch.fnmatchcase(feature, p)), feature)
         for feature in features
     }
-    return sorted(labels - {""})
+    hidden = [pattern for label in labels for pattern in _OVERSHADOWED.get(label, ())]
+    return sorted(labels - {"", *(name for p in hidden for name in fnmatch.filter(labels, p))})

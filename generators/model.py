@@ -111,12 +111,12 @@ class Program:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Program":
-        steps = tuple(
-            Step(**_tuples(s) | {"place": Place[s["place"].upper()], "sort": Sort(s["sort"])})
-            for s in data["steps"]
+        steps = (
+            _tuples(step, place=Place[step["place"].upper()], sort=Sort(step["sort"]))
+            for step in data["steps"]
         )
-        features = tuple((statement, name) for statement, name in data["features"])
-        return cls(**_tuples(data) | {"steps": steps, "features": features})
+        features = tuple(map(tuple, data["features"]))
+        return cls(**_tuples(data, steps=tuple(Step(**step) for step in steps), features=features))
 
 
 def mentions(code: str) -> set[str]:
@@ -129,5 +129,5 @@ def rename(code: str, old: str, new: str) -> str:
     return _NAME.sub(lambda name: new if name[0] == old else name[0], code)
 
 
-def _tuples(data: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+def _tuples(data: dict[str, Any], **parsed: object) -> dict[str, Any]:
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()} | parsed

@@ -49,7 +49,9 @@ def _without_call(program: Program, call: int) -> Program:
     steps = []
     for step in program.steps:
         last = call == program.calls - 1
-        if step.call == call and (step.place is Place.AROUND or (step.place is Place.CHANGE and last)):
+        if step.call == call and (
+            step.place is Place.AROUND or (step.place is Place.CHANGE and last)
+        ):
             continue
         steps.append(replace(step, call=step.call - 1) if step.call > call else step)
     return pruned(replace(program, steps=tuple(steps), calls=program.calls - 1))

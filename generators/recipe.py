@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import generators.families  # noqa: F401 - registers the statements
+from generators import plugins
 from generators.builder import Builder, Frame
 from generators.families import entries, inputs, operations
 from generators.features import STATEMENTS
@@ -53,13 +54,22 @@ class Recipe:
     """Features to do without. The rest of the program stays as it would have been."""
     gpu: bool = False
     """Whether to use what only a GPU has: CUDA graphs, and timed autotuning."""
+    plugins: tuple[str, ...] = ()
+    """The text of each plugin file. With any, every program calls one of their operations."""
+
+    def __post_init__(self) -> None:
+        if not self.focus or not set(self.focus) <= set(FAMILIES):
+            raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {self.focus}")
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"focus": list(self.focus), "muted": sorted(self.muted)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Recipe":
-        return cls(**data | {"focus": tuple(data["focus"]), "muted": frozenset(data["muted"])})
+        focus, muted = tuple(data["focus"]), frozenset(data["muted"])
+        return cls(
+            data["seed"], data["index"], focus, muted, data["gpu"], tuple(data.get("plugins", ()))
+        )
 
 
 def generate(recipe: Recipe) -> Program:
@@ -68,15 +78,28 @@ def generate(recipe: Recipe) -> Program:
     theme = _theme(b, recipe.focus)
     calls = b.pick(2, 3, 3, 4)
     families = frozenset(recipe.focus)
-    b.frame = Frame(families, b.pick(*theme.backends), calls, inputs.sizes(b, calls))
+    registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))
+    backend = b.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))
+    sizes = inputs.sizes(b, calls, may_be_empty=not registered)
+    b.frame = Frame(families, backend, calls, sizes, registered)
+    b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
     drawn = b.pick(0, 0, 1, 2) if theme.opening else b.pick(1, 2, 2, 3, 4)
-    for name in (*theme.opening, *[""] * drawn):
+    names = [*theme.opening, *[""] * drawn]
+    if registered:  # it takes the place of a generated kernel
+        names = [name for name in names if not name.endswith(".launch")]
+        names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")
+    for name in names:
         _statement(b, theme, name)
     b.statement = 0
     operations.finish(b, first)
     entries.wrap_entry(b)
     return _program(b, recipe)
+
+
+def statement_name(number: int) -> str:
+    """What mutes one statement, where others may have the same features."""
+    return f"statement {number}"
 
 
 def _theme(b: Builder, focus: tuple[str, ...]) -> Theme:
@@ -89,13 +112,18 @@ def _theme(b: Builder, focus: tuple[str, ...]) -> Theme:
 def _statement(b: Builder, theme: Theme, forced: str) -> None:
     """Add one statement: the named one, or else most likely one of the theme's own."""
     b.statement += 1
-    with b.inside(b.ask("statement")):
+    scope = b.ask("statement")
+    if statement_name(b.statement) in b.muted:
+        return
+    with b.inside(scope):
         weights = []
         for statement in STATEMENTS.values():
-            share = 0.25 if statement.family == "tensors" else 0.06  # tensors are every theme's glue
+            share = (
+                0.25 if statement.family == "tensors" else 0.06
+            )  # tensors are every theme's glue
             if statement.family not in b.frame.families and statement.family != "tensors":
                 continue
-            if b.in_swarm(statement.name):
+            if statement.weight and b.in_swarm(statement.name):
                 own = statement.family in theme.families
                 weights.append((statement.name, statement.weight * (1.0 if own else share)))
         for name in [forced] * 4 if forced else b.ranked("kind", weights)[:6]:
@@ -111,8 +139,7 @@ def _program(b: Builder, recipe: Recipe) -> Program:
     shown = set(b.draft.shown)
     for step in steps:
         if step.place is Place.BODY and step.sort in (Sort.TENSOR, Sort.NUMBER):
-            if step.defines[0] not in used:
-                shown.add(step.defines[0])
+            shown |= {step.defines[0]} - used
     options = [f'backend="{b.frame.backend}"']
     if not b.has("breaks") and b.maybe("option.fullgraph", 0.6):
         options.append("fullgraph=True")

@@ -8,7 +8,18 @@ from generators.model import Place, Program, Step
 
 _STANDARD = (
     *("collections", "contextlib", "contextvars", "copy", "dataclasses", "enum", "functools"),
-    *("inspect", "itertools", "math", "operator", "os", "random", "sys", "threading", "types", "typing"),
+    *(
+        "inspect",
+        "itertools",
+        "math",
+        "operator",
+        "os",
+        "random",
+        "sys",
+        "threading",
+        "types",
+        "typing",
+    ),
     "weakref",
 )
 _IMPORTS = {
@@ -29,7 +40,11 @@ def render(program: Program) -> str:
     scenario = "def scenario(compile, device):\n" + _indent(_scenario(program))
     body = _join([*_codes(program.at(Place.MODULE)), scenario], gap="\n\n\n")
     used = set(re.findall(r"(?<![\w.\"])\w+", body))
-    hints = {"exact": program.exact or None, "winner": program.winner, "timed": program.timed or None}
+    hints = {
+        "exact": program.exact or None,
+        "winner": program.winner,
+        "timed": program.timed or None,
+    }
     listed = ", ".join(f"{json.dumps(k)}: {v}" for k, v in hints.items() if v is not None)
     header = [
         "\n".join(f"import {name}" for name in _STANDARD if name in used),
@@ -55,7 +70,9 @@ def output_at(program: Program, path: str) -> str | None:
 def _split_outputs(program: Program) -> tuple[list[str], list[str]]:
     """The outputs that every call gives, and those that are read once after the last."""
     fresh = {name for step in program.at(Place.BODY, Place.AFTER) for name in step.defines}
-    return [n for n in program.outputs if n in fresh], [n for n in program.outputs if n not in fresh]
+    return [n for n in program.outputs if n in fresh], [
+        n for n in program.outputs if n not in fresh
+    ]
 
 
 def _scenario(program: Program) -> str:
@@ -82,7 +99,9 @@ def _scenario(program: Program) -> str:
         parts.append("def run():\n" + _indent("\n".join([*lines, f"return {_listed(each_call)}"])))
         call = "run()"
     if any("reduce-overhead" in option for option in program.options):
-        call = f"tree_map_only(torch.Tensor, torch.clone, {call})"  # the next replay overwrites them
+        call = (
+            f"tree_map_only(torch.Tensor, torch.clone, {call})"  # the next replay overwrites them
+        )
     parts += ["out = []", *_calls(program, call), f"return {_listed(['out', *at_end])}"]
     return _join(parts, gap="\n\n")
 

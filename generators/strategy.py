@@ -15,13 +15,11 @@ def programs(focus: Iterable[str] = FAMILIES) -> "SearchStrategy[Program]":
     """Programs of the given families. They shrink by doing without one feature after another."""
     from hypothesis import strategies as st  # slow to import, and most commands do not need it
 
-    families = tuple(sorted(set(focus)))
-    if not families or not set(families) <= set(FAMILIES):
-        raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {families}")
+    base = Recipe(0, focus=tuple(focus))
 
     @st.composite
     def program(draw: st.DrawFn) -> Program:
-        recipe = Recipe(draw(st.integers(0, 2**63)), focus=families)
+        recipe = replace(base, seed=draw(st.integers(0, 2**63)))
         features = sorted(generate(recipe).feature_names)
         muted = frozenset(name for name in features if not draw(st.integers(0, 31)))
         return generate(replace(recipe, muted=muted))

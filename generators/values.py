@@ -16,7 +16,7 @@ class Range:
     """Values no larger than `bound`. If `bits` is set, they are multiples of `2 ** -bits`.
 
     Such values are exact: no order of evaluation changes them, so only they may enter
-    comparisons, casts, indices and branches. An infinite bound means NaN, infinities or huge values.
+    comparisons, casts, indices and branches. An infinite bound allows NaN and infinities.
     """
 
     bound: float

@@ -123,7 +123,7 @@ class Zygote:
             serial = next(self._serial)
             folder = self._folder / f"worker-{serial}"
             folder.mkdir()
-            # Workers share built kernels, and move on to an empty cache so that none grows for ever.
+            # Workers share built kernels, and move on to an empty cache so that none keeps growing.
             cache = self._folder / f"kernels-{serial // _WORKERS_PER_KERNEL_CACHE}"
             self._cache_users[cache] += 1
             for old in [c for c, users in self._cache_users.items() if not users]:
@@ -202,17 +202,21 @@ class Worker:
         """Judge a case with these built-in fixes, compiling no further than the stage `limit`."""
         self.history.append(case.source)
         self._tail, self._phase = b"", "eager"
-        path = case.path and str(case.path)
-        reply = self._ask({"source": case.source, "path": path, "limit": limit, "fixes": fixes})
+        reply = self._ask({"job": "judge", **_packed(case), "limit": limit, "fixes": fixes})
         if isinstance(reply, Outcome):
             return reply
         if not reply["healthy"]:
             self.close()
         return Outcome.from_json(reply["outcome"])
 
+    def subsystem(self, case: Case) -> str | None:
+        """The part of Inductor that the case's failure needs, if torch's bisector can tell."""
+        reply = self._ask({"job": "subsystem", **_packed(case)})
+        return None if isinstance(reply, Outcome) else reply["subsystem"]
+
     def coverage_points(self) -> list[str]:
         """Every point that a report of coverage counts."""
-        reply = self._ask({"everything": True})
+        reply = self._ask({"job": "points"})
         if isinstance(reply, Outcome):
             raise SetupError(f"cannot list what there is to cover: {reply.message}")
         return list(reply["points"])
@@ -287,7 +291,9 @@ class Worker:
         if self._phase == "eager":
             return Outcome(Verdict.INVALID, kind, f"on the eager side, {message}", detail=output)
         frame = re.search(r'File ".*/(torch/[\w/]+)\.py", line \d+ in (\w+)', output)
-        where = f"{frame[1].replace('/', '.')}.{frame[2]}" if frame and kind == "dead worker" else ""
+        where = (
+            f"{frame[1].replace('/', '.')}.{frame[2]}" if frame and kind == "dead worker" else ""
+        )
         return Outcome(verdict, kind, message, where, output, Stage(self._phase))
 
     def _resident(self) -> int:
@@ -296,6 +302,10 @@ class Worker:
         except (OSError, IndexError):
             return 0
         return pages * os.sysconf("SC_PAGE_SIZE")
+
+
+def _packed(case: Case) -> dict[str, str | None]:
+    return {"source": case.source, "path": str(case.path) if case.path else None}
 
 
 def _readable(sources: list[Any]) -> list[Any]:

@@ -69,7 +69,7 @@ class Outcome:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Outcome":
-        parsed = {
+        parsed: dict[str, Any] = {
             "verdict": Verdict(data["verdict"]),
             "stage": data["stage"] and Stage(data["stage"]),
             "reached": tuple(data["reached"]),

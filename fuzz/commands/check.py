@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     judgements = []
     with Lab(options.setup_from(args), cancel, isolated=True) as lab:
-        print(f"{lab.build}, device {lab.build.device.value}")
+        print(lab.description)
         results = checking.in_parallel(lab, lambda path: checking.check_file(lab, path), args.files)
         for path, judgement in zip(args.files, results, strict=True):
             judgements.append(judgement)

@@ -37,9 +37,21 @@ _LAUNCH = "out = torch.empty_like(x)\n        double[(1,)](x, out)\n        retu
 _TESTS = (
     ("Inductor compiles", Verdict.PASS, "", "return (x * 2).sum()", '"inductor"'),
     ("a Triton kernel runs", Verdict.PASS, _KERNEL, _LAUNCH, '"inductor"'),
-    ("a wrong result is noticed", Verdict.WRONG, "", "return x + 1", "lambda graph, inputs: lambda x: [x - 1]"),
+    (
+        "a wrong result is noticed",
+        Verdict.WRONG,
+        "",
+        "return x + 1",
+        "lambda graph, inputs: lambda x: [x - 1]",
+    ),
     ("an exception is noticed", Verdict.CRASH, "", "return x + 1", "lambda graph, inputs: 1 / 0"),
-    ("a dead worker is noticed", Verdict.CRASH, "", "return x + 1", "lambda graph, inputs: os._exit(9)"),
+    (
+        "a dead worker is noticed",
+        Verdict.CRASH,
+        "",
+        "return x + 1",
+        "lambda graph, inputs: os._exit(9)",
+    ),
 )
 
 

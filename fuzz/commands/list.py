@@ -14,7 +14,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    rows = [findings.summary(corpus, entry) for corpus, entry in Lookup(args.corpus).entries(args.folders)]
+    rows = [
+        findings.summary(corpus, entry)
+        for corpus, entry in Lookup(args.corpus).entries(args.folders)
+    ]
     console.write_json(args.json, {"findings": rows})
     columns = "id", "verdict", "stage", "origin", "hits", "title"
     if rows:

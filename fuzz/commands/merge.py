@@ -16,7 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    located = [pair for folder in args.folders for pair in Lookup(None).folder(folder)]
+    lookup = Lookup(None)
+    located = [pair for folder in args.folders for pair in lookup.folder(folder)]
     merged = Corpus(args.corpus or options.DEFAULT_CORPUS)
     merged.check_writable()
     ids = set()
@@ -25,5 +26,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             ids.add(merged.add(entry, corpus.files(entry)).id)
         except DamagedEntry as error:
             console.warn(f"{corpus.folder / entry.id}: {error}")
+    for campaign in [campaign for corpus in lookup.corpora for campaign in corpus.campaigns()]:
+        merged.log(campaign)
     print(f"Merged {console.plural(len(located), 'entry')} into {len(ids):,} in {merged.folder}")
     return 0

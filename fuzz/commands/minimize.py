@@ -53,7 +53,9 @@ def _file(lab: Lab, args: argparse.Namespace, deadline: Callable[[], float]) -> 
     original = checking.check_file(lab, args.source)
     if not original.verdict.differs:
         why = f" ({console.one_line(original.title)})" if original.title else ""
-        raise options.UsageError(f"{args.source} does not fail: its verdict is {original.verdict.value}{why}")
+        raise options.UsageError(
+            f"{args.source} does not fail: its verdict is {original.verdict.value}{why}"
+        )
     print(f"{args.source}: {console.one_line(original.title)}")
     output: Path = args.output or args.source.with_suffix(".min.py")
     others: dict[str, Case] = {}
@@ -88,7 +90,11 @@ def _corpus(lab: Lab, args: argparse.Namespace, deadline: Callable[[], float]) -
     results: list[object] = []
     done = checking.in_parallel(lab, lambda pair: _entry(lab, *pair, width, deadline()), waiting)
     for (corpus, _), (entry, note) in zip(waiting, done, strict=True):
-        kept = groups.setdefault((entry.group, entry.verdict), entry.id) if entry.minimized else entry.id
+        kept = (
+            groups.setdefault((entry.group, entry.verdict), entry.id)
+            if entry.minimized
+            else entry.id
+        )
         if kept != entry.id:
             corpus.absorb(kept, entry.id)
             note = f"joined with {kept}, which has the same form"
@@ -99,7 +105,9 @@ def _corpus(lab: Lab, args: argparse.Namespace, deadline: Callable[[], float]) -
     return results
 
 
-def _entry(lab: Lab, corpus: Corpus, entry: Entry, width: int, deadline: float) -> tuple[Entry, str]:
+def _entry(
+    lab: Lab, corpus: Corpus, entry: Entry, width: int, deadline: float
+) -> tuple[Entry, str]:
     started = time.monotonic()
     if started > deadline:
         return entry, "left as it is: the time ran out"
@@ -114,7 +122,10 @@ def _entry(lab: Lab, corpus: Corpus, entry: Entry, width: int, deadline: float) 
     if reduction.recipe is not None and not entry.features:
         entry = replace(entry, features=sorted(generate(reduction.recipe).feature_names))
     entry = corpus.add(entry, findings.files_of(lab, result), replaces=True)
-    return entry, f"{_lines(original)} lines became {_lines(result)} in {time.monotonic() - started:.0f} s"
+    return (
+        entry,
+        f"{_lines(original)} lines became {_lines(result)} in {time.monotonic() - started:.0f} s",
+    )
 
 
 def _recipe(entry: Entry) -> Recipe | None:

@@ -23,17 +23,22 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     located = lookup.entries(args.names)
     replays: list[Replay] = []
     with Lab(options.setup_from(args), cancel, isolated=True) as lab:
-        print(f"{lab.build}, device {lab.build.device.value}: {console.plural(len(located), 'entry')}")
+        print(f"{lab.description}: {console.plural(len(located), 'entry')}")
         width = max((len(entry.id) for _, entry in located), default=0)
         for replay in checking.in_parallel(lab, lambda pair: checking.replay(lab, *pair), located):
             replays.append(replay)
             print(f"{replay.entry.id:{width}}  {_describe(replay)}")
             if args.record and replay.status is not Status.NOT_RUN:
                 judgement = replay.judgement
-                replay.corpus.record(replay.entry.id, lab.record(judgement.verdict, judgement.signature))
+                replay.corpus.record(
+                    replay.entry.id, lab.record(judgement.verdict, judgement.signature)
+                )
     console.write_json(args.json, {"results": [replay.to_json() for replay in replays]})
     counts = collections.Counter(replay.status.value for replay in replays)
-    print(", ".join(f"{count} {status}" for status, count in counts.most_common()) or "Nothing to replay.")
+    print(
+        ", ".join(f"{count} {status}" for status, count in counts.most_common())
+        or "Nothing to replay."
+    )
     if not args.record and {Status.FIXED, Status.CHANGED, Status.UNRECORDED} & set(counts):
         print("To store these verdicts, run the same command with --record.")
     if any(replay.is_worse for replay in replays) and not args.record:

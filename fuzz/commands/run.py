@@ -1,9 +1,9 @@
 """`run`: a campaign."""
 
 import argparse
-import secrets
 import threading
 import time
+from dataclasses import replace
 
 from corpus import Corpus
 from fuzz import console, options
@@ -11,7 +11,6 @@ from fuzz.campaign import Campaign
 from fuzz.findings import Finding
 from fuzz.lab import Lab
 from fuzz.steering import Plan
-from generators import FAMILIES
 from oracles.process import Cancelled
 
 _DEFAULT_SECONDS = 180.0
@@ -19,18 +18,16 @@ _WIND_DOWN_SECONDS = 0.7
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "time", "programs", "seed", "focus", "shard", "no-minimize", "fail-on")
+    options.add(
+        parser, "time", "programs", "seed", "focus", "plugin", "shard", "no-minimize", "fail-on"
+    )
     options.add(parser, "corpus", "json", *options.TARGET_OPTIONS)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     started = time.monotonic()
-    if args.shard != (1, 1) and args.seed is None:
-        raise options.UsageError("--shard needs --seed, so that all shards share one list")
-    if args.fail_on == "regression" and args.against == "none":
-        raise options.UsageError("--fail-on regression needs a reference, not --against none")
-    seed = secrets.randbelow(10**9) if args.seed is None else args.seed
-    plan = Plan(seed, args.programs, args.focus or FAMILIES, args.shard)
+    options.check_campaign(args)
+    plan = options.plan_from(args)
     seconds = args.time or (float("inf") if args.programs else _DEFAULT_SECONDS)
     deadline = started + seconds - min(_WIND_DOWN_SECONDS, seconds / 10)
     corpus = Corpus(args.corpus or options.DEFAULT_CORPUS)
@@ -41,7 +38,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         what = finding.judgement.title if event == "found" else f"{_lines(finding)} lines"
         label = "known" if finding.known else "new"
         what = f"({label}) {what}" if event == "found" else what if event == "minimized" else ""
-        progress.say(f"[{time.monotonic() - started:4.0f}s] {finding.id} {event} {console.one_line(what)}")
+        progress.say(
+            f"[{time.monotonic() - started:4.0f}s] {finding.id} {event} {console.one_line(what)}"
+        )
 
     print("Starting the target's torch...")
     try:
@@ -54,7 +53,13 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     with lab:
         print(_heading(lab, plan, seconds, args.device))
         campaign = Campaign(
-            lab, corpus, plan, started=started, deadline=deadline, minimize=not args.no_minimize, announce=announce
+            lab,
+            corpus,
+            plan,
+            started=started,
+            deadline=deadline,
+            minimize=not args.no_minimize,
+            announce=announce,
         )
         for problem in corpus.problems:
             console.warn(problem)
@@ -71,18 +76,17 @@ def _start(args: argparse.Namespace, cancel: threading.Event, deadline: float) -
     timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), cancel.set)
     timer.start()
     try:
-        return Lab(options.setup_from(args), cancel)
+        return Lab(replace(options.setup_from(args), coverage=True), cancel)
     finally:
         timer.cancel()
 
 
 def _heading(lab: Lab, plan: Plan, seconds: float, asked: str) -> str:
-    device = lab.build.device.value
-    if asked == "auto" and device != "cuda":
-        device += " (no GPU found)"
+    note = " (no GPU found)" if asked == "auto" and lab.build.device != "cuda" else ""
     length = f"{seconds:g} s" if plan.programs is None else console.plural(plan.programs, "program")
     jobs = console.plural(lab.jobs, "job")
-    return f"{lab.build}, device {device}\nReference: {lab.reference_name}. Seed {plan.seed}, {length}, {jobs}."
+    course = f"Seed {plan.seed}, {length}, {jobs}."
+    return f"{lab.description}{note}\nReference: {lab.reference_name}. {course}"
 
 
 def _status(campaign: Campaign) -> str:
@@ -110,14 +114,11 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
     lines = [_status(campaign) + (f" ({notes})" if notes else "")]
     if not findings:
         return "\n".join([*lines, f"Next, a longer run: {console.command('--time', '30m')}"])
-    columns = "id", "verdict", "stage", "reference", "fixed_by", "hits"
-    rows = [
-        [*(row[column] for column in columns), "known" if row["known"] else "new", row["title"]]
-        for row in map(Finding.to_json, findings)
-    ]
-    lines += ["", console.table([*(c.replace("_", " ") for c in columns), "", "title"], rows), ""]
+    lines += ["", console.findings_table(map(Finding.to_json, findings)), ""]
     where = ["--corpus", corpus.folder] if args.corpus else []
-    lines.append(f"Saved in {corpus.folder}. Next: {console.command('show', findings[0].id, *where)}")
+    lines.append(
+        f"Saved in {corpus.folder}. Next: {console.command('show', findings[0].id, *where)}"
+    )
     if unfinished := sum(not finding.is_minimized for finding in findings):
         rest = console.command("minimize", corpus.folder, *options.target_words(campaign.lab.setup))
         lines.append(f"To minimize the remaining {unfinished}: {rest}")

@@ -77,17 +77,20 @@ def drop_items(text: Text) -> Edits:
         if isinstance(node, ast.Call):
             items = _arguments(node)
             kept = ("backend", "device", "mask")
-            optional = [i for i, (item, _) in enumerate(items) if getattr(item, "arg", "mask") not in kept]
+            optional = [
+                i for i, (item, _) in enumerate(items) if getattr(item, "arg", "mask") not in kept
+            ]
         else:
             pairs = zip(node.keys, node.values, strict=True) if isinstance(node, ast.Dict) else None
-            items = [(k or v, v) for k, v in pairs] if pairs else [(e, e) for e in node.elts]  # type: ignore[union-attr]
+            items = [(k or v, v) for k, v in pairs] if pairs else [(e, e) for e in node.elts]
             optional = list(range(len(items))) if len(items) > 1 else []
         if not _addresses_memory(text, node):
             yield from ([text.remove_item(items, index)] for index in reversed(optional))
 
 
 def _arguments(call: ast.Call) -> list[tuple[ast.AST, ast.AST]]:
-    ordered = sorted([*call.args, *call.keywords], key=lambda n: (n.lineno, n.col_offset))
+    given: list[ast.expr | ast.keyword] = [*call.args, *call.keywords]
+    ordered = sorted(given, key=lambda n: (n.lineno, n.col_offset))
     return [(argument, argument) for argument in ordered]
 
 
@@ -96,7 +99,10 @@ def drop_parameters(text: Text) -> Edits:
     for function in text.nodes(ast.FunctionDef):
         parameters = function.args.args
         read = {n.id for s in function.body for n in ast.walk(s) if isinstance(n, ast.Name)}
-        ends = [*parameters[: len(parameters) - len(function.args.defaults)], *function.args.defaults]
+        ends = [
+            *parameters[: len(parameters) - len(function.args.defaults)],
+            *function.args.defaults,
+        ]
         for index, parameter in enumerate(parameters):
             if parameter.arg in read or function.name == "scenario":
                 continue
@@ -104,7 +110,9 @@ def drop_parameters(text: Text) -> Edits:
             for call in text.nodes(ast.Call):
                 direct = re.match(rf"{re.escape(function.name)}\b", ast.unparse(call.func))
                 for position, (argument, _) in enumerate(items := _arguments(call)):
-                    name = argument.arg if isinstance(argument, ast.keyword) else ast.unparse(argument)
+                    name = (
+                        argument.arg if isinstance(argument, ast.keyword) else ast.unparse(argument)
+                    )
                     if (name == parameter.arg and (direct or position == index)) or (
                         direct and position == index and not isinstance(argument, ast.keyword)
                     ):
@@ -119,10 +127,14 @@ def lift_operands(text: Text) -> Edits:
             continue
         parts: list[ast.expr]
         if isinstance(node, ast.Call):
-            if isinstance(text.parent[node], ast.Expr) or "compile" in ast.unparse(node.func):
+            called = ast.unparse(node.func)
+            for_effect = isinstance(text.parent[node], ast.Expr) and not called.endswith(".append")
+            if for_effect or re.match(r"(torch\.)?compile\b", called):
                 continue
             receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
-            parts = [r for r in receiver if text.of(r) not in ("torch", "F", "triton")] + node.args[:1]
+            parts = [r for r in receiver if text.of(r) not in ("torch", "F", "triton")] + node.args[
+                :1
+            ]
         elif isinstance(node, ast.Subscript):
             parts = [node.value]
         else:
@@ -159,14 +171,18 @@ def inline_variables(text: Text) -> Edits:
     stored = [node.id for node in text.nodes(ast.Name) if isinstance(node.ctx, ast.Store)]
     for node in reversed(text.nodes(ast.Assign)):
         target = node.targets[0]
-        if not isinstance(target, ast.Name) or stored.count(target.id) > 1:
+        if (
+            not isinstance(target, ast.Name)
+            or text.of(node.value) == "[]"
+            or stored.count(target.id) > 1
+        ):
             continue
         uses = text.uses(target.id)
         short = all(len(text.of(node.value)) + use.col_offset < 80 for use in uses)
-        if uses and (isinstance(node.value, ast.Name) or (len(uses) == 1 and short)):
-            if all(use.lineno > (node.end_lineno or 0) for use in uses):
-                values = [text.replace(use, text.operand(node.value, use)) for use in uses]
-                yield [text.remove([node]), *values]
+        worthwhile = isinstance(node.value, ast.Name) or (len(uses) == 1 and short)
+        if uses and worthwhile and all(use.lineno > (node.end_lineno or 0) for use in uses):
+            values = [text.replace(use, text.operand(node.value, use)) for use in uses]
+            yield [text.remove([node]), *values]
 
 
 def inline_functions(text: Text) -> Edits:

@@ -1,18 +1,20 @@
 """Passes over a generated program: do without features, and then without steps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from fuzz.minimizer.problem import SUBTLE_KINDS, Problem
 from generators import Program, Recipe, generate
-from generators.features import STATEMENTS
 from generators.kinship import essence
 from generators.neighbours import keeping, neighbours
+from generators.recipe import statement_name
 from generators.render import output_at
 from oracles.verdict import Outcome
 
 
-def mute_features(problem: Problem, recipe: Recipe, guesses: Iterable[frozenset[str]] = ()) -> Recipe:
+def mute_features(
+    problem: Problem, recipe: Recipe, guesses: Iterable[frozenset[str]] = ()
+) -> Recipe:
     """Mute every feature that the failure does not need.
 
     Each guess is a set of features that another failure needed. If this one fails with just those,
@@ -21,14 +23,20 @@ def mute_features(problem: Problem, recipe: Recipe, guesses: Iterable[frozenset[
     program = generate(recipe)
     everything = program.feature_names
     fitting = [guess for guess in guesses if guess <= everything]
-    if guessed := problem.first(_muting(recipe, everything - guess) for guess in fitting):
-        if generate(guessed).feature_names in fitting:
-            return guessed
-        recipe = guessed
-    elif unrelated := everything - _features(program, _suspects(program, problem.best.outcome.where)):
-        recipe = problem.first([_muting(recipe, unrelated)]) or recipe
+    guessed = problem.first(_muting(recipe, everything - guess) for guess in fitting)
+    if guessed is None:
+        unrelated = _statements(program) - _suspects(program, problem.best.outcome.where)
+        guessed = problem.first([_muting(recipe, map(statement_name, unrelated))])
+    recipe = _mute_each(problem, guessed or recipe, _statement_names)
+    if generate(recipe).feature_names in fitting:
+        return recipe
+    return _mute_each(problem, recipe, lambda smaller: [name for _, name in smaller.features])
+
+
+def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list[str]]) -> Recipe:
+    """Try each name once. Muting one may bring up others, which are tried too."""
     needed: set[str] = set()
-    while untried := [name for name in _in_order(generate(recipe)) if name not in needed]:
+    while untried := [n for n in dict.fromkeys(names(generate(recipe))) if n not in needed]:
         smaller = problem.first(_muting(recipe, {name}) for name in untried)
         if smaller is None:
             break
@@ -54,10 +62,13 @@ def _muting(recipe: Recipe, names: Iterable[str]) -> tuple[Recipe, str]:
     return muted, generate(muted).source
 
 
-def _in_order(program: Program) -> list[str]:
-    """Whole statements first: each takes its own features with it."""
-    names = dict.fromkeys(name for _, name in program.features)
-    return sorted(names, key=lambda name: name not in STATEMENTS)
+def _statements(program: Program) -> set[int]:
+    return {statement for statement, _ in program.features} - {0}
+
+
+def _statement_names(program: Program) -> list[str]:
+    numbers = sorted(_statements(program), reverse=True)
+    return [statement_name(number) for number in numbers] if len(numbers) > 1 else []
 
 
 def blame(program: Program, outcome: Outcome) -> str:
@@ -68,16 +79,13 @@ def blame(program: Program, outcome: Outcome) -> str:
     """
     if outcome.kind in SUBTLE_KINDS:
         return outcome.kind.replace(" ", "-")
-    last = max(_suspects(program, outcome.where))
-    return " ".join(essence(_features(program, {0, last}))) or "any-program"
+    last = max(_suspects(program, outcome.where), default=0)
+    needed = {name for statement, name in program.features if statement in (0, last)}
+    return " ".join(essence(needed) or sorted(needed)) or "any-program"
 
 
 def _suspects(program: Program, path: str) -> set[int]:
     """The statements that the first differing output depends on."""
     output = output_at(program, path) if path.startswith(("result", "global")) else None
     steps = program.steps if output is None else keeping(program, [output]).steps
-    return {0} | {step.statement for step in steps}
-
-
-def _features(program: Program, statements: set[int]) -> set[str]:
-    return {name for statement, name in program.features if statement in statements}
+    return {step.statement for step in steps if step.defines or step.writes}

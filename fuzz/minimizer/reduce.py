@@ -10,7 +10,7 @@ from fuzz.minimizer.program import drop_steps, mute_features
 from fuzz.minimizer.source import shrink_source
 from fuzz.minimizer.text import Splice, Text
 from generators import Recipe, generate
-from oracles.case import Case
+from oracles.case import Case, Hints
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ def reduce(problem: Problem, recipe: Recipe | None) -> Reduction:
         finished = True
     except OutOfTime:
         pass
-    result = _verified(problem.lab, original, with_blame(problem.best.case, original.case.hints.blame))
+    result = _verified(
+        problem.lab, original, with_blame(problem.best.case, original.case.hints.blame)
+    )
     if result is None or len(result.case.source) > len(original.case.source):
         return Reduction(original, finished and result is not None, muted)
     return Reduction(result, finished, muted)
@@ -55,7 +57,8 @@ def with_blame(case: Case, blame: str) -> Case:
     if case.hints.blame == blame:
         return case
     text = Text(case.source)
-    hints = {k: v for k, v in vars(replace(case.hints, blame=blame)).items() if v or v == 0 and k == "winner"}
+    given, defaults = vars(replace(case.hints, blame=blame)), vars(Hints())
+    hints = {key: value for key, value in given.items() if value != defaults[key]}
     listed = ", ".join(f'"{k}": {json.dumps(v) if k == "blame" else v}' for k, v in hints.items())
     line = f"FUZZ = {{{listed}}}\n" if hints else ""
     for node in text.tree.body:

@@ -6,9 +6,7 @@ import itertools
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
-
-N = TypeVar("N", bound=ast.AST)
+from typing import Any, NamedTuple
 
 _ATOMS = ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.Dict
 
@@ -34,7 +32,7 @@ class Text:
         self._nodes = list(ast.walk(self.tree))
         self.parent = {child: node for node in self._nodes for child in ast.iter_child_nodes(node)}
 
-    def nodes(self, *kinds: type[N]) -> list[N]:
+    def nodes(self, *kinds: type[ast.AST]) -> list[Any]:
         """Nodes of these kinds, outer ones first."""
         return [node for node in self._nodes if isinstance(node, kinds)]
 
@@ -62,10 +60,20 @@ class Text:
 
     def operand(self, node: ast.expr, at: ast.expr) -> str:
         """The node's source, in brackets if it needs them to stand where `at` does."""
-        binds = ast.BinOp, ast.UnaryOp, ast.Compare, ast.BoolOp, ast.IfExp, ast.Attribute, ast.Starred
+        binds = (
+            ast.BinOp,
+            ast.UnaryOp,
+            ast.Compare,
+            ast.BoolOp,
+            ast.IfExp,
+            ast.Attribute,
+            ast.Starred,
+        )
         parent = self.parent[at]
         called = at in (getattr(parent, "func", None), getattr(parent, "value", None))
-        tight = isinstance(parent, binds) or (called and isinstance(parent, ast.Call | ast.Subscript))
+        tight = isinstance(parent, binds) or (
+            called and isinstance(parent, ast.Call | ast.Subscript)
+        )
         start, end = self.span(at)
         bracketed = self._bytes[start - 1 : start] + self._bytes[end : end + 1] == b"()"
         needs = tight and not bracketed and not isinstance(node, _ATOMS)

@@ -1,15 +1,17 @@
-"""One entry as plain text, as Markdown for an issue, or as a pytest regression test."""
+"""Entries as text: one as plain text, an issue or a regression test, and many as a summary."""
 
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from corpus import Corpus, Entry
 from corpus.entry import DamagedEntry
+from corpus.history import CampaignLog
 from fuzz import console, findings, repro
 from oracles.case import Case, InvalidCase
 from oracles.verdict import Verdict
 
+_MOST_ROWS = 200
 _RUN_BOTH = """
 device = "cuda" if torch.cuda.is_available() else "cpu"
 print("eager:   ", scenario(lambda fn, **options: fn, device))
@@ -53,7 +55,11 @@ def case_of(corpus: Corpus, entry: Entry) -> Case:
 def facts(entry: Entry) -> dict[str, str]:
     """What there is to say about an entry besides its case and its evidence."""
     index = (entry.recipe or {}).get("index")
-    origin = entry.origin if entry.seed is None else f"{entry.origin}, seed {entry.seed}, program {index}"
+    origin = (
+        entry.origin
+        if entry.seed is None
+        else f"{entry.origin}, seed {entry.seed}, program {index}"
+    )
     said = {
         "verdict": entry.verdict,
         "stage": entry.stage,
@@ -70,7 +76,10 @@ def facts(entry: Entry) -> dict[str, str]:
 
 
 def _builds(entry: Entry) -> list[list[str]]:
-    return [[" + ".join([r.torch, *r.patches]), r.triton, r.python, r.device, r.verdict] for r in entry.records]
+    return [
+        [" + ".join([r.torch, *r.patches]), r.triton, r.python, r.device, r.verdict]
+        for r in entry.records
+    ]
 
 
 _BUILD_HEADERS = "torch", "Triton", "Python", "device", "verdict"
@@ -100,13 +109,21 @@ def _fenced(text: str, language: str) -> str:
 
 
 def markdown_table(headers: tuple[str, ...], rows: list[list[str]], escape: bool = True) -> str:
-    lines = [headers, ["---"] * len(headers), *([escaped(cell) if escape else cell for cell in row] for row in rows)]
+    lines = [
+        headers,
+        ["---"] * len(headers),
+        *([escaped(cell) if escape else cell for cell in row] for row in rows),
+    ]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def markdown(corpus: Corpus, entry: Entry) -> str:
     outcome, source = findings.outcome_of(entry), case_of(corpus, entry).source
-    backend = f' The first back end that shows it is `"{outcome.stage.backend}"`.' if outcome.stage else ""
+    backend = (
+        f' The first back end that shows it is `"{outcome.stage.backend}"`.'
+        if outcome.stage
+        else ""
+    )
     header = "" if re.search(r"^import torch$", source, re.MULTILINE) else "import torch\n"
     parts = [
         f"# torch.compile: {escaped(entry.title)}",
@@ -144,3 +161,40 @@ FORMATS: dict[str, Callable[[Corpus, Entry], str]] = {
     "markdown": markdown,
     "pytest": regression_test,
 }
+
+
+def headline(located: Sequence[tuple[Corpus, Entry]], campaigns: Sequence[CampaignLog]) -> str:
+    groups = len({entry.group for _, entry in located})
+    said = f"{console.plural(len(located), 'entry')} in {console.plural(groups, 'group')}"
+    programs = console.plural(sum(campaign.programs for campaign in campaigns), "program")
+    return (
+        f"{said}, from {programs} in {console.plural(len(campaigns), 'campaign')}."
+        if campaigns
+        else f"{said}."
+    )
+
+
+def summary(located: Sequence[tuple[Corpus, Entry]], campaigns: Sequence[CampaignLog]) -> str:
+    """A corpus in brief, for a CI job's page: regressions first, and then what is new."""
+    new = {name for campaign in campaigns for name in campaign.new}
+    entries = sorted(
+        (e for _, e in located), key=lambda e: (e.reference != "pass", e.id not in new, -e.hits)
+    )
+    rows = [
+        [
+            e.id,
+            "new" if e.id in new else "known",
+            e.verdict,
+            e.reference or "",
+            str(e.hits),
+            e.title,
+        ]
+        for e in entries[:_MOST_ROWS]
+    ]
+    parts = [
+        "## compile-fuzz",
+        headline(located, campaigns),
+        markdown_table(("id", "", "verdict", "reference", "hits", "title"), rows) if rows else "",
+        f"And {len(entries) - len(rows):,} more." if len(entries) > len(rows) else "",
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"

@@ -13,12 +13,22 @@ _CONTEXTS = {
     "no-grad": ("torch.no_grad()", "torch.is_grad_enabled()"),
     "grad-disabled": ("torch.set_grad_enabled(False)", "torch.is_grad_enabled()"),
     "autocast": (_AUTOCAST, "torch.is_autocast_enabled(device)"),
-    "autocast-dtype": ("torch.autocast(device, dtype=torch.float16)", "torch.get_autocast_dtype(device)"),
-    "torch-function-off": ("torch._C.DisableTorchFunctionSubclass()", "torch._C._is_torch_function_enabled()"),
-    "forward-ad": ("torch.autograd.forward_ad.dual_level()", "torch.autograd.forward_ad._current_level"),
+    "autocast-dtype": (
+        "torch.autocast(device, dtype=torch.float16)",
+        "torch.get_autocast_dtype(device)",
+    ),
+    "torch-function-off": (
+        "torch._C.DisableTorchFunctionSubclass()",
+        "torch._C._is_torch_function_enabled()",
+    ),
 }
 _SETTINGS = {
-    "default-dtype": ("torch.set_default_dtype(torch.{})", "float64", "float32", "torch.ones(2) / 2"),
+    "default-dtype": (
+        "torch.set_default_dtype(torch.{})",
+        "float64",
+        "float32",
+        "torch.ones(2) / 2",
+    ),
     "deterministic": (
         "torch.use_deterministic_algorithms({}, warn_only=True)",
         "True",
@@ -114,7 +124,9 @@ def environment_changed(b: Builder) -> None:
         "contains": '"x" * ("CASE_LEVEL" in os.environ)',
     }
     seen = read(b, f"{b.plain_tensor(most=200)} + len({b.variant('environment', reads, 0.66)})")
-    change_and_undo(b, 'os.environ["CASE_LEVEL"] = "high"', 'os.environ.pop("CASE_LEVEL", None)', seen)
+    change_and_undo(
+        b, 'os.environ["CASE_LEVEL"] = "high"', 'os.environ.pop("CASE_LEVEL", None)', seen
+    )
 
 
 @statement("guards", 0.6)

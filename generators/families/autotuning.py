@@ -27,7 +27,9 @@ class Pruning:
 HOOKS: Group[[Kernel], Pruning] = Group("hook")
 
 
-def _early(label: str, body: str, weight: float = 1.0, biases: tuple[int, ...] = (100, 0, 0)) -> None:
+def _early(
+    label: str, body: str, weight: float = 1.0, biases: tuple[int, ...] = (100, 0, 0)
+) -> None:
     def build(b: Builder, k: Kernel) -> Pruning:
         require('["src"]' not in body or k.index)
         return Pruning({"early_config_prune": _define(b, "prune", _ARGUMENTS, body)}, biases)
@@ -40,13 +42,17 @@ def _define(b: Builder, stem: str, parameters: str, body: str) -> str:
     name, outer = b.name(stem), b.name("hook")
     b.emit(Place.MODULE, f"def {name}({parameters}):\n    {body}", name)
     forward = f"(*args, **kwargs):\n    return {name}(*args, **kwargs)"
+    tuner = (
+        "class Tuner:\n    def {}(self, *args, **kwargs):\n"
+        f"        return {name}(*args, **kwargs)\n\n\n{outer} = Tuner()"
+    )
     wrappers = {
         "bare": "",
         "wraps": f"@functools.wraps({name})\ndef {outer}{forward}",
         "partial": f"{outer} = functools.partial({name})",
         "lambda": f"{outer} = lambda *args, **kwargs: {name}(*args, **kwargs)",
-        "method": f"class Tuner:\n    def hook(self, *args, **kwargs):\n        return {name}(*args, **kwargs)\n\n\n{outer} = Tuner().hook",
-        "callable-object": f"class Tuner:\n    def __call__(self, *args, **kwargs):\n        return {name}(*args, **kwargs)\n\n\n{outer} = Tuner()",
+        "method": f"{tuner.format('hook')}.hook",
+        "callable-object": tuner.format("__call__"),
     }
     if wrapper := b.variant("hook-wrapper", wrappers, 0.3):
         b.emit(Place.MODULE, wrapper, outer)
@@ -69,7 +75,8 @@ _early(
 )
 _early(
     "by-tensor",
-    f'wide = {_GIVEN}["src"].element_size() > 2\n    return [c for c in configs if (c.kwargs["BIAS"] == 0) == wide]',
+    f'wide = {_GIVEN}["src"].element_size() > 2\n'
+    '    return [c for c in configs if (c.kwargs["BIAS"] == 0) == wide]',
 )
 _early(
     "rebuild",
@@ -114,7 +121,11 @@ def autotune(b: Builder, k: Kernel, *, prune: bool) -> None:
     require(k.tunable)
     b.note("tunes")
     k.set(constexpr("BLOCK"))
-    pruning = HOOKS(b, k) if prune else Pruning({}, b.variant("configs", {"two": (0, 0), "one": (0,)}, 0.2))
+    pruning = (
+        HOOKS(b, k)
+        if prune
+        else Pruning({}, b.variant("configs", {"two": (0, 0), "one": (0,)}, 0.2))
+    )
     configs = _configs(b, k, pruning.biases, prune)
     if b.maybe("config.named-list", 0.4):
         configs = _named_configs(b, configs)
@@ -128,7 +139,9 @@ def autotune(b: Builder, k: Kernel, *, prune: bool) -> None:
     k.decorators.append("@triton.autotune(\n" + "".join(f"    {o},\n" for o in options) + ")")
     if b.maybe("autotune.heuristics", 0.12):
         rules = {"size": '1 + args["n"] % 2', "config": '1 + args["BLOCK"] // 512', "constant": "2"}
-        k.decorators.append(f'@triton.heuristics({{"SCALE": lambda args: {b.variant("heuristic", rules)}}})')
+        k.decorators.append(
+            f'@triton.heuristics({{"SCALE": lambda args: {b.variant("heuristic", rules)}}})'
+        )
         k.parameters.append(constexpr("SCALE"))
         k.terms.append("v = v * SCALE")
         k.values *= Range(2)

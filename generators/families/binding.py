@@ -78,7 +78,9 @@ def record(b: Builder) -> None:
     source = b.variant("record", kinds, 0.7)
     b.define(source, cls, latest=Place.SETUP)
     made = f"{cls}({_arguments(b, f'{t} + 1') if b.maybe('record.any-call', 0.2) else f'{t} + 1'})"
-    replaced = "dataclasses.replace({}, count=5)" if "dataclass" in source else "{}._replace(count=5)"
+    replaced = (
+        "dataclasses.replace({}, count=5)" if "dataclass" in source else "{}._replace(count=5)"
+    )
     uses = {
         "returned": "{}",
         "field": "{}.count",

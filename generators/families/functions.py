@@ -1,6 +1,7 @@
 """Callables of one value, in the forms that Python offers, and calls to them."""
 
 from dataclasses import replace
+from typing import Any
 
 from generators.builder import Builder, require
 from generators.families import scalar_uses
@@ -15,8 +16,8 @@ FORMS: Group[[], Function] = Group("function")
 _GAIN = Range(3)
 
 
-def _form(label: str, source: str, weight: float = 1.0, support: str = "", **traits: object) -> None:
-    """Register a way to define `{f}`. `support` defines the class or factory `{C}` that it needs."""
+def _form(label: str, source: str, weight: float = 1.0, support: str = "", **traits: Any) -> None:
+    """Register a way to define `{f}`. `support` defines its class or factory `{C}`."""
 
     def build(b: Builder) -> Function:
         names = {"f": b.name("scale"), "k": b.pick(2, 3), "C": ""}
@@ -26,7 +27,7 @@ def _form(label: str, source: str, weight: float = 1.0, support: str = "", **tra
         code = source.format(**names)
         place = b.place_for(code, Place.SETUP if "nn.Module" in support else Place.BODY)
         function = Function(str(names["f"]), _GAIN, place=place)
-        return b.add(replace(function, **traits), code)  # type: ignore[arg-type]
+        return b.add(replace(function, **traits), code)
 
     FORMS.add(weight, label)(build)
 
@@ -37,14 +38,33 @@ def _class(body: str, bases: str = "") -> str:
 
 _METHOD = "(self, v):\n        return v * self.gain"
 _form("def", 'def {f}(v):\n    """Multiply by {k}."""\n    return v * {k}', 8)
-_form("annotated", "def {f}(v: int, gain: int = {k}, *, bias=1) -> int:\n    return v * gain + bias", 2)
+_form(
+    "annotated",
+    "def {f}(v: int, gain: int = {k}, *, bias=1) -> int:\n    return v * gain + bias",
+    2,
+)
 _form("lambda", "{f} = lambda v: v * {k} - 1")
 _form("with-attribute", "def {f}(v):\n    return v * {k}\n\n{f}.unit = 5")
 _form("recursive", "def {f}(v, depth={k}):\n    return v if depth == 1 else v + {f}(v, depth - 1)")
-_form("closure", "{f} = {C}({k})", 2, "def {C}(gain):\n    def scale(v):\n        return v * gain\n\n    return scale")
+_form(
+    "closure",
+    "{f} = {C}({k})",
+    2,
+    "def {C}(gain):\n    def scale(v):\n        return v * gain\n\n    return scale",
+)
 _form("method", "{f} = {C}().scale", 1, _class(f"def scale{_METHOD}"))
-_form("classmethod", "{f} = {C}.scale", 1, _class("@classmethod\n    def scale(cls, v):\n        return v * cls.gain"))
-_form("staticmethod", "{f} = {C}().scale", 1, _class("@staticmethod\n    def scale(v):\n        return v * {k}"))
+_form(
+    "classmethod",
+    "{f} = {C}.scale",
+    1,
+    _class("@classmethod\n    def scale(cls, v):\n        return v * cls.gain"),
+)
+_form(
+    "staticmethod",
+    "{f} = {C}().scale",
+    1,
+    _class("@staticmethod\n    def scale(v):\n        return v * {k}"),
+)
 _form("callable-object", "{f} = {C}()", 1, _class(f"def __call__{_METHOD}"), named=False)
 _form("module", "{f} = {C}()", 1, _class(f"def forward{_METHOD}", "(torch.nn.Module)"), named=False)
 _form(
@@ -65,7 +85,10 @@ _form(
     "partialmethod",
     "{f} = {C}().scale",
     0.4,
-    _class("def times(self, gain, v):\n        return v * gain\n\n    scale = functools.partialmethod(times, {k})"),
+    _class(
+        "def times(self, gain, v):\n        return v * gain\n\n"
+        "    scale = functools.partialmethod(times, {k})"
+    ),
     named=False,
 )
 _form("operator", "{f} = functools.partial(operator.mul, {k})", named=False)
@@ -148,5 +171,5 @@ def return_function(b: Builder) -> None:
     b.observe(use, place=Place.AFTER)
 
 
-incidental("function.passed-in", "call.on-number")
+incidental("wrappers.call", "function.passed-in", "call.on-number")
 akin("function.method", "function.classmethod", "function.inherited", "wrapper.bound-method")

@@ -38,14 +38,14 @@ def backward(b: Builder) -> None:
     differentiate(b, tensor, weight)
 
 
-def differentiate(b: Builder, result: Tensor, weight: Tensor) -> None:
-    """After each call, run the backward pass from `result`, and compare the weight's gradient."""
+def differentiate(b: Builder, result: Tensor, *weights: Tensor) -> None:
+    """After each call, run the backward pass from `result`, and compare the weights' gradients."""
     require(result.grad)
     b.note("grad")
     b.note("inexact")
     code = f"if {result}.requires_grad:\n    {result}.sum().backward()"
     require(not b.has("backward"))  # a second pass would find the graph freed
     b.note("backward")
-    b.emit(Place.AFTER, code, writes=(weight.name,))
-    b.show(result.name)
-    b.show(weight.name)
+    b.emit(Place.AFTER, code, writes=tuple(weight.name for weight in weights))
+    for tensor in (result, *weights):
+        b.show(tensor.name)

@@ -90,8 +90,10 @@ _holder(
 )
 _holder(
     "getattr-hook",
-    _instance('def __getattr__(self, name):\n        if name != "value":\n'
-              "            raise AttributeError(name)\n        return self.level"),
+    _instance(
+        'def __getattr__(self, name):\n        if name != "value":\n'
+        "            raise AttributeError(name)\n        return self.level"
+    ),
     "{h}.value",
     f"{_LEVEL} = {IT}",
     0.5,
@@ -126,7 +128,13 @@ _holder(
     f"@dataclasses.dataclass\nclass {{C}}:\n    level: object\n\n{{h}} = {{C}}({IT})",
     _LEVEL,
 )
-_holder("default", f"def {{h}}(level={IT}):\n    return level", "{h}()", f"{{h}}.__defaults__ = ({IT},)", 0.7)
+_holder(
+    "default",
+    f"def {{h}}(level={IT}):\n    return level",
+    "{h}()",
+    f"{{h}}.__defaults__ = ({IT},)",
+    0.7,
+)
 _holder(
     "keyword-default",
     f"def {{h}}(*, level={IT}):\n    return level",
@@ -148,11 +156,18 @@ _holder(
 )
 _holder("dict", f'{{h}} = {{{{"level": {IT}}}}}', '{h}["level"]', weight=2)
 _holder("dict-get", f"{{h}} = {{{{3: {IT}}}}}", "{h}.get(3)", f"{{h}}[3] = {IT}")
-_holder("dict-values", f'{{h}} = {{{{"level": {IT}}}}}', "list({h}.values())[0]", f'{{h}}["level"] = {IT}')
+_holder(
+    "dict-values",
+    f'{{h}} = {{{{"level": {IT}}}}}',
+    "list({h}.values())[0]",
+    f'{{h}}["level"] = {IT}',
+)
 _holder("dict-object-key", f"{{h}} = {{{{torch.float32: {IT}}}}}", "{h}[torch.float32]", weight=0.5)
 _holder("ordered-dict", f"{{h}} = collections.OrderedDict(level={IT})", '{h}["level"]')
 _holder("default-dict", f"{{h}} = collections.defaultdict(int, level={IT})", '{h}["level"]')
-_holder("dict-subclass", f"class {{C}}(dict):\n    pass\n\n{{h}} = {{C}}(level={IT})", '{h}["level"]')
+_holder(
+    "dict-subclass", f"class {{C}}(dict):\n    pass\n\n{{h}} = {{C}}(level={IT})", '{h}["level"]'
+)
 _holder(
     "mapping-proxy",
     f'{{C}} = {{{{"level": {IT}}}}}\n{{h}} = types.MappingProxyType({{C}})',

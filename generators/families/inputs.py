@@ -19,14 +19,14 @@ _LAYOUTS = {
 }
 
 
-def sizes(b: Builder, calls: int) -> tuple[tuple[int, int], ...]:
+def sizes(b: Builder, calls: int, may_be_empty: bool) -> tuple[tuple[int, int], ...]:
     """Rows and columns for each call."""
     options = {
         "small": (b.pick(2, 3, 4), b.pick(5, 6, 8)),
         "one-row": (1, 7),
         "one-column": (3, 1),
         "square": (4, 4),
-        "empty": b.pick((0, 5), (3, 0)),
+        "empty": b.pick((0, 5), (3, 0)) if may_be_empty else (1, 1),
         "near-block": (b.pick(2, 3), b.pick(15, 16, 17, 31, 32, 33)),
         "near-large-block": (2, b.pick(63, 65, 127, 129)),
     }
@@ -50,9 +50,15 @@ def data(shape: tuple[int, ...], dtype: str, step: int) -> str:
 
 
 def new_tensor(
-    b: Builder, dtype: str = "", shape: Shape | None = None, *, grad: bool = False, tame: bool = False
+    b: Builder,
+    dtype: str = "",
+    shape: Shape | None = None,
+    *,
+    grad: bool = False,
+    tame: bool = False,
+    finite: bool = False,
 ) -> Tensor:
-    """A new argument. A tame one is contiguous and finite."""
+    """A new argument. A tame one is contiguous as well as finite."""
     with b.inside(b.ask("input")):
         frame, name = b.frame, b.name("x")
         dtype = dtype or b.variant("dtype", {name: name for name in _DTYPES}, 0.45)
@@ -61,7 +67,12 @@ def new_tensor(
         suffix = ""
         if not tame and 1 <= len(shape) <= 2:
             suffix = b.variant("layout", _LAYOUTS, 0.2)
-        wild = dtype in FLOATS and not (tame or grad) and any(b.draft.values) and len(shape) > 0
+        wild = (
+            dtype in FLOATS
+            and not (tame or grad or finite)
+            and any(b.draft.values)
+            and len(shape) > 0
+        )
         special = b.variant("data", _SPECIAL, 0.12) if wild else ""
         suffix += ".requires_grad_()" * grad
 

@@ -24,7 +24,7 @@ _QUESTIONS = {
     "dict-keys": "sorted(vars({f}))",
     "in-dict": '"__wrapped__" in {f}.__dict__',
     "signature": "list(inspect.signature({f}).parameters)",
-    "signature-defaults": "[p.default is p.empty for p in inspect.signature({f}).parameters.values()]",
+    "signature-defaults": "str(inspect.signature({f})).count('=')",
     "code": "{f}.__code__.co_argcount, {f}.__code__.co_name",
     "wrapped-name": "{f}.__wrapped__.__name__",
     "unwrap": "inspect.unwrap({f}) is {f}",

@@ -163,8 +163,16 @@ def in_helper(b: Builder, k: Kernel) -> None:
 @STORES.add(1)
 def in_loop(b: Builder, k: Kernel) -> None:
     loops = {
-        "for": ["for part in range(2):", "    " + _put().replace("=mask", "=mask & (offs % 2 == part)")],
-        "carried-pointer": ["target = out", "for _ in range(n * 0 + 1):", "    " + _put(to="target"), "    target += 1"],
+        "for": [
+            "for part in range(2):",
+            "    " + _put().replace("=mask", "=mask & (offs % 2 == part)"),
+        ],
+        "carried-pointer": [
+            "target = out",
+            "for _ in range(n * 0 + 1):",
+            "    " + _put(to="target"),
+            "    target += 1",
+        ],
         "while": ["left = n * 0 + 1", "while left > 0:", "    " + _put(), "    left -= 1"],
     }
     k.store = b.variant("store-loop", loops, 0.66)
@@ -182,7 +190,11 @@ def atomic(b: Builder, k: Kernel) -> None:
     kind = b.variant("atomic", {"add": "add", "max": "max", "exchange": "xchg"}, 0.3)
     k.allocate = k.allocate.replace("empty", "zeros")
     k.store = [f"tl.atomic_{kind}(out + offs, v.to(tl.float32), mask=mask)"]
-    k.tuning_options = [b.variant("undo", {"reset": 'reset_to_zero=["out"]', "restore": 'restore_value=["out"]'}, 0.3)]
+    k.tuning_options = [
+        b.variant(
+            "undo", {"reset": 'reset_to_zero=["out"]', "restore": 'restore_value=["out"]'}, 0.3
+        )
+    ]
 
 
 @STORES.add(1.5)
@@ -191,7 +203,11 @@ def two_outputs(b: Builder, k: Kernel) -> None:
     k.allocate += "\nspare = torch.zeros_like(out)"
     stores = {
         "both": [_put(), _put("v * 2", "spare")],
-        "selected": ["target = out if n % 2 == 0 else spare", _put(to="target"), _put("v * 0", "(spare if n % 2 == 0 else out)")],
+        "selected": [
+            "target = out if n % 2 == 0 else spare",
+            _put(to="target"),
+            _put("v * 0", "(spare if n % 2 == 0 else out)"),
+        ],
     }
     k.store = b.variant("outputs", stores, 0.25)
     k.result, k.values = "out - spare * 3", k.values * Range(7)
@@ -208,7 +224,9 @@ def into_view(b: Builder, k: Kernel) -> None:
 @STORES.add(1.5)
 def accumulating(b: Builder, k: Kernel) -> None:
     require(k.elementwise)
-    k.allocate = "out = " + b.variant("accumulator", {"computed": "src + 1", "cloned": "src.clone()"})
+    k.allocate = "out = " + b.variant(
+        "accumulator", {"computed": "src + 1", "cloned": "src.clone()"}
+    )
     k.store = [_put("v + tl.load(out + offs, mask=mask)")]
     k.tuning_options, k.values = ['restore_value=["out"]'], k.values + k.source.range + Range(1)
 

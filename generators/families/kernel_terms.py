@@ -1,5 +1,7 @@
 """What a kernel computes, the arguments that it needs for that, and how its source is written."""
 
+from dataclasses import replace
+
 from generators.builder import Builder, require
 from generators.families import scalars
 from generators.families.kernel_draft import Kernel, Parameter, constexpr
@@ -11,9 +13,14 @@ TERMS: Group[[Kernel], None] = Group("term")
 
 
 def _term(
-    label: str, code: str, grow: Range, weight: float = 1.0, *parameters: Parameter, support: str = ""
+    label: str,
+    code: str,
+    grow: Range,
+    weight: float = 1.0,
+    *parameters: Parameter,
+    support: str = "",
 ) -> None:
-    """Register lines that keep `v` within `grow` times its size plus one. `support` defines `{X}`."""
+    """Register lines that multiply `|v| + 1` by `grow` at most. `support` defines `{X}`."""
 
     def build(b: Builder, k: Kernel) -> None:
         require(not any(k.has(parameter.name) for parameter in parameters))
@@ -21,7 +28,7 @@ def _term(
         if support:
             b.emit(Place.MODULE, support.replace("{X}", name), name)
         for p in parameters:
-            k.parameters.append(Parameter(**vars(p) | {"argument": p.argument.replace("{X}", name)}))
+            k.parameters.append(replace(p, argument=p.argument.replace("{X}", name)))
         k.terms += code.replace("{X}", name).splitlines()
         k.values = (k.values + Range(1)) * grow
 
@@ -37,20 +44,45 @@ _term("static-loop", "for i in tl.static_range(3):\n    v = v + i", Range(3), 0.
 _term("math", "v = tl.exp(-tl.abs(v.to(tl.float32)))", Range(1, None), 0.5)
 _term("libdevice", "v = libdevice.tanh(v.to(tl.float32))", Range(1, None), 0.5)
 _term("helper", "v = {X}(v)", Range(2), 1.5, support=_TWICE)
-_term("helper-alias", "v = {X}(v)", Range(2), 0.4, support=_TWICE.replace("{X}", "{X}_impl") + "\n\n\n{X} = {X}_impl")
+_term(
+    "helper-alias",
+    "v = {X}(v)",
+    Range(2),
+    0.4,
+    support=_TWICE.replace("{X}", "{X}_impl") + "\n\n\n{X} = {X}_impl",
+)
 _term(
     "nested-helpers",
     "v, w = {X}(v)\nv = v + w",
     Range(3),
     0.6,
-    support=_TWICE.replace("{X}", "{X}_inner") + "\n\n\n@triton.jit\ndef {X}(v):\n    return {X}_inner(v), v",
+    support=_TWICE.replace("{X}", "{X}_inner")
+    + "\n\n\n@triton.jit\ndef {X}(v):\n    return {X}_inner(v), v",
 )
-_term("helper-default", "v = {X}(v)", Range(3), 0.4, support="@triton.jit\ndef {X}(v, GAIN: tl.constexpr = 3):\n    return v * GAIN")
+_term(
+    "helper-default",
+    "v = {X}(v)",
+    Range(3),
+    0.4,
+    support="@triton.jit\ndef {X}(v, GAIN: tl.constexpr = 3):\n    return v * GAIN",
+)
 _term("global", "v = v + {X}", Range(3), support="{X} = tl.constexpr(3)")
-_term("global-float", "v = tl.maximum(v, {X}) + 1", Range(1), 0.4, support='{X} = tl.constexpr(float("-inf"))')
+_term(
+    "global-float",
+    "v = tl.maximum(v, {X}) + 1",
+    Range(1),
+    0.4,
+    support='{X} = tl.constexpr(float("-inf"))',
+)
 _term("global-dtype", "v = v.to({X}) + 1", Range(1), 0.4, support="{X} = tl.constexpr(tl.float32)")
 _term("module-alias", "v = {X}.abs(v)", Range(1), 0.4, support="import triton.language as {X}")
-_term("imported-name", "v = {X}(v, 0)", Range(1), 0.4, support="from triton.language import maximum as {X}")
+_term(
+    "imported-name",
+    "v = {X}(v, 0)",
+    Range(1),
+    0.4,
+    support="from triton.language import maximum as {X}",
+)
 _term("float", "v = v * gain", Range(2, 1), 1, Parameter("gain", "1.5"))
 _term("typed-float", "v = v * gain", Range(2, 1), 0.4, Parameter("gain", "1.5", "tl.float32"))
 _term("bool", "if flag:\n    v = v + 1", Range(1), 0.7, Parameter("flag", "True"))
@@ -86,7 +118,9 @@ _term("assertion", 'tl.device_assert(n >= 0, "negative size")', Range(1), 0.3)
 def integer(b: Builder, k: Kernel) -> None:
     """Triton turns an integer that is 1 into a constant, unless it is told not to."""
     require(not k.has("step"))
-    k.parameters.append(Parameter("step", b.variant("integer", {"three": "3", "one": "1", "sixteen": "16"}, 0.7)))
+    k.parameters.append(
+        Parameter("step", b.variant("integer", {"three": "3", "one": "1", "sixteen": "16"}, 0.7))
+    )
     k.terms.append("v = v + step")
     if b.maybe("jit.do-not-specialize", 0.35):
         k.jit_options.append('do_not_specialize=["step"]')
@@ -112,7 +146,9 @@ def traced_number(b: Builder, k: Kernel) -> None:
 def second_tensor(b: Builder, k: Kernel) -> None:
     """Another input, which may be the first one again."""
     require(k.elementwise and not k.has("other"))
-    t = b.find(Tensor, lambda t: t.shape == k.shape and t.kind == "f" and not t.grad and not t.range.wild)
+    t = b.find(
+        Tensor, lambda t: t.shape == k.shape and t.kind == "f" and not t.grad and not t.range.wild
+    )
     k.inputs["other"] = t.name
     k.parameters.insert(1, Parameter("other", "other.contiguous()"))
     k.load.append("w = tl.load(other + offs, mask=mask)")

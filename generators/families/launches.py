@@ -9,7 +9,7 @@ from generators.families.kernel_draft import Kernel, Parameter, constexpr
 from generators.families.kernel_shapes import SHAPES, STORES
 from generators.families.wrappers import wrapped
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 from generators.values import Function, Range, Tensor
 
@@ -48,7 +48,12 @@ def _block(lines: list[str]) -> str:
 
 
 def _define_kernel(b: Builder, k: Kernel) -> str:
-    stems = {"usual": "kernel", "private": "_kernel", "like-inductor": "triton_poi_fused_", "like-buffer": "buf"}
+    stems = {
+        "usual": "kernel",
+        "private": "_kernel",
+        "like-inductor": "triton_poi_fused_",
+        "like-buffer": "buf",
+    }
     name = b.name(b.variant("kernel-name", stems, 0.08))
     k.parameters.sort(key=lambda p: (bool(p.default), p.by_keyword))
     jit = f"@triton.jit({', '.join(k.jit_options)})" if k.jit_options else "@triton.jit"
@@ -76,7 +81,12 @@ def _launch(b: Builder, k: Kernel, kernel: str, *, as_operator: bool) -> str:
     if ("BLOCK" in k.grid and not block) or b.maybe("grid.lambda", 0.3):
         grid = "lambda meta: " + k.grid.replace("BLOCK", 'meta["BLOCK"]')
     if block:
-        options = {"none": [], "warps": ["num_warps=2"], "stages": ["num_stages=1"], "fusion": ["enable_fp_fusion=False"]}
+        options = {
+            "none": [],
+            "warps": ["num_warps=2"],
+            "stages": ["num_stages=1"],
+            "fusion": ["enable_fp_fusion=False"],
+        }
         arguments += b.variant("launch-option", options, 0.15)
     if as_operator:
         kernel = f"torch.library.wrap_triton({kernel})"
@@ -126,9 +136,7 @@ def _run_kernel(b: Builder, *, prune: bool) -> None:
     if k.elementwise and not (k.inputs or k.in_place) and b.maybe("launch.autograd-function", 0.15):
         return _differentiate(b, k, f)
     if "wrappers" in b.frame.families and b.maybe("launch.wrapped", 0.25):
-        before = dict(b.draft.values)
-        f = wrapped(b, f, 1)
-        b.draft.values = before  # it takes more arguments than other functions
+        f = wrapped(b, f, 1, in_scope=False)
     t, values = _operand(b, k), k.values + Range(1)
     rest = "".join(f", {value}" for value in k.inputs.values())
     call, like = f"{f}({t}{rest})", replace(k.source, shape=k.shape)
@@ -149,7 +157,9 @@ def _differentiate(b: Builder, k: Kernel, launcher: Function) -> None:
     require(not b.has("mutates") and k.source.range.bound >= inputs.INPUT.bound)
     weight, name = inputs.new_tensor(b, k.source.dtype, grad=True), b.name("Fused")
     b.emit(Place.MODULE, _FUNCTION.format(name=name, launcher=launcher), name)
-    gradients.differentiate(b, b.derive(weight, f"{name}.apply({weight})", k.values * Range(1, 1)), weight)
+    gradients.differentiate(
+        b, b.derive(weight, f"{name}.apply({weight})", k.values * Range(1, 1)), weight
+    )
 
 
 @statement("triton", 10)
@@ -164,5 +174,8 @@ def launch_pruned(b: Builder) -> None:
     _run_kernel(b, prune=b.use("autotune.pruned"))
 
 
-incidental("kernel.own-input", "kernel.writes-argument", "kernel.autotuned", "grid.lambda", "repeat.*")
+incidental(
+    "kernel.own-input", "kernel.writes-argument", "kernel.autotuned", "grid.lambda", "repeat.*"
+)
 akin("launch", "triton.launch", "prune.launch")
+overshadows("launch.wrapped", "launch", "launch.wrapped", "term.*", "store.*", "kernel.*")

@@ -59,14 +59,62 @@ def attribute_appears(b: Builder) -> None:
 
 _MEMBERS = {
     "value": ("gain = 2", "{t} * {o}.gain", "gain", "5", "5"),
-    "method": ("def scale(self, v):\n        return v * 2", "{o}.scale({t})", "scale", "lambda self, v: v - 3", "lambda v: v - 3"),
-    "staticmethod": ("scale = staticmethod(lambda v: v * 2)", "{o}.scale({t})", "scale", "staticmethod(lambda v: v - 3)", "lambda v: v - 3"),
-    "classmethod": ("scale = classmethod(lambda cls, v: v * 2)", "{o}.scale({t})", "scale", "classmethod(lambda cls, v: v - 3)", "lambda v: v - 3"),
-    "property": ("gain = property(lambda self: 2)", "{t} * {o}.gain", "gain", "property(lambda self: 5)", "5"),
-    "cached-property": ("gain = functools.cached_property(lambda self: 2)", "{t} * {o}.gain", "gain", "property(lambda self: 5)", "5"),
-    "call": ("def __call__(self, v):\n        return v * 2", "{o}({t})", "__call__", "lambda self, v: v - 3", "None"),
-    "getitem": ("def __getitem__(self, key):\n        return 2", "{t} * {o}[0]", "__getitem__", "lambda self, key: 5", "None"),
-    "length": ("def __len__(self):\n        return 2", "{t} * len({o})", "__len__", "lambda self: 5", "None"),
+    "method": (
+        "def scale(self, v):\n        return v * 2",
+        "{o}.scale({t})",
+        "scale",
+        "lambda self, v: v - 3",
+        "lambda v: v - 3",
+    ),
+    "staticmethod": (
+        "scale = staticmethod(lambda v: v * 2)",
+        "{o}.scale({t})",
+        "scale",
+        "staticmethod(lambda v: v - 3)",
+        "lambda v: v - 3",
+    ),
+    "classmethod": (
+        "scale = classmethod(lambda cls, v: v * 2)",
+        "{o}.scale({t})",
+        "scale",
+        "classmethod(lambda cls, v: v - 3)",
+        "lambda v: v - 3",
+    ),
+    "property": (
+        "gain = property(lambda self: 2)",
+        "{t} * {o}.gain",
+        "gain",
+        "property(lambda self: 5)",
+        "5",
+    ),
+    "cached-property": (
+        "gain = functools.cached_property(lambda self: 2)",
+        "{t} * {o}.gain",
+        "gain",
+        "property(lambda self: 5)",
+        "5",
+    ),
+    "call": (
+        "def __call__(self, v):\n        return v * 2",
+        "{o}({t})",
+        "__call__",
+        "lambda self, v: v - 3",
+        "None",
+    ),
+    "getitem": (
+        "def __getitem__(self, key):\n        return 2",
+        "{t} * {o}[0]",
+        "__getitem__",
+        "lambda self, key: 5",
+        "None",
+    ),
+    "length": (
+        "def __len__(self):\n        return 2",
+        "{t} * len({o})",
+        "__len__",
+        "lambda self: 5",
+        "None",
+    ),
 }
 
 
@@ -102,7 +150,9 @@ def class_assigned(b: Builder) -> None:
 def builtin_shadowed(b: Builder) -> None:
     """A global appears that hides a builtin."""
     t = b.plain_tensor(most=200)
-    name, call = b.pick(("divmod", "divmod(7, 2)[0]"), ("ord", 'ord("\\x02")'), ("pow", "pow(2, 2)"))
+    name, call = b.pick(
+        ("divmod", "divmod(7, 2)[0]"), ("ord", 'ord("\\x02")'), ("pow", "pow(2, 2)")
+    )
     seen = read(b, f"{t} * {call}")
     hide = f'globals()["{name}"] = lambda *args: {"(5, 5)" if name == "divmod" else 5}'
     change_and_undo(b, hide, f'globals().pop("{name}", None)', seen)
@@ -123,35 +173,53 @@ class {C}(torch.nn.Module):
 {o} = {C}()"""
 _LAYERS = "for layer in self.layers:\n            v = layer(v)\n        return v"
 _NET_PARTS = {
-    "submodule": ("return self.act(v)", {
-        "replaced": "{o}.act = torch.nn.Hardtanh()",
-        "shadowed": 'vars({o})["act"] = torch.nn.Hardtanh()',
-        "forward-replaced": "{o}.act.forward = torch.neg",
-        "registry": '{o}._modules["act"] = torch.nn.Hardtanh()',
-    }),
-    "parameter": ("return v.to(self.weight.dtype) * self.weight", {
-        "replaced": "{o}.weight = torch.nn.Parameter({o}.weight + 3, requires_grad=False)",
-        "converted": "{o}.double()",
-        "data": "{o}.weight.data = {o}.weight.data + 3",
-        "unfrozen": "{o}.requires_grad_()",
-        "loaded": '{o}.load_state_dict({{"weight": torch.tensor(5.0)}}, strict=False)',
-    }),
-    "buffer": ("return v if self.bias is None else v + self.bias", {
-        "replaced": "{o}.bias = {o}.bias + 3",
-        "removed": "{o}.bias = None",
-        "written": "{o}.bias.add_(3)",
-    }),
-    "mode": ("return v * 2 if self.act.training else v", {"eval": "{o}.eval()", "child": "{o}.act.eval()"}),
-    "layers": (_LAYERS, {
-        "appended": "{o}.layers.append(torch.nn.Hardtanh())",
-        "replaced": "{o}.layers[0] = torch.nn.Hardtanh()",
-        "inserted": "{o}.layers.insert(0, torch.nn.Hardtanh())",
-        "deleted": "del {o}.layers[0]",
-    }),
-    "all-parameters": ("return v + sum(self.parameters()) + len(list(self.children()))", {
-        "parameter": "{o}.extra = torch.nn.Parameter({o}.weight + 3, requires_grad=False)",
-        "child": "{o}.extra = torch.nn.Tanh()",
-    }),
+    "submodule": (
+        "return self.act(v)",
+        {
+            "replaced": "{o}.act = torch.nn.Hardtanh()",
+            "shadowed": 'vars({o})["act"] = torch.nn.Hardtanh()',
+            "forward-replaced": "{o}.act.forward = torch.neg",
+            "registry": '{o}._modules["act"] = torch.nn.Hardtanh()',
+        },
+    ),
+    "parameter": (
+        "return v.to(self.weight.dtype) * self.weight",
+        {
+            "replaced": "{o}.weight = torch.nn.Parameter({o}.weight + 3, requires_grad=False)",
+            "converted": "{o}.double()",
+            "data": "{o}.weight.data = {o}.weight.data + 3",
+            "unfrozen": "{o}.requires_grad_()",
+            "loaded": '{o}.load_state_dict({{"weight": torch.tensor(5.0)}}, strict=False)',
+        },
+    ),
+    "buffer": (
+        "return v if self.bias is None else v + self.bias",
+        {
+            "replaced": "{o}.bias = {o}.bias + 3",
+            "removed": "{o}.bias = None",
+            "written": "{o}.bias.add_(3)",
+        },
+    ),
+    "mode": (
+        "return v * 2 if self.act.training else v",
+        {"eval": "{o}.eval()", "child": "{o}.act.eval()"},
+    ),
+    "layers": (
+        _LAYERS,
+        {
+            "appended": "{o}.layers.append(torch.nn.Hardtanh())",
+            "replaced": "{o}.layers[0] = torch.nn.Hardtanh()",
+            "inserted": "{o}.layers.insert(0, torch.nn.Hardtanh())",
+            "deleted": "del {o}.layers[0]",
+        },
+    ),
+    "all-parameters": (
+        "return v + sum(self.parameters()) + len(list(self.children()))",
+        {
+            "parameter": "{o}.extra = torch.nn.Parameter({o}.weight + 3, requires_grad=False)",
+            "child": "{o}.extra = torch.nn.Tanh()",
+        },
+    ),
 }
 
 
@@ -166,7 +234,9 @@ def module_edited(b: Builder) -> None:
     code = _NET.format(forward=forward, layers=b.variant("layers", lists), **names)
     if b.maybe("module.hooked", 0.15):
         code += f"\n{names['o']}.register_forward_hook(lambda module, args, out: out + 1)"
-    b.emit(Place.ARGUMENT if b.maybe("owner.passed-in", 0.3) else Place.SETUP, code, *names.values())
+    b.emit(
+        Place.ARGUMENT if b.maybe("owner.passed-in", 0.3) else Place.SETUP, code, *names.values()
+    )
     read(b, f"{names['o']}({t})")
     edit = b.variant(f"{part}-edit", edits, 0.75)
     change_and_undo(b, edit.format(**names), "", names["o"])

@@ -6,6 +6,7 @@ Each is one line. In its source, `{a}`, `{b}` and `{c}` are tensors whose shapes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from generators.builder import Builder, require
 from generators.families import inputs
@@ -84,14 +85,16 @@ def _partner(b: Builder, a: Tensor, shape: Shape, *, same: bool) -> Tensor:
         return inputs.new_tensor(b, shape=shape if same else b.variant("operand", shapes, 0.4))
     return b.find(
         Tensor,
-        lambda t: (t.shape == a.shape if same else broadcast(shape, t.shape) is not None)
-        and not (t.grad and b.has("mutates")),
+        lambda t: (
+            (t.shape == a.shape if same else broadcast(shape, t.shape) is not None)
+            and not (t.grad and b.has("mutates"))
+        ),
     )
 
 
-def op(name: str, source: str, grow: Grow, weight: float = 1.0, **traits: object) -> None:
+def op(name: str, source: str, grow: Grow, weight: float = 1.0, **traits: Any) -> None:
     """Register an operation. `traits` are the fields of `Operation`."""
-    OPERATIONS.add(weight, name)(Operation(source, grow, **traits))  # type: ignore[arg-type]
+    OPERATIONS.add(weight, name)(Operation(source, grow, **traits))
 
 
 def _same(a: Range) -> Range:
@@ -193,13 +196,13 @@ for _name in ("int64", "int32", "bool"):
 
 op("sum", "{a}.sum()", Range.__mul__, kinds="fib", shape=lambda s: (), sums=True)
 op("sum-rows", "{a}.sum(0)", Range.__mul__, shape=lambda s: s[1:], rank=1, sums=True)
-_KEEPDIM: dict[str, object] = {"shape": lambda s: (*s[:-1], ONE), "rank": 1, "filled": True}
+_KEEPDIM: dict[str, Any] = {"shape": lambda s: (*s[:-1], ONE), "rank": 1, "filled": True}
 op("sum-keepdim", "{a}.sum(-1, keepdim=True)", Range.__mul__, sums=True, **_KEEPDIM)
 op("amax", "{a}.amax(-1, keepdim=True)", _same, **_KEEPDIM)
 op("min-values", "{a}.min(-1, keepdim=True).values", _same, jumps=True, **_KEEPDIM)
 op("argmax", "{a}.argmax(-1, True)", lambda a: Range(1024), dtype="int64", jumps=True, **_KEEPDIM)
 op("any", "{a}.any(-1, keepdim=True)", _flag, kinds="fib", dtype="bool", jumps=True, **_KEEPDIM)
-_AVERAGE: dict[str, object] = {"kinds": "f", "sums": True, **_KEEPDIM}
+_AVERAGE: dict[str, Any] = {"kinds": "f", "sums": True, **_KEEPDIM}
 op("mean", "{a}.mean(-1, keepdim=True)", lambda a, n: a.rounded(), **_AVERAGE)
 op("var", "{a}.var(-1, correction=0, keepdim=True)", lambda a, n: (a * a).rounded(), **_AVERAGE)
 op("logsumexp", "{a}.logsumexp(-1, keepdim=True)", _smooth(), **_AVERAGE)
@@ -207,19 +210,25 @@ op("norm", "{a}.norm(1, dim=-1, keepdim=True)", Range.__mul__, **_AVERAGE)
 op("cumsum", "{a}.cumsum(-1)", Range.__mul__, shape=_kept, rank=1, sums=True)
 op("cummax", "{a}.cummax(-1).values", _same, shape=_kept, rank=1, jumps=True)
 op("sort", "{a}.sort(stable=True).values", _same, shape=_kept, rank=1, jumps=True)
-_NORM: dict[str, object] = {"kinds": "f", "shape": _kept, "rank": 1, "sums": True, "filled": True}
+_NORM: dict[str, Any] = {"kinds": "f", "shape": _kept, "rank": 1, "sums": True, "filled": True}
 op("softmax", "{a}.softmax(-1)", _smooth(1), **_NORM)
 op("log-softmax", "{a}.log_softmax(0)", lambda a, n: (a + a + n).rounded(), **_NORM)
 op("layer-norm", "F.layer_norm({a}, {a}.shape[-1:], eps=0.25)", _smooth(32), **_NORM)
 op("rms-norm", "F.rms_norm({a}, {a}.shape[-1:], eps=0.25)", _smooth(32), **_NORM)
 op("normalize", "F.normalize({a}, dim=-1, eps=0.25)", _smooth(1), **_NORM)
-_PRODUCT: dict[str, object] = {"kinds": "f", "rank": 2, "sums": True}
-_SQUARE: dict[str, object] = {"shape": lambda s: (*s[:-1], s[-2]), **_PRODUCT}
+_PRODUCT: dict[str, Any] = {"kinds": "f", "rank": 2, "sums": True}
+_SQUARE: dict[str, Any] = {"shape": lambda s: (*s[:-1], s[-2]), **_PRODUCT}
 op("matmul", "{a} @ {b}.mT", lambda a, b, n: a * b * n, 2, **_SQUARE)
 op("einsum", 'torch.einsum("...ik,...jk->...ij", {a}, {b})', lambda a, b, n: a * b * n, **_SQUARE)
-op("gram", "{a}.mT @ {a} + 1", lambda a, n: a * a * n, shape=lambda s: (*s[:-2], s[-1], s[-1]), **_PRODUCT)
+op(
+    "gram",
+    "{a}.mT @ {a} + 1",
+    lambda a, n: a * a * n,
+    shape=lambda s: (*s[:-2], s[-1], s[-1]),
+    **_PRODUCT,
+)
 
-_VIEW: dict[str, object] = {"kinds": "fib", "view": True}
+_VIEW: dict[str, Any] = {"kinds": "fib", "view": True}
 op("transpose", "{a}.mT", _same, 2, shape=_swapped, rank=2, **_VIEW)
 op("unsqueeze", "{a}.unsqueeze(0)", _same, shape=lambda s: (ONE, *s), **_VIEW)
 op("select", "{a}[-1]", _same, shape=lambda s: s[1:], rank=1, filled=True, **_VIEW)
@@ -227,10 +236,16 @@ op("select-column", "{a}[..., 0]", _same, shape=lambda s: s[:-1], rank=1, filled
 op("slice", "{a}[..., -3:]", _same, shape=_last("[-3:]", lambda n: 3), rank=1, **_VIEW)
 op("slice-step", "{a}[..., ::2]", _same, shape=_last("[::2]", lambda n: n), rank=1, **_VIEW)
 op("chunk", "{a}.chunk(2, -1)[0]", _same, shape=_last("/2", lambda n: n), rank=1, **_VIEW)
-op("diagonal", "{a}.diagonal(0, -2, -1)", _same, rank=2, **_VIEW,
-   shape=lambda s: (*s[:-2], Dim(f"min({s[-2].label},{s[-1].label})", s[-1].most)))
+op(
+    "diagonal",
+    "{a}.diagonal(0, -2, -1)",
+    _same,
+    rank=2,
+    **_VIEW,
+    shape=lambda s: (*s[:-2], Dim(f"min({s[-2].label},{s[-1].label})", s[-1].most)),
+)
 op("detach", "{a}.detach()", _same, shape=_kept, **_VIEW)
-_MOVE: dict[str, object] = {"kinds": "fib", "rank": 1}
+_MOVE: dict[str, Any] = {"kinds": "fib", "rank": 1}
 op("flatten", "{a}.flatten().clone()", _same, shape=_flat, **_MOVE)
 op("clone", "{a}.clone()", _same, 2, kinds="fib")
 op("expand", "{a}.expand(2, *{a}.shape).clone()", _same, shape=lambda s: (Dim("2", 2), *s), **_MOVE)
@@ -240,17 +255,32 @@ op("tril", "{a}.tril(1)", _same, shape=_kept, kinds="fib", rank=2)
 op("cat", "torch.cat([{a}, {b}], -1)", _either, 2, shape=_last("*2", lambda n: 2 * n), **_MOVE)
 op("stack", "torch.stack([{a}, {b}])", _either, shape=lambda s: (Dim("2", 2), *s), **_MOVE)
 op("repeat", "{a}.tile(2)", _same, shape=_last("*2", lambda n: 2 * n), **_MOVE)
-op("repeat-interleave", "{a}.repeat_interleave(2, -1)", _same, shape=_last("*2", lambda n: 2 * n), **_MOVE)
+op(
+    "repeat-interleave",
+    "{a}.repeat_interleave(2, -1)",
+    _same,
+    shape=_last("*2", lambda n: 2 * n),
+    **_MOVE,
+)
 op("pad", "F.pad({a}, (1, 2), value=1)", _either, shape=_last("+3", lambda n: n + 3), **_MOVE)
-_INDEXED: dict[str, object] = {"shape": _kept, "rank": 1, "filled": True}
+_INDEXED: dict[str, Any] = {"shape": _kept, "rank": 1, "filled": True}
 op("index", f"{{a}}[..., -1 - {_ORDER} // 2]", _same, kinds="fib", **_INDEXED)
 op("index-select", f"{{a}}.index_select(-1, {_ORDER} // 2)", _same, kinds="fib", **_INDEXED)
 op("gather", "{a}.gather(-1, {a}.long() % {a}.shape[-1])", _same, jumps=True, **_INDEXED)
 op("index-add", f"{{a}}.index_add(-1, {_ORDER} // 2, {{b}})", lambda a, b: a + b + b, **_INDEXED)
 op("scatter", f"{{a}}.scatter(-1, {_ORDER}.flip(0).expand_as({{a}}), {{b}})", _either, **_INDEXED)
 op("slice-scatter", "{a}.slice_scatter({b}[..., ::2], -1, step=2)", _either, **_INDEXED)
-op("cond", "torch.cond({a}.sum() > 0, lambda v: v + 1, lambda v: v * 2, ({a}.contiguous(),))",
-   lambda a: a * Range(3), 0.3, shape=_kept, kinds="f", rank=1, jumps=True, filled=True)
+op(
+    "cond",
+    "torch.cond({a}.sum() > 0, lambda v: v + 1, lambda v: v * 2, ({a}.contiguous(),))",
+    lambda a: a * Range(3),
+    0.3,
+    shape=_kept,
+    kinds="f",
+    rank=1,
+    jumps=True,
+    filled=True,
+)
 
 
 @statement("tensors", 10)
@@ -267,7 +297,10 @@ def operate(b: Builder) -> Tensor:
 def finish(b: Builder, first: Tensor) -> None:
     """Dynamo compiles no function without a tensor operation, so make sure of one."""
     name = b.name("t")
-    b.add(Tensor(name, first.dtype, first.shape, Range(64, 1), place=Place.BODY), f"{name} = {first} + 9")
+    b.add(
+        Tensor(name, first.dtype, first.shape, Range(64, 1), place=Place.BODY),
+        f"{name} = {first} + 9",
+    )
 
 
 incidental("operand.*", "output.intermediate")

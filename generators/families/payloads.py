@@ -67,7 +67,12 @@ _payload(
     {"negative": "-0.0"},
     {"divisor": f"({{t}}.abs() + 1) / {IT}", "copysign": f"math.copysign(1, {IT})", "returned": IT},
 )
-_payload("close-float", "1.0", {"next": "1 + 2**-40"}, {"magnified": f"{{t}}.double() * (({IT} - 1) * 2**40)"})
+_payload(
+    "close-float",
+    "1.0",
+    {"next": "1 + 2**-40"},
+    {"magnified": f"{{t}}.double() * (({IT} - 1) * 2**40)"},
+)
 _payload(
     "complex",
     "complex(1, 2)",
@@ -75,21 +80,46 @@ _payload(
     {"parts": f"{{t}} * {IT}.real + {IT}.imag", "returned": IT},
     0.5,
 )
-_payload("nan-complex", "complex(math.nan, 2)", {"imaginary": "complex(math.nan, 5)"}, {"part": f"{{t}} + {IT}.imag"}, 0.3)
-_payload("optional", "None", {"number": "3", "zero": "0", "false": "False"}, {"test": f"{{t}} + ({IT} is None)", "returned": IT})
+_payload(
+    "nan-complex",
+    "complex(math.nan, 2)",
+    {"imaginary": "complex(math.nan, 5)"},
+    {"part": f"{{t}} + {IT}.imag"},
+    0.3,
+)
+_payload(
+    "optional",
+    "None",
+    {"number": "3", "zero": "0", "false": "False"},
+    {"test": f"{{t}} + ({IT} is None)", "returned": IT},
+)
 _payload(
     "text",
     '"sum"',
     {"other": '"max"', "longer": '"sums"', "bytes": 'b"sum"'},
     {"test": f'{{t}} + ({IT} == "sum")', "length": f"{{t}} + len({IT})", "upper": f"{IT}.upper()"},
 )
-_payload("dtype", "torch.float32", {"other": "torch.float64"}, {"cast": f"{{t}}.to({IT})", "size": f"{IT}.itemsize"})
-_payload("device", 'torch.device("cpu")', {"other": 'torch.device("meta")'}, {"type": f"{IT}.type"}, 0.3)
-_payload("numpy-scalar", "np.float32(2)", {"value": "np.float32(5)", "type": "np.int64(2)"}, _SCALED, 0.3)
+_payload(
+    "dtype",
+    "torch.float32",
+    {"other": "torch.float64"},
+    {"cast": f"{{t}}.to({IT})", "size": f"{IT}.itemsize"},
+)
+_payload(
+    "device", 'torch.device("cpu")', {"other": 'torch.device("meta")'}, {"type": f"{IT}.type"}, 0.3
+)
+_payload(
+    "numpy-scalar", "np.float32(2)", {"value": "np.float32(5)", "type": "np.int64(2)"}, _SCALED, 0.3
+)
 _payload(
     "numpy-array",
     "np.arange(3.0)",
-    {"values": "np.ones(3)", "dtype": "np.arange(3)", "size": "np.arange(4.0)", "in-place": f"{IT}[0] = 5"},
+    {
+        "values": "np.ones(3)",
+        "dtype": "np.arange(3)",
+        "size": "np.arange(4.0)",
+        "in-place": f"{IT}[0] = 5",
+    },
     {"tensor": f"torch.from_numpy({IT}) * 2", "numpy": f"{IT} + 1"},
     0.4,
 )
@@ -97,7 +127,11 @@ _payload(
     "enum",
     "{C}.LOW",
     {"other": "{C}.HIGH"},
-    {"value": f"{{t}} * {IT}.value", "identity": f"{{t}} + ({IT} is {{C}}.LOW)", "name": f"{IT}.name"},
+    {
+        "value": f"{{t}} * {IT}.value",
+        "identity": f"{{t}} + ({IT} is {{C}}.LOW)",
+        "name": f"{IT}.name",
+    },
     support="class {C}(enum.Enum):\n    LOW = 2\n    HIGH = 5",
 )
 
@@ -128,18 +162,56 @@ _SEQUENCE = {
 _payload(
     "tuple",
     "(1, 2)",
-    {"item": "(1, 4)", "longer": "(1, 2, 4)", "list": "[1, 2]", "floats": "(1.0, 2.0)", "size": "torch.Size([1, 2])"},
+    {
+        "item": "(1, 4)",
+        "longer": "(1, 2, 4)",
+        "list": "[1, 2]",
+        "floats": "(1.0, 2.0)",
+        "size": "torch.Size([1, 2])",
+    },
     _SEQUENCE,
     2,
 )
-_GROWS = {"append": f"{IT}.append(4)", "item": f"{IT}[1] = 4", "reverse": f"{IT}.reverse()", "pop": f"{IT}.pop()"}
+_GROWS = {
+    "append": f"{IT}.append(4)",
+    "item": f"{IT}[1] = 4",
+    "reverse": f"{IT}.reverse()",
+    "pop": f"{IT}.pop()",
+}
 _payload("list", "[1, 2]", _GROWS, _SEQUENCE, 2)
 _payload("deque", "collections.deque([1, 2])", _GROWS, _SEQUENCE, 0.5)
-_payload("empty", "[]", {"filled": f"{IT}.append(4)", "tuple": "()"}, {"truth": f"{{t}} + bool({IT})", "type": _SEQUENCE["type"]}, 0.5)
-_payload("range", "range(3)", {"stop": "range(5)", "step": "range(0, 5, 2)", "start": "range(1, 3)"}, _SEQUENCE, 0.7)
-_payload("slice", "slice(0, 2)", {"stop": "slice(0, 1)", "step": "slice(0, 2, 2)"}, {"list": f"[1, 2, 3][{IT}]", "tensor": f"{{t}}.flatten()[{IT}] + 1"}, 0.5)
-_MEMBERS = {"contains": _SEQUENCE["contains"], "length": _SEQUENCE["length"], "sorted": f"sorted({IT})"}
-_payload("set", "{1, 2}", {"add": f"{IT}.add(4)", "other": "{1, 4}", "discard": f"{IT}.discard(1)"}, _MEMBERS)
+_payload(
+    "empty",
+    "[]",
+    {"filled": f"{IT}.append(4)", "tuple": "()"},
+    {"truth": f"{{t}} + bool({IT})", "type": _SEQUENCE["type"]},
+    0.5,
+)
+_payload(
+    "range",
+    "range(3)",
+    {"stop": "range(5)", "step": "range(0, 5, 2)", "start": "range(1, 3)"},
+    _SEQUENCE,
+    0.7,
+)
+_payload(
+    "slice",
+    "slice(0, 2)",
+    {"stop": "slice(0, 1)", "step": "slice(0, 2, 2)"},
+    {"list": f"[1, 2, 3][{IT}]", "tensor": f"{{t}}.flatten()[{IT}] + 1"},
+    0.5,
+)
+_MEMBERS = {
+    "contains": _SEQUENCE["contains"],
+    "length": _SEQUENCE["length"],
+    "sorted": f"sorted({IT})",
+}
+_payload(
+    "set",
+    "{1, 2}",
+    {"add": f"{IT}.add(4)", "other": "{1, 4}", "discard": f"{IT}.discard(1)"},
+    _MEMBERS,
+)
 _payload("frozenset", "frozenset([1, 2])", {"other": "frozenset([1, 4])"}, _MEMBERS, 0.4)
 _payload("keys", "{1: 0, 2: 0}.keys()", {"other": "{1: 0, 4: 0}.keys()"}, _MEMBERS, 0.3)
 _ENTRIES = {
@@ -157,7 +229,12 @@ _LOOKUPS = {
     "keywords": f"(lambda **given: list(given))(**{IT})",
 }
 _payload("dict", "dict(a=1, b=2)", _ENTRIES, _LOOKUPS, 3)
-_payload("ordered-dict", "collections.OrderedDict(a=1, b=2)", _ENTRIES | {"moved": f'{IT}.move_to_end("a")'}, _LOOKUPS)
+_payload(
+    "ordered-dict",
+    "collections.OrderedDict(a=1, b=2)",
+    _ENTRIES | {"moved": f'{IT}.move_to_end("a")'},
+    _LOOKUPS,
+)
 
 _CALLED = {"called": f"{IT}({{t}})"}
 _payload(
@@ -172,9 +249,26 @@ _payload(
     _CALLED,
     2,
 )
-_payload("torch-function", "torch.relu", {"other": "torch.neg", "method": "torch.Tensor.neg", "op": "torch.ops.aten.neg.default"}, _CALLED)
-_payload("builtin", "max", {"other": "min", "operator": "operator.add"}, {"called": f"{{t}} * {IT}(2, 3)"}, 0.5)
-_payload("closure", "{C}(2)", {"cell": "{C}(5)"}, _CALLED, support="def {C}(gain):\n    return lambda v: v * gain")
+_payload(
+    "torch-function",
+    "torch.relu",
+    {"other": "torch.neg", "method": "torch.Tensor.neg", "op": "torch.ops.aten.neg.default"},
+    _CALLED,
+)
+_payload(
+    "builtin",
+    "max",
+    {"other": "min", "operator": "operator.add"},
+    {"called": f"{{t}} * {IT}(2, 3)"},
+    0.5,
+)
+_payload(
+    "closure",
+    "{C}(2)",
+    {"cell": "{C}(5)"},
+    _CALLED,
+    support="def {C}(gain):\n    return lambda v: v * gain",
+)
 _payload(
     "cached-function",
     "functools.cache(lambda n: n + 1)",
@@ -185,24 +279,49 @@ _payload(
 _payload(
     "partial",
     "functools.partial(torch.add, other=2)",
-    {"keyword": "functools.partial(torch.add, other=5)", "function": "functools.partial(torch.mul, other=2)"},
+    {
+        "keyword": "functools.partial(torch.add, other=5)",
+        "function": "functools.partial(torch.mul, other=2)",
+    },
     _CALLED,
 )
-_payload("partial-argument", "functools.partial(operator.mul, 2)", {"other": "functools.partial(operator.mul, 5)"}, _CALLED, 0.5)
+_payload(
+    "partial-argument",
+    "functools.partial(operator.mul, 2)",
+    {"other": "functools.partial(operator.mul, 5)"},
+    _CALLED,
+    0.5,
+)
 _GAINS = (
     "class {C}:\n    def __init__(self, gain):\n        self.gain = gain\n\n"
     "    def scale(self, v):\n        return v * self.gain\n\n"
     "    def shift(self, v):\n        return v + self.gain"
 )
-_payload("method", "{C}(2).scale", {"owner": "{C}(5).scale", "function": "{C}(2).shift"}, _CALLED, support=_GAINS)
+_payload(
+    "method",
+    "{C}(2).scale",
+    {"owner": "{C}(5).scale", "function": "{C}(2).shift"},
+    _CALLED,
+    support=_GAINS,
+)
 _payload(
     "object",
     "{C}(2)",
-    {"other": "{C}(5)", "subclass": 'type("Sub", ({C},), {"scale": {C}.shift})(2)', "attribute": f"{IT}.gain = 5"},
+    {
+        "other": "{C}(5)",
+        "subclass": 'type("Sub", ({C},), {"scale": {C}.shift})(2)',
+        "attribute": f"{IT}.gain = 5",
+    },
     {"method": f"{IT}.scale({{t}})", "exact-type": f"{{t}} + (type({IT}) is {{C}}) + {IT}.gain"},
     support=_GAINS,
 )
-_payload("class", "int", {"other": "float"}, {"called": f"{IT}(2.5)", "isinstance": f"{{t}} + isinstance(1, {IT})"}, 0.5)
+_payload(
+    "class",
+    "int",
+    {"other": "float"},
+    {"called": f"{IT}(2.5)", "isinstance": f"{{t}} + isinstance(1, {IT})"},
+    0.5,
+)
 _payload("python-module", "math", {"other": "operator"}, {"pow": f"{IT}.pow(2, 3)"}, 0.3)
 _payload("layer", "torch.nn.ReLU()", {"other": "torch.nn.Hardtanh()"}, _CALLED, 0.5)
 
@@ -237,7 +356,11 @@ _payload(
 _payload(
     "tensor-list",
     f"[{_GRID}, {_GRID} + 1]",
-    {"append": f"{IT}.append({_GRID})", "reverse": f"{IT}.reverse()", "dtype": f"{IT}[0] = {_GRID}.double()"},
+    {
+        "append": f"{IT}.append({_GRID})",
+        "reverse": f"{IT}.reverse()",
+        "dtype": f"{IT}[0] = {_GRID}.double()",
+    },
     {"stacked": f"torch.cat({IT})", "first": f"{IT}[0] * len({IT})"},
 )
 

@@ -5,7 +5,7 @@ import textwrap
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 from generators.values import Range
 
@@ -13,7 +13,9 @@ from generators.values import Range
 def _log(b: Builder) -> str:
     """A list that outlives the trace and is compared at the end."""
     name = b.name("log")
-    b.emit(b.variant("log", {"global": Place.MODULE, "argument": Place.ARGUMENT}), f"{name} = []", name)
+    b.emit(
+        b.variant("log", {"global": Place.MODULE, "argument": Place.ARGUMENT}), f"{name} = []", name
+    )
     b.show(name)
     return name
 
@@ -34,12 +36,19 @@ def _generator(b: Builder, log: str, depth: int = 0) -> str:
         with b.inside(b.ask("inner")):
             body = f"last = yield from {_generator(b, log, 1)}(v)\nyield last\n{body}"
     if b.maybe("generator.catches", 0.25):
-        body = f'try:\n{_indent(body)}\nexcept {b.pick("ValueError", "KeyError")}:\n    yield "caught"'
+        body = (
+            f'try:\n{_indent(body)}\nexcept {b.pick("ValueError", "KeyError")}:\n    yield "caught"'
+        )
     if b.maybe("generator.finally", 0.35):
         body = f'try:\n{_indent(body)}\nfinally:\n    {log}.append("{name} closed")'
     if b.maybe("generator.logs", 0.2):
         body = f'{log}.append("started")\n{body}'
-    endings = {"nothing": "", "number": "\nreturn 42", "tensor": "\nreturn v * 10", "raises": "\nraise KeyError"}
+    endings = {
+        "nothing": "",
+        "number": "\nreturn 42",
+        "tensor": "\nreturn v * 10",
+        "raises": "\nraise KeyError",
+    }
     body += b.variant("generator-end", endings)
     b.define(f"def {name}(v):\n{_indent(body)}", name)
     return name
@@ -91,7 +100,8 @@ def _manager(b: Builder, log: str) -> str:
         name = b.name("Scope")
         code = (
             f"class {name}:\n    def __init__(self, v):\n        self.v = v\n\n"
-            f'    def __enter__(self):\n        {log}.append("enter")\n        return self.v + 1\n\n'
+            f'    def __enter__(self):\n        {log}.append("enter")\n'
+            "        return self.v + 1\n\n"
             f"    def __exit__(self, kind, error, trace):\n"
             f"        {log}.append(kind and kind.__name__)\n        return {swallows}"
         )
@@ -100,7 +110,8 @@ def _manager(b: Builder, log: str) -> str:
         handler = f'\n    except ValueError:\n        {log}.append("swallowed")' * swallows
         code = (
             f'@contextlib.contextmanager\ndef {name}(v):\n    {log}.append("enter")\n'
-            f'    try:\n        yield v + 1{handler}\n    finally:\n        {log}.append("exit")'
+            f"    try:\n        yield v + 1{handler}\n"
+            f'    finally:\n        {log}.append("exit")'
         )
     b.define(code, name)
     return name
@@ -135,12 +146,15 @@ def guarded_block(b: Builder) -> None:
                 "finally": "try:\n{}\nfinally:\n    " + f'{log}.append("finally")',
                 "manager": "with MANAGER:\n{}",
                 "manager-as": f"with MANAGER as entered:\n    {log}.append(entered)\n{{}}",
-                "exit-stack": "with contextlib.ExitStack() as stack:\n    stack.enter_context(MANAGER)\n{}",
+                "exit-stack": "with contextlib.ExitStack() as stack:\n"
+                "    stack.enter_context(MANAGER)\n{}",
                 "suppress": "with contextlib.suppress(ValueError, KeyError):\n{}",
                 "no-grad": "with torch.no_grad():\n{}",
-                "reraise": "try:\n{}\nexcept LookupError:\n    " + f'{log}.append("seen")\n    raise',
+                "reraise": "try:\n{}\nexcept LookupError:\n    "
+                + f'{log}.append("seen")\n    raise',
                 "translate": 'try:\n{}\nexcept Exception:\n    raise TypeError("other")',
-                "else": f'try:\n{{}}\nexcept ValueError:\n    pass\nelse:\n    {log}.append("else")',
+                "else": "try:\n{}\nexcept ValueError:\n    pass\n"
+                f'else:\n    {log}.append("else")',
             }
             layer = b.variant("block", layers, 0.9)
             if "MANAGER" in layer:
@@ -188,3 +202,5 @@ def late_binding(b: Builder) -> None:
 incidental("generator.more-turns", "generator.loops", "generator.receives", "generator-end.*")
 akin("block.manager", "block.manager-as")
 akin("generator.rebuilt", "generator.escapes", "generator.across-break")
+overshadows("generator.rebuilt", "drive.*")
+overshadows("drive.throw", "drive.[!t]*")

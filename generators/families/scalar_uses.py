@@ -5,7 +5,7 @@ from collections.abc import Callable
 from generators.builder import Builder, require
 from generators.families import scalars
 from generators.features import Group, statement
-from generators.kinship import akin, incidental
+from generators.kinship import incidental
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -57,7 +57,14 @@ _use("scalar-tensor", "{t} * torch.scalar_tensor({s}, dtype={t}.dtype)", _TIMES,
 _use("compare", "({t} >= {s}).to({t}.dtype)", lambda t, s: Range(1), jumps=True)
 _use("exponent", "({t}.sigmoid() + 1) ** ({s} / 16)", lambda t, s: WILD)
 _use("base", "(abs({s}) + 1) ** {t}.tanh()", _smooth, 0.5)
-_use("remainder", "{t} % (abs({s}) + 1)", lambda t, s: (t + s + Range(1)).rounded(), 0.3, "int", jumps=True)
+_use(
+    "remainder",
+    "{t} % (abs({s}) + 1)",
+    lambda t, s: (t + s + Range(1)).rounded(),
+    0.3,
+    "int",
+    jumps=True,
+)
 _use("alpha", "torch.add({t}, {t}, alpha={s})", lambda t, s: t * s + t)
 _use("add-with-alpha", "torch.add({t}, {s}, alpha=-3)", lambda t, s: t + s * Range(3))
 _use("sub-with-alpha", "torch.sub({t}, {s}, alpha=2)", lambda t, s: t + s + s, 0.5)
@@ -70,7 +77,13 @@ _use("nan-to-num", "torch.nan_to_num({t} / {t}, nan={s})", _smooth, 0.5, "float"
 _use("in-place", "{t}.clone().mul_({s}).add_({s})", lambda t, s: t * s + s, wild=True)
 _use("branch", "{t} - 1 if {s} else {t} + 1", lambda t, s: t + Range(1), 3, "bool")
 _use("roll", "{t}.roll({s})", lambda t, s: t, 0.5, "int")
-_use("arange", "{t} + torch.arange({s} % 4 + 2, device={t}.device).sum()", lambda t, s: t + Range(10), 1, "int")
+_use(
+    "arange",
+    "{t} + torch.arange({s} % 4 + 2, device={t}.device).sum()",
+    lambda t, s: t + Range(10),
+    1,
+    "int",
+)
 
 
 def number(b: Builder) -> Number:
@@ -146,4 +159,4 @@ def size_from_number(b: Builder) -> None:
 
 
 incidental("item.arithmetic", "item.second-use")
-akin("item", "item.use-number", "item.float-from-tensor", "item.return-number")
+incidental("item.use-number", "item.float-from-tensor", "item.return-number")

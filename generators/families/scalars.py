@@ -2,7 +2,7 @@
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import incidental
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -25,7 +25,11 @@ _SPECIAL = {
 
 def _series(b: Builder, kind: str) -> tuple[list[str], Range]:
     """A value for each call. They change, so that a stale one shows."""
-    pool = {"float": _FLOATS, "int": ("3", "7", "2", "10", "-5", "1", "0"), "bool": ("True", "False")}
+    pool = {
+        "float": _FLOATS,
+        "int": ("3", "7", "2", "10", "-5", "1", "0"),
+        "bool": ("True", "False"),
+    }
     order = b.ranked("values", [(value, 1.0) for value in pool[kind]])
     values = [order[call % len(order)] for call in range(b.frame.calls)]
     if kind != "float":
@@ -146,7 +150,8 @@ def _formula(name: str, source: str, kinds: str, result: str = "", **traits: flo
     """Register arithmetic on `{s}`, and on `{r}`, which is another number.
 
     The result is within `gain` times the operands' product, with `bits` more fraction bits, unless
-    it is `rounded`. What `jumps` needs exact operands, and only what is `wild` takes NaN or infinity.
+    it is `rounded`. What `jumps` needs exact operands, and only what is `wild` takes NaN or
+    infinity. What `branches` cannot take a number that was read from a tensor.
     """
 
     def build(b: Builder, s: Number) -> Number:
@@ -201,13 +206,26 @@ _formula("log2", "math.log2(abs({s}) + 1)", "float int", "float", rounded=True)
 for _name in ("sin", "tanh", "atan"):
     _formula(_name, f"math.{_name}({{s}})", "float int", "float", rounded=True)
 _formula("power", "(abs({s}) + 1) ** 0.5", "float int", "float", rounded=True)
-_formula("beyond-int32", "float(math.trunc({s} * 2.0**36))", "float int", "float", jumps=True, vast=True)
+_formula(
+    "beyond-int32", "float(math.trunc({s} * 2.0**36))", "float int", "float", jumps=True, vast=True
+)
 _formula("greater", "{s} > 1", "float int", "bool", jumps=True, wild=True)
 _formula("equal", "{s} == {r}", "float int", "bool", jumps=True, wild=True)
 _formula("self-compare", "{s} != {s}", "float", "bool", wild=True)
 _formula("isnan", "math.isnan({s})", "float", "bool", wild=True, branches=True)
 _formula("copysign", "math.copysign(1.0, {s})", "float", jumps=True, branches=True)
-_formula("choose", "2 if {s} > 1 else 5", "float int", "int", jumps=True, branches=True, gain=5, wild=True)
+_formula(
+    "choose",
+    "2 if {s} > 1 else 5",
+    "float int",
+    "int",
+    jumps=True,
+    branches=True,
+    gain=5,
+    wild=True,
+)
 
 
 incidental("read.rank-*", "read.indexed", "reduced.*", "item.on-cpu", "item-dtype.*")
+akin("arithmetic.math", *(f"arithmetic.{name}" for name in ("sin", "tanh", "atan", "log2", "sqrt")))
+akin("value.non-finite", "value.nan", "value.infinity", "value.huge")

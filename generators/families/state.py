@@ -6,7 +6,7 @@ from generators.families.holders import IT, hold
 from generators.families.payloads import PAYLOADS
 from generators.families.wrappers import wrapped
 from generators.features import statement
-from generators.kinship import incidental
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place, mentions
 from generators.values import Function, Range
 
@@ -61,7 +61,12 @@ def stored_in_trace(b: Builder) -> None:
     """Store to a place during the trace. The next call, and the caller, must see it."""
     t, slot = b.plain_tensor(most=200), hold(b, "2")
     require(slot.traceable)
-    values = {"counter": f"{slot.read} + 1", "constant": "5", "tensor": f"{t} * 2", "list": f"[{t} + 1]"}
+    values = {
+        "counter": f"{slot.read} + 1",
+        "constant": "5",
+        "tensor": f"{t} * 2",
+        "list": f"[{t} + 1]",
+    }
     value = b.variant("stored", values)
     names = slot.root, *sorted(mentions(slot.read))
     if b.maybe("stored.read-first", 0.4):
@@ -73,11 +78,23 @@ def stored_in_trace(b: Builder) -> None:
 
 
 _CONTAINERS = {
-    "list": ("[3, 1, 2]", ["append(4)", "insert(0, 4)", "sort()", "extend([5, 6])", "reverse()", "clear()"]),
+    "list": (
+        "[3, 1, 2]",
+        ["append(4)", "insert(0, 4)", "sort()", "extend([5, 6])", "reverse()", "clear()"],
+    ),
     "dict": ("dict(a=1, b=2)", ["update(c=3)", 'setdefault("c", 4)', 'pop("a", None)', "clear()"]),
-    "set": ("{1, 2}", ["add(4)", "discard(1)", "update([5])", "symmetric_difference_update({1, 7})"]),
-    "deque": ("collections.deque([1, 2], maxlen=3)", ["append(4)", "appendleft(4)", "rotate(1)", "extend([5, 6])"]),
-    "ordered-dict": ("collections.OrderedDict(a=1, b=2)", ['move_to_end("a")', "update(c=3)", 'pop("b", 0)']),
+    "set": (
+        "{1, 2}",
+        ["add(4)", "discard(1)", "update([5])", "symmetric_difference_update({1, 7})"],
+    ),
+    "deque": (
+        "collections.deque([1, 2], maxlen=3)",
+        ["append(4)", "appendleft(4)", "rotate(1)", "extend([5, 6])"],
+    ),
+    "ordered-dict": (
+        "collections.OrderedDict(a=1, b=2)",
+        ['move_to_end("a")', "update(c=3)", 'pop("b", 0)'],
+    ),
     "default-dict": ("collections.defaultdict(list)", ['__getitem__("a").append(1)', 'get("b")']),
 }
 
@@ -144,3 +161,6 @@ def aliasing(b: Builder) -> None:
 
 
 incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-shared", "method.*")
+akin("shared.container", "shared.dict", "shared.set")
+akin("shared.object", "shared.instance", "shared.module")
+overshadows("guards.aliasing", "holder.*")

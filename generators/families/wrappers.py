@@ -1,6 +1,7 @@
 """Wrappers that stack on any callable and pass its arguments through."""
 
 from dataclasses import replace
+from typing import Any
 
 from generators.builder import Builder, require
 from generators.features import Group
@@ -13,22 +14,25 @@ WRAPPERS: Group[[Function], Function] = Group("wrapper")
 _ARGS = "*args, **kwargs"
 
 
-def wrapped(b: Builder, f: Function, layers: int) -> Function:
-    """The function under so many wrappers."""
+def wrapped(b: Builder, f: Function, layers: int, in_scope: bool = True) -> Function:
+    """The function under so many wrappers. Only functions of one value may come into scope."""
+    before = dict(b.draft.values)
     for _ in range(layers):
         if b.use("wrappers.stack"):
             f = WRAPPERS(b, f)
+    if not in_scope:
+        b.draft.values = before
     return f
 
 
 def _layer(
-    b: Builder, f: Function, source: str, latest: Place = Place.BODY, **traits: object
+    b: Builder, f: Function, source: str, latest: Place = Place.BODY, **traits: Any
 ) -> Function:
     """Define `{g}` over `{f}`. The wrapper may add 1 to the result, so that skipping it shows."""
     name = b.name("wrapped")
     code = source.format(f=f, g=name)
     g = replace(f, name=name, place=b.place_for(code, latest), gain=f.gain + Range(1))
-    return b.add(replace(g, **traits), code)  # type: ignore[arg-type]
+    return b.add(replace(g, **traits), code)
 
 
 def _support(b: Builder, stem: str, source: str) -> str:
@@ -74,7 +78,9 @@ def callable_class(b: Builder, f: Function) -> Function:
         "class {name}:\n    def __init__(self, inner):\n        self.inner = inner\n\n"
         f"    def __call__(self, {_ARGS}):\n        return self.inner({_ARGS}) + 1"
     )
-    return _layer(b, f, f"{{g}} = {_support(b, 'Shifted', source)}({{f}})", named=False, wrapper=False)
+    return _layer(
+        b, f, f"{{g}} = {_support(b, 'Shifted', source)}({{f}})", named=False, wrapper=False
+    )
 
 
 @WRAPPERS.add(5)
@@ -102,7 +108,8 @@ def partial(b: Builder, f: Function) -> Function:
         "empty": "functools.partial({f})",
         "positional": f"functools.partial(lambda inner, {_ARGS}: inner({_ARGS}) + 1, {{f}})",
         "keyword": "functools.partial(lambda *args, bias=0: {f}(*args) + bias, bias=1)",
-        "nested": "functools.partial(functools.partial(lambda *args, bias: {f}(*args) + bias, bias=5), bias=1)",
+        "nested": "functools.partial(functools.partial("
+        "lambda *args, bias: {f}(*args) + bias, bias=5), bias=1)",
     }
     return _layer(b, f, "{g} = " + b.variant("partial", forms, 0.75), named=False, wrapper=False)
 
@@ -181,7 +188,9 @@ def script_if_tracing(b: Builder, f: Function) -> Function:
 
 @WRAPPERS.add(0.4)
 def dont_skip_tracing(b: Builder, f: Function) -> Function:
-    return _compiler_layer(b, f, "{g} = torch._dynamo.dont_skip_tracing(lambda *args: {f}(*args) + 1)")
+    return _compiler_layer(
+        b, f, "{g} = torch._dynamo.dont_skip_tracing(lambda *args: {f}(*args) + 1)"
+    )
 
 
 incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")

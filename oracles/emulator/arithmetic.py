@@ -196,13 +196,12 @@ def _libdevice(op: Op) -> Function:
 
 
 def _dot(op: Op) -> Function:
-    if op.source.element == "f32" and op.attribute("inputPrecision") == "tf32":
-        keep = np.uint32(0xFFFFE000)  # tensor cores ignore the last 13 bits
+    narrowed = op.source.element == "f32" and op.attribute("inputPrecision") == "tf32"
 
-        def read(value: Array) -> Array:
-            return (value.view(np.uint32) & keep).view(np.float32)
-    else:
-        read = np.asarray
+    def read(value: Array) -> Array:
+        """With tf32, tensor cores ignore the last 13 bits."""
+        return (value.view(np.uint32) >> 13 << 13).view(np.float32) if narrowed else value
+
     return _typed(lambda a, b, c: _in_double(np.matmul)(read(a), read(b)) + c, op)
 
 

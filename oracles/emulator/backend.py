@@ -63,7 +63,9 @@ class Launcher:
     def __call__(self, x: int, y: int, z: int, stream: int, text: str, *rest: Any) -> None:
         arguments = rest[4:]  # after the metadata and the hooks
         if len(arguments) != len(self._types):
-            raise TypeError(f"the launcher takes {len(self._types)} arguments, not {len(arguments)}")
+            raise TypeError(
+                f"the launcher takes {len(self._types)} arguments, not {len(arguments)}"
+            )
         memory = Memory()
         grid = operator.index(x), operator.index(y), operator.index(z)
         try:

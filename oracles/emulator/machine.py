@@ -180,7 +180,8 @@ def _store(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> None:
 
 @_handles("tt.atomic_rmw")
 def _atomic(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
-    addresses, values, mask = [*operands, True][:3]
+    addresses, values = operands[:2]
+    mask = operands[2] if operands[2:] else True
     return machine.memory.update(op.keyword, op.source.element, addresses, mask, values)
 
 

@@ -65,7 +65,9 @@ def _stage_of(backend: str) -> Stage:
 
 
 def _leaves_zero_signs_open(graph: Any) -> bool:
-    nodes = [node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes]
+    nodes = [
+        node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes
+    ]
     return any(
         getattr(node.meta.get("example_value"), "requires_grad", False)  # gradients are sums
         or (node.op.startswith("call") and _ANY_ZERO.search(str(node.target)))

@@ -166,7 +166,7 @@ def differences(
                 found.append(Difference(path, kind, first[0], first[1] + note, gap))
         elif aspect == "aliasing" and a != b:
             shares = ["its own" if side == path else f"shared with {side}" for side in (a, b)]
-            found.append(Difference(path, aspect, *shares))
+            found.append(Difference(path, aspect, shares[0], shares[1]))
         elif aspect == "values" or a != b:
             found.append(Difference(path, aspect, str(a)[:200], str(b)[:200]))
     return found

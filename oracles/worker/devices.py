@@ -59,7 +59,9 @@ def set_up(asked: Device) -> Device:
     config.triton.autotune_pointwise = False  # one config for each generated kernel
     config.shape_padding = False  # decided by timing
     if device is not Device.CPU:
-        config.cpp.vec_isa_ok = False  # C++ is for scalars at most, so skip the builds that probe the CPU
+        config.cpp.vec_isa_ok = (
+            False  # C++ is for scalars at most, so skip the builds that probe the CPU
+        )
         config.cpp_cache_precompile_headers = False  # would take longer than all those scalars
     if HAS_TRITON:
         from torch._inductor.runtime.triton_compat import triton_key
@@ -99,13 +101,15 @@ def open_gpu(number: int) -> None:
 
 
 def is_healthy(device: Device) -> bool:
-    """False after a CUDA error, which stays with its process."""
+    """False after a CUDA error, or under a mode that cannot be left: both stay with a process."""
     try:
         if device is Device.CUDA:
             torch.zeros(1, device="cuda").item()
     except RuntimeError:
         return False
-    return not torch.is_inference_mode_enabled()
+    transforms = torch._C._functorch.peek_interpreter_stack() is not None
+    overridable = torch._C._is_torch_function_enabled()
+    return bool(overridable and not transforms and not torch.is_inference_mode_enabled())
 
 
 def tuning(winner: int) -> "Tuning | None":

@@ -11,7 +11,11 @@ from torch._dynamo import exc
 from oracles.verdict import Outcome, Verdict
 
 # These raise on behalf of their callers, so they say nothing about where a failure arose.
-_MESSENGERS = {"unimplemented", "unimplemented_v2", "raise_unsupported", "_check_with", "_check"}
+_MESSENGERS = re.compile(
+    r"\.(unimplemented(_v2)?|raise_unsupported|<\w+>)$|eval_frame\.(_fn|compile_wrapper)$"
+    r"|^torch\.fx\.experimental\.(sym_node|recording)\.|^torch\._inductor\.runtime\.compile"
+    r"|symbolic_shapes\.(_?evaluate_\w+|_inner_evaluate_expr|guard_\w+)$"
+)
 _NEEDS = {
     r"active drivers|Could not find an active GPU|cannot be accessed from Triton": (
         "launches a Triton kernel on tensors that this device cannot give it"
@@ -91,16 +95,12 @@ def _first_line(error: BaseException) -> str:
 
 
 def _innermost_frame(error: BaseException) -> str:
-    """The last function of torch on the stack. Its run-time shims are there for every error."""
+    """The last function of torch on the stack. A launch counts as one place, tuned or not."""
     where = ""
     for frame, _ in traceback.walk_tb(error.__traceback__):
         module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
-        if not module.startswith("torch.") or module.startswith("torch._inductor.runtime.compile"):
-            continue
-        if module == "torch._dynamo.eval_frame" and function in ("_fn", "compile_wrapper"):
-            continue
-        if function not in _MESSENGERS and not function.startswith("<"):
-            where = f"{module}.{function}"
+        if module.startswith("torch.") and not _MESSENGERS.search(f"{module}.{function}"):
+            where = module if module.endswith("triton_heuristics") else f"{module}.{function}"
     return where
 
 

@@ -92,9 +92,10 @@ SHORTCUTS = (
     Shortcut("half-precision-kept-wide", r"half|float16|autocast", compiled=_eager_precision),
 )
 
+OWN_EXCEPTION = "exception-under-fullgraph"
 _REFUSALS = {
     "recompile-limit": r"RecompileLimit|recompile_limit",
-    "exception-under-fullgraph": r"^Unsupported: Observed exception",
+    OWN_EXCEPTION: r"^Unsupported: Observed exception",
     "triton-option-unsupported": (
         r"pre_hook and post_hook are not supported|Only configs, keys, restore_value"
         r"|Passing num_ctas directly|Passing multiple @triton.autotune"

@@ -95,6 +95,9 @@ class Isolation:
         for _ in range(torch.autocast_increment_nesting()):
             torch.autocast_decrement_nesting()
         torch.clear_autocast_cache()
+        with contextlib.suppress(RuntimeError):  # the two levels may be out of step
+            torch._C._exit_dual_level(level=0)
+        torch.autograd.forward_ad._current_level = -1
         if allocation := sys.modules.get("triton.runtime._allocation"):
             allocation.set_allocator(allocation.NullAllocator())
 

@@ -47,7 +47,11 @@ class Trial:
         compiled = self._compiled()
         assert compiled.backends is not None
         if compiled.failure:
-            outcome = replace(compiled.failure, intended=intended.refusal(compiled.failure))
+            label = intended.refusal(compiled.failure)
+            if label == intended.OWN_EXCEPTION:  # and not one that Dynamo made up
+                raises = self._sides.raises_eagerly(self._tuned(eager=True, launches=1))
+                label = label if raises else None
+            outcome = replace(compiled.failure, intended=label)
         else:
             outcome = self._compare(eager, compiled)
         stage = compiled.backends.stage

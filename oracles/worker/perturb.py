@@ -58,7 +58,7 @@ def inductor_buffers_poisoned() -> Iterator[None]:
 
     guards = torch._C._dynamo.guards
     names = "_empty_strided_cpu", "_empty_strided_cuda"
-    with mock.patch.multiple(guards, **{name: poisoning(getattr(guards, name)) for name in names}):
+    with mock.patch.dict(vars(guards), {name: poisoning(getattr(guards, name)) for name in names}):
         yield
 
 

@@ -88,7 +88,9 @@ class _Module(torch.nn.Module):  # type: ignore[misc]
             super().__setattr__(name, value)
 
 
-def run(code: types.CodeType, module: types.ModuleType, compile: Callable[..., Any]) -> compare.Facts:
+def run(
+    code: types.CodeType, module: types.ModuleType, compile: Callable[..., Any]
+) -> compare.Facts:
     """Run a script as `__main__`. An error of the compiler counts even if the script caught it."""
     recorder = Recorder(compile)
     module.__name__ = "__main__"

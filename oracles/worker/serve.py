@@ -19,6 +19,7 @@ from oracles.worker import devices, reach
 from oracles.worker.isolation import Isolation
 from oracles.worker.judge import judge
 from oracles.worker.sides import Bench, Sides
+from oracles.worker.subsystem import subsystem_at_fault
 
 _WARM_UP = """
 import torch
@@ -51,22 +52,28 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         if device is Device.CUDA:
             devices.open_gpu(order["gpu"])
     except RuntimeError as error:
-        return channel.send({"error": f"cannot open the GPU: {str(error).splitlines()[0]}"})
+        channel.send({"error": f"cannot open the GPU: {str(error).splitlines()[0]}"})
+        return
     use_folders(folder, Path(order["kernel_cache"]))
     for number, patch in enumerate(order["patches"]):
         try:
             _run_patch(f"fuzz_patch_{number}", patch)
         except BaseException as error:
-            return channel.send({"error": f"the patch {patch} raised {error!r}"})
+            channel.send({"error": f"the patch {patch} raised {error!r}"})
+            return
     bench = Bench(device, folder, Isolation(), lambda phase: channel.send({"phase": phase}))
     coverage = reach.Reach() if order["coverage"] else None
     gc.freeze()
     channel.send({"ready": True})
     while request := channel.receive():
-        if request.get("everything"):
+        if request["job"] == "points":
             channel.send({"points": reach.everything()})
             continue
         case = Case.parse(request["source"], request["path"] and Path(request["path"]))
+        if request["job"] == "subsystem":
+            with Sides(bench, case) as sides:
+                channel.send({"subsystem": subsystem_at_fault(sides)})
+            continue
         with fixes.applied(request["fixes"]), Sides(bench, case) as sides:
             outcome = judge(sides, request["limit"] and Stage(request["limit"]))
         if coverage:

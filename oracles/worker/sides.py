@@ -68,6 +68,14 @@ class Sides:
         with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
             return self._run(_untouched, contexts, errors.eager_failure)
 
+    def raises_eagerly(self, *contexts: Context) -> bool:
+        """Whether an exception leaves a function that the case hands to `compile`."""
+        recorder = script.Recorder(_untouched)
+        self.bench.announce("eager")
+        with self._isolated(compiles=False):
+            facts = self._run(recorder.compile, contexts, errors.eager_failure).facts
+        return bool(recorder.raised) or any("['raised']" in path for path, _ in facts)
+
     def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
         """Run with `torch.compile`, going no further than the stage `limit`."""
         self.bench.announce(Stage.DYNAMO.value)

@@ -1,7 +1,7 @@
 """The process that imports torch once and forks a worker whenever the controller asks.
 
-Run as a script by the target's interpreter: `zygote.py SOCKET DEVICE FOLDER warm|cold`. A fork takes
-milliseconds, which makes a fresh process cheap enough to confirm every finding in.
+Run as a script by the target's interpreter: `zygote.py SOCKET DEVICE FOLDER warm|cold`. A fork
+takes milliseconds, which makes a fresh process cheap enough to confirm every finding in.
 """
 
 import contextlib

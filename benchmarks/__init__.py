@@ -1,0 +1,1 @@
+"""Measurements of the fuzzer itself. Each module is run with `python -m benchmarks.NAME`."""

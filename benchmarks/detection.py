@@ -1,0 +1,73 @@
+"""How long a campaign takes to detect each planted fault.
+
+A fault is a patch in `faults/`, and its name starts with its family. It counts as detected at the
+first confirmed finding that the unpatched torch passes.
+"""
+
+import argparse
+import ast
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from corpus import Corpus
+from fuzz import options
+from fuzz.campaign import Campaign
+from fuzz.findings import Finding
+from fuzz.lab import Lab
+from fuzz.reports.text import markdown_table
+from fuzz.steering import Plan
+
+FAULTS = sorted((Path(__file__).parent / "faults").glob("*.py"))
+
+
+def detect(fault: Path, args: argparse.Namespace) -> list[str]:
+    """A row of the table: one campaign, with the fault's family as its focus."""
+    started, setup = time.monotonic(), options.setup_from(args)
+    setup = replace(setup, target=replace(setup.target, patches=(fault,)), against="stock")
+    family = fault.stem.partition("_")[0]
+    detected: list[Finding] = []
+    with Lab(setup) as lab, tempfile.TemporaryDirectory() as folder:
+
+        def announce(event: str, finding: Finding) -> None:
+            if finding.meets("regression"):
+                detected.append(finding)
+                lab.cancel.set()
+
+        campaign = Campaign(
+            lab,
+            Corpus(Path(folder)),
+            Plan(args.seed, focus=(family,)),
+            started=started,
+            deadline=started + args.time,
+            minimize=False,
+            announce=announce,
+        )
+        campaign.run()
+    seconds = f"{detected[0].first_seconds:.0f}" if detected else "missed"
+    what = ast.get_docstring(ast.parse(fault.read_text())) or ""
+    title = detected[0].judgement.title if detected else ""
+    print(f"{fault.stem}: {seconds} {title}", flush=True)
+    return [family, what, seconds, str(campaign.tally.programs)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="only the faults whose names contain one of these")
+    parser.add_argument(
+        "--parallel", type=options.whole_number(1), default=1, help="campaigns at a time"
+    )
+    options.add(parser, "seed", "time", *options.TARGET_OPTIONS)
+    parser.set_defaults(seed=0, time=120.0)
+    args = parser.parse_args()
+    faults = [f for f in FAULTS if not args.names or any(name in f.stem for name in args.names)]
+    with ThreadPoolExecutor(args.parallel) as threads:
+        rows = list(threads.map(lambda fault: detect(fault, args), faults))
+    print(markdown_table(("family", "fault", "seconds", "programs"), rows, escape=False))
+    return int(any("missed" in row for row in rows))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,41 @@
+"""torch.add(x, scalar, alpha=k) loses alpha when the scalar comes from .item()."""
+import torch
+
+
+def scenario(compile, device):
+    torch._dynamo.config.capture_scalar_outputs = True
+
+    def fn(x, bias):
+        return torch.add(x, bias.item(), alpha=-3)
+
+    f = compile(fn, backend="inductor", fullgraph=True)
+    x = torch.linspace(-4, 4, 17, device=device)
+    return [f(x, torch.tensor(v, device=device)) for v in (2.5, 0.75)]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return result[0]
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=5, equal_nan=True)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

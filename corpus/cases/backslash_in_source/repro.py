@@ -1,0 +1,53 @@
+"""A backslash escape in the kernel source is decoded when Inductor embeds it, giving a SyntaxError."""
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def checked(src, dst, TILE: tl.constexpr):
+    tl.static_assert(TILE >= 16, "tile too small\nuse 16 or more")
+    i = tl.arange(0, TILE)
+    tl.store(dst + i, tl.load(src + i) + 4)
+
+
+def scenario(compile, device):
+    def fn(x):
+        y = torch.empty_like(x)
+        checked[(1,)](x, y, TILE=64)
+        return y
+
+    f = compile(fn, backend="inductor", fullgraph=True)
+    x = torch.arange(64.0, device=device)
+    return [f(x), x]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cpu":
+        print("This needs a GPU. Without one, run: python -m fuzz check --device emulated",
+              shlex.quote(os.path.join(os.path.dirname(__file__), "case.py")))
+        sys.exit(2)
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return None
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

@@ -1,0 +1,46 @@
+"""Building guards runs a stateful torch-function mode, so the new guard fails at once."""
+import torch
+
+
+class Meter(torch.overrides.TorchFunctionMode):
+    def __init__(self):
+        self.calls = 0
+
+    def __torch_function__(self, op, kinds, args=(), kwargs=None):
+        self.calls = self.calls + 1
+        return op(*args, **(kwargs or {}))
+
+
+def scenario(compile, device):
+    f = compile(lambda x: x * 2, backend="eager")
+    x = torch.arange(3.0, device=device)
+    with Meter():
+        y = f(x)
+    return [y]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return None
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

@@ -1,0 +1,38 @@
+"""Multiplying by float(n % m) for a dynamic int n crashes the pass that turns scalars into tensors."""
+import torch
+
+
+def scenario(compile, device):
+    def fn(x, n):
+        return x * float(n % 4)
+
+    f = compile(fn, backend="inductor", fullgraph=True, dynamic=True)
+    x = torch.linspace(-4, 4, 17, device=device)
+    return [f(x, n) for n in (7, 10)]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return None
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

@@ -1,0 +1,54 @@
+"""A generator returned from compiled code turns into a plain iterator and loses its return value."""
+import torch
+
+
+def scenario(compile, device):
+    def steps(t):
+        yield t + 1
+        return 42
+
+    f = compile(lambda x: steps(x * 2), backend="eager")
+    it = f(torch.arange(3.0, device=device))
+    out = [type(it).__name__, next(it)]
+    try:
+        next(it)
+    except StopIteration as stop:
+        out.append(stop.value)
+    return out
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def outline(value):
+        if isinstance(value, (dict, set, frozenset)):
+            return [*value] if isinstance(value, dict) else sorted(map(repr, value))
+        if hasattr(value, "__len__") and not isinstance(value, (str, bytes, range)):
+            return len(value)
+        if isinstance(value, (type, types.FunctionType, types.MethodType)):
+            return value.__name__
+        return sorted(vars(value)) if " at 0x" in repr(value) and hasattr(value, "__dict__") else repr(value)
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return outline(result[0])
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+        assert actual == expected, f"eager {expected}, compiled {actual}"
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

@@ -1,0 +1,44 @@
+"""A generator that is suspended across a graph break no longer has send()."""
+import torch
+
+
+def scenario(compile, device):
+    def running(t):
+        k = yield t + 1
+        yield t * (k or 1)
+
+    def fn(x):
+        g = running(x)
+        a = next(g)
+        torch._dynamo.graph_break()
+        return a + g.send(5)
+
+    f = compile(fn, backend="eager")
+    return [f(torch.arange(3.0, device=device))]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return None
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

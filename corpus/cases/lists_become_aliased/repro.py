@@ -1,0 +1,42 @@
+"""A graph that appends to two distinct lists is reused when both arguments are one list."""
+import torch
+
+
+def scenario(compile, device):
+    def fn(x, p, q):
+        p.append(1)
+        q.append(2)
+        return x + len(p)
+
+    f = compile(fn, backend="eager", fullgraph=True)
+    x = torch.arange(3.0, device=device)
+    both = []
+    return [f(x, [], []), f(x, both, both), both]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return result[1]
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=0.5, equal_nan=True)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

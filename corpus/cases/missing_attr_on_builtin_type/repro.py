@@ -1,0 +1,42 @@
+"""getattr of a missing name on a builtin type does not raise, so the handler is skipped."""
+import torch
+
+
+def scenario(compile, device):
+    def fn(x):
+        try:
+            getattr(float, "no_such_thing")
+        except AttributeError:
+            return x + 1
+        return x - 1
+
+    f = compile(fn, backend="eager")
+    return [f(torch.arange(3.0, device=device))]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return result[0]
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=1, equal_nan=True)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

@@ -1,0 +1,63 @@
+"""autotune with prune_configs_by stacked over triton.heuristics trips a Dynamo assertion (source lost)."""
+import torch
+import triton
+import triton.language as tl
+
+
+def keep_wide(configs, named_args, **kwargs):
+    return [c for c in configs if c.kwargs["TILE"] >= 32]
+
+
+@triton.autotune(
+    configs=[triton.Config({"TILE": t}) for t in (16, 32, 64)],
+    key=["count"],
+    prune_configs_by={"early_config_prune": keep_wide},
+)
+@triton.heuristics({"SHIFT": lambda a: 3 if a["count"] % 2 == 0 else 5})
+@triton.jit
+def shifted(src, dst, count, TILE: tl.constexpr, SHIFT: tl.constexpr):
+    i = tl.program_id(0) * TILE + tl.arange(0, TILE)
+    tl.store(dst + i, tl.load(src + i, mask=i < count) + SHIFT, mask=i < count)
+
+
+def scenario(compile, device):
+    def fn(x):
+        n = x.numel()
+        y = torch.empty_like(x)
+        shifted[lambda m: (triton.cdiv(n, m["TILE"]),)](x, y, n)
+        return y
+
+    f = compile(fn, backend="inductor", fullgraph=True)
+    x = torch.arange(64.0, device=device)
+    return [f(x), x]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    if device == "cpu":
+        print("This needs a GPU. Without one, run: python -m fuzz check --device emulated",
+              shlex.quote(os.path.join(os.path.dirname(__file__), "case.py")))
+        sys.exit(2)
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return None
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

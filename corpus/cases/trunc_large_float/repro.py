@@ -1,0 +1,47 @@
+"""math.trunc of a large symbolic float is narrowed to the kernel index type."""
+import math
+
+import torch
+
+
+def scenario(compile, device):
+    torch._dynamo.config.capture_scalar_outputs = True
+
+    def fn(x):
+        big = math.trunc(math.sqrt(x.shape[0]) ** 20)
+        return x.double() + torch.tensor(big, dtype=torch.float64, device=x.device)
+
+    f = compile(fn, backend="inductor", fullgraph=True, dynamic=True)
+    return [f(torch.arange(16.0, device=device))]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return result[0]
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=5.49e+11, equal_nan=True)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    if device == "cpu":
+        print("This needs a GPU. Without one, run: python -m fuzz check --device emulated",
+              shlex.quote(os.path.join(os.path.dirname(__file__), "case.py")))
+        sys.exit(2)
+    print("The two sides agree.")

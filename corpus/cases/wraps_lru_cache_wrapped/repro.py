@@ -1,0 +1,55 @@
+"""A wrapper made with functools.wraps over an lru_cache function during tracing has no usable __wrapped__."""
+import functools
+
+import torch
+
+
+@functools.lru_cache(maxsize=8)
+def offset(n):
+    return n + 2
+
+
+def plus_one(inner):
+    @functools.wraps(inner)
+    def outer(*args):
+        return inner(*args) + 1
+
+    return outer
+
+
+def scenario(compile, device):
+    offset.cache_clear()
+
+    def fn(x):
+        g = plus_one(offset)
+        return x * g(2) + g.__wrapped__(1)
+
+    f = compile(fn, backend="eager", fullgraph=True)
+    return [f(torch.arange(3.0, device=device))]
+
+
+if __name__ == "__main__":  # exits with 1 while the bug is there
+    import builtins, os, random, shlex, sys, tempfile, traceback, types
+
+    cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+    import numpy, torch
+
+    device = "cpu"
+
+    def side(name, compile):
+        random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+        module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+        with open(__file__, "rb") as file:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+        result = module.scenario(compile, device)
+        print(f"{name}: {result}")
+        return None
+
+    expected = side("eager", lambda fn=None, **options: (lambda fn: fn) if fn is None else fn)
+    try:
+        actual = side("compiled", torch.compile)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(1)
+    print("The two sides agree.")

@@ -1,0 +1,92 @@
+"""Generating, checking and replaying from Python. `fuzz` exports these names."""
+
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import generators
+from corpus import BUNDLED, Corpus
+from fuzz import checking
+from fuzz.lab import Lab, Setup
+from oracles.case import Case
+from oracles.process import Limits
+from oracles.target import Device, Target
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Result:
+    """What `check` and `replay` say about a case. The fields are those of their JSON."""
+
+    verdict: str
+    stage: str | None
+    title: str
+    signature: str
+    reference: str | None
+    fixed_by: str | None
+    compiled: bool
+    intended: str | None
+    detail: str
+    failure_rate: float | None
+    path: str | None = None
+    status: str | None = None
+    """From `replay`: `still failing`, `fixed`, `regressed` and so on."""
+
+
+def generate(seed: int, index: int = 0, focus: Iterable[str] = generators.FAMILIES) -> str:
+    """The source of one program of a seed's list."""
+    return generators.generate(generators.Recipe(seed, index, tuple(focus))).source
+
+
+class Checker:
+    """A started target and its reference. Use it in a `with` block, from any number of threads."""
+
+    def __init__(
+        self,
+        *,
+        python: StrPath = sys.executable,
+        device: str = "auto",
+        against: StrPath = "fixed",
+        patches: Iterable[StrPath] = (),
+        jobs: int | None = None,
+        timeout: float = 60.0,
+    ) -> None:
+        """The arguments are the command line's options. Raises `SetupError` if they cannot run."""
+        target = Target(
+            os.fspath(python), Device(device), tuple(Path(p).resolve() for p in patches)
+        )
+        self._lab = Lab(Setup(target, os.fspath(against), jobs, Limits(timeout)), isolated=True)
+
+    def __enter__(self) -> "Checker":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._lab.close()
+
+    def check(self, source: str) -> Result:
+        """Judge the text of a case or a script. Raises `InvalidCase` if it is neither."""
+        return _result(self._lab.judge(Case.parse(source)).to_json())
+
+    def check_file(self, path: StrPath) -> Result:
+        """Judge a file. One that cannot be read or is no case is `invalid`."""
+        return _result(
+            checking.check_file(self._lab, Path(path)).to_json() | {"path": os.fspath(path)}
+        )
+
+    def replay(self, folder: StrPath = BUNDLED) -> list[Result]:
+        """Run each readable entry of a corpus again."""
+        corpus = Corpus(Path(folder))
+        if not corpus.folder.is_dir():
+            raise FileNotFoundError(f"{folder}: no such corpus")
+        replays = checking.in_parallel(
+            self._lab, lambda e: checking.replay(self._lab, corpus, e), corpus.entries()
+        )
+        return [_result(replay.to_json()) for replay in replays]
+
+
+def _result(said: dict[str, Any]) -> Result:
+    return Result(**{name: said[name] for name in Result.__dataclass_fields__ if name in said})

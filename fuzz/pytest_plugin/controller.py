@@ -1,0 +1,98 @@
+"""The plugin's controlling side: sends the order out, and stores what test reports bring back."""
+
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from corpus import Corpus, CorpusError, Entry
+from corpus.history import CampaignLog
+from fuzz import console, options
+from fuzz.pytest_plugin import order
+from fuzz.pytest_plugin.items import Runner
+
+
+def start(config: pytest.Config) -> None:
+    """Register the runner in every process, and the controller in the first one."""
+    if worker := getattr(config, "workerinput", None):
+        sent = order.Order.loads(worker["fuzz"])
+    else:
+        try:
+            controller = Controller(config)
+        except (options.UsageError, CorpusError) as error:
+            raise pytest.UsageError(str(error)) from None
+        config.pluginmanager.register(controller)
+        sent = controller.order
+    config.pluginmanager.register(Runner(config, sent))
+
+
+class Controller:
+    """The only part that touches the user's corpus."""
+
+    def __init__(self, config: pytest.Config) -> None:
+        self._args, self._started = order.parse(config), time.monotonic()
+        self._corpus = Corpus(self._args.corpus or options.DEFAULT_CORPUS)
+        if self._args.programs:
+            self._corpus.check_writable()
+        self.order = order.prepare(config, self._args, self._corpus)
+        self._programs: list[dict[str, Any]] = []
+        self._results: list[dict[str, Any]] = []
+        self._findings: dict[str, dict[str, Any]] = {}
+        self._timeline: list[list[float]] = []
+
+    def pytest_report_header(self) -> Iterator[str]:
+        if self._args.programs:
+            yield f"compile-fuzz: seed {self.order.options['seed']}, corpus {self._corpus.folder}"
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput["fuzz"] = self.order.dumps()
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        news = json.loads(getattr(report, "fuzz_news", "{}"))
+        if "result" in news:
+            self._results.append(news["result"])
+        if "finding" in news:
+            entry = self._corpus.add(Entry.loads(news["entry"]), news["files"])
+            hits = self._findings.get(entry.id, {"hits": 0})["hits"] + 1
+            stored = {
+                "path": str(self._corpus.case_path(entry)),
+                "group": entry.group,
+                "hits": hits,
+            }
+            self._findings[entry.id] = news["finding"] | stored
+        if "program" in news:
+            self._programs.append(news["program"])
+            seconds = round(time.monotonic() - self._started, 1)
+            if not self._timeline or seconds > self._timeline[-1][0] * 1.02 + 1:
+                reached = max(program["coverage"] for program in self._programs)
+                self._timeline.append([seconds, len(self._programs), len(self._findings), reached])
+
+    def pytest_sessionfinish(self) -> None:
+        seconds, seed = round(time.monotonic() - self._started, 2), self.order.options["seed"]
+        programs = sorted(self._programs, key=lambda program: program["index"])
+        result = {
+            "programs": len(programs),
+            "invalid": sum(program["verdict"] == "invalid" for program in programs),
+            "seconds": seconds,
+            "findings": list(self._findings.values()),
+            "seed": seed,
+            "program_digests": {program["index"]: program["digest"] for program in programs},
+            "results": self._results,
+        }
+        console.write_json(self._args.json, result)
+        if programs:
+            new = sorted(name for name, finding in self._findings.items() if not finding["known"])
+            name, torch, device = (programs[0][key] for key in ("campaign", "torch", "device"))
+            self._corpus.log(
+                CampaignLog(name, seed, torch, device, len(programs), seconds, new, self._timeline)
+            )
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._findings:
+            terminalreporter.section(f"compile-fuzz findings, saved in {self._corpus.folder}")
+            terminalreporter.line(
+                console.findings_table(sorted(self._findings.values(), key=lambda f: f["known"]))
+            )

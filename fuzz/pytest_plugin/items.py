@@ -1,0 +1,188 @@
+"""The plugin's working side: the test items, and the warm target that runs them."""
+
+import argparse
+import contextlib
+import functools
+import json
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Generator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from corpus import Corpus, Entry
+from fuzz import checking, console, options
+from fuzz.campaign import Campaign, digest
+from fuzz.checking import Status
+from fuzz.findings import Finding
+from fuzz.lab import Lab
+from fuzz.pytest_plugin.order import Order, Packed
+from generators import generate
+from oracles.target import SetupError
+from oracles.verdict import Verdict
+
+News = dict[str, Any]
+"""What a test report carries back to the controller."""
+
+
+class FuzzItem(pytest.Item):
+    """One program of a campaign, or one entry of a corpus."""
+
+    def __init__(self, *, work: Callable[[News], None], **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.news: News = {}
+        self._work = work
+
+    def runtest(self) -> None:
+        self._work(self.news)
+
+    def reportinfo(self) -> tuple[str, int, str]:
+        return "compile-fuzz", 0, self.name
+
+
+class Runner:
+    """Collects the items of an order, and runs those that this process is given."""
+
+    def __init__(self, config: pytest.Config, order: Order) -> None:
+        self._config, self._order = config, order
+        self._args = argparse.Namespace(**order.options)
+        self._plan = options.plan_from(self._args)
+        self._deadline = time.monotonic() + (self._args.time or float("inf"))
+        self._stack = contextlib.ExitStack()
+        self._failure = ""
+
+    def pytest_ignore_collect(self) -> bool | None:
+        """The folder's own tests run too only if they were named."""
+        return self._config.args_source is not pytest.Config.ArgsSource.ARGS or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> None:
+        work = {}
+        for index in self._plan.indices() if self._args.programs else ():
+            work[f"program[{index}]"] = functools.partial(self._run_program, index)
+        for packed in self._order.replayed:
+            name = f"replay[{Entry.loads(packed['entry']).id}]"
+            work[name + "+" * sum(other.startswith(name) for other in work)] = functools.partial(
+                self._replay, packed
+            )
+        for name, job in work.items():
+            items.append(
+                FuzzItem.from_parent(session, name=name, nodeid=f"compile-fuzz::{name}", work=job)
+            )
+            session.ihook.pytest_itemcollected(item=items[-1])
+        if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
+            reporter._numcollected += len(work)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if isinstance(item, FuzzItem) and call.when == "call":
+            vars(report)["fuzz_news"] = json.dumps(item.news)
+        return report
+
+    def pytest_unconfigure(self) -> None:
+        self._stack.close()
+
+    @functools.cached_property
+    def _folder(self) -> Path:
+        return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="compile-fuzz-")))
+
+    @functools.cached_property
+    def _lab(self) -> Lab:
+        """Started by the first test. If that fails, so does every test, at once."""
+        args = argparse.Namespace(**vars(self._args), patch=[])
+        args.python, args.jobs = args.python or sys.executable, args.jobs or 1
+        for number, (name, text) in enumerate(self._order.patches):
+            args.patch.append(self._folder / f"patch-{number}" / name)
+            args.patch[-1].parent.mkdir(exist_ok=True)
+            args.patch[-1].write_bytes(text.encode(errors="surrogateescape"))
+        worker = getattr(self._config, "workerinput", {}).get("workerid", "0")
+        gpu = int(re.sub(r"\D", "", worker) or 0)
+        if not self._failure:
+            try:
+                return self._stack.enter_context(
+                    Lab(replace(options.setup_from(args), first_gpu=gpu, coverage=True))
+                )
+            except SetupError as error:
+                self._failure = str(error)
+        pytest.fail(self._failure, pytrace=False)
+
+    @functools.cached_property
+    def _campaign(self) -> Campaign:
+        corpus = Corpus(self._folder / "known")
+        for packed in self._order.known:
+            corpus.add(Entry.loads(packed["entry"]), packed["files"])
+        return Campaign(self._lab, corpus, self._plan, deadline=self._deadline)
+
+    def _run_program(self, index: int, news: News) -> None:
+        if time.monotonic() > self._deadline:
+            pytest.skip("--fuzz-time is used up")
+        campaign = self._campaign
+        recipe = self._plan.recipe(index, self._lab.build.device)
+        program = generate(recipe)
+        outcome, finding = campaign.judge(recipe, program)
+        news["program"] = {
+            "index": index,
+            "digest": digest(program),
+            "verdict": outcome.verdict.value,
+            "coverage": len(campaign.tally.reached),
+            "campaign": campaign.triage.campaign,
+            "torch": self._lab.build.torch,
+            "device": self._lab.build.device.value,
+        }
+        if outcome.verdict in (Verdict.INVALID, Verdict.SKIPPED):
+            pytest.skip(f"{outcome.verdict.value}: {outcome.message}")
+        if finding is None:
+            return
+        if not self._args.no_minimize and not finding.known:
+            while claimed := campaign.triage.claim(lambda other: other is finding):
+                campaign.minimize(claimed)
+        entry = finding.entry(self._lab, campaign.triage.campaign, self._plan.seed)
+        news.update(finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._lab))
+        if not finding.meets(self._args.fail_on or "new"):
+            pytest.xfail(f"{finding.id}: {console.one_line(finding.judgement.title)}")
+        pytest.fail(console.printable(self._explain(finding, index)), pytrace=False)
+
+    def _explain(self, finding: Finding, index: int) -> str:
+        judgement, args = finding.judgement, self._args
+        corpus = self._config.getoption("fuzz_corpus") or options.DEFAULT_CORPUS
+        patches = [
+            word
+            for path in self._config.getoption("fuzz_patch") or ()
+            for word in ("--patch", path)
+        ]
+        setup = replace(self._lab.setup, target=replace(self._lab.setup.target, patches=()))
+        check = console.command(
+            "check", Path(corpus, finding.id, "case.py"), *options.target_words(setup), *patches
+        )
+        return (
+            f"{judgement.title}\n"
+            f"Finding {finding.id}, from program {index} of seed {args.seed}.\n\n"
+            f"{judgement.case.source}\n{judgement.outcome.detail.strip()}\n\n"
+            f"To reproduce: {check}"
+        )
+
+    def _replay(self, packed: Packed, news: News) -> None:
+        corpus, entry = Corpus(self._folder / "replayed"), Entry.loads(packed["entry"])
+        corpus.add(entry, packed["files"], replaces=True)
+        replay = checking.replay(self._lab, corpus, entry)
+        news["result"] = replay.to_json() | {"path": packed["path"]}
+        said = console.one_line(f"{replay.status.value}: {replay.judgement.title or 'passes'}")
+        if replay.is_worse or replay.judgement.verdict is Verdict.INVALID:
+            check = console.command("check", packed["path"])
+            source = packed["files"]["case.py"]
+            text = f"{said}\nCompared with {replay.basis}.\n\n{source}\nTo reproduce: {check}"
+            pytest.fail(console.printable(text), pytrace=False)
+        if replay.status is Status.NOT_RUN:
+            pytest.skip(said)
+        if replay.judgement.verdict is not Verdict.PASS:
+            pytest.xfail(said)
