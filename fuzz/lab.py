@@ -115,6 +115,9 @@ class Lab:
                 self._reference = self._start(stack, Target(python, setup.target.device), False)
             self.build: Build = self._target.build
             self.reference_build: Build = self._reference.build
+            if setup.target.patches:
+                with self._target.worker():
+                    pass  # so that a patch that cannot run stops the command at its start
             self.jobs = setup.jobs or default_jobs(self.build.gpu_memory)
             self.seats = Seats(self.jobs)
             self._stack = stack.pop_all()

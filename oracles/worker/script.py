@@ -9,11 +9,8 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch._dynamo import exc
 
 from oracles.worker import compare
-
-_COMPILER_ERRORS = exc.TorchDynamoException, exc.FailOnRecompileLimitHit
 
 
 class Recorder:
@@ -21,8 +18,8 @@ class Recorder:
 
     def __init__(self, compile: Callable[..., Any]) -> None:
         self.facts: compare.Facts = {}
-        self.compiler_error: BaseException | None = None
-        self.raised: list[BaseException] = []
+        self.raised: dict[int, Exception] = {}
+        """By the number of the call."""
         self.leaves: dict[int, torch.Tensor] = {}
         self._compile = compile
         self._calls = self._depth = 0
@@ -47,9 +44,7 @@ class Recorder:
                 return ending["returned"]
             except Exception as error:
                 ending = {"raised": error}
-                self.raised.append(error)
-                if isinstance(error, _COMPILER_ERRORS):
-                    self.compiler_error = self.compiler_error or error
+                self.raised[self._calls] = error
                 raise
             except BaseException:
                 ending = {}
@@ -89,26 +84,32 @@ class _Module(torch.nn.Module):  # type: ignore[misc]
 
 
 def run(
-    code: types.CodeType, module: types.ModuleType, compile: Callable[..., Any]
+    code: types.CodeType, module: types.ModuleType, recorder: Recorder, eager: Recorder | None
 ) -> compare.Facts:
-    """Run a script as `__main__`. An error of the compiler counts even if the script caught it."""
-    recorder = Recorder(compile)
+    """Run a script as `__main__`. On the compiled side, `eager` is the other side's recording."""
     module.__name__ = "__main__"
+    escaped: Exception | None = None
     with (
         mock.patch.object(torch, "compile", recorder.compile),
         mock.patch.object(sys, "argv", [module.__file__]),
         _as_main(module),
+        contextlib.suppress(SystemExit),
     ):
         try:
-            with contextlib.suppress(SystemExit):
-                exec(code, vars(module))
+            exec(code, vars(module))
         except Exception as error:
-            # A script's own check of a compiled result says less than the comparison will.
-            own_check = isinstance(error, AssertionError) and error not in recorder.raised
-            if recorder.compiler_error is None and not (own_check and recorder.facts):
-                raise
-    if recorder.compiler_error is not None:
-        raise recorder.compiler_error
+            escaped = error
+    for call, raised in recorder.raised.items():
+        if eager is not None and call not in eager.raised:
+            raise raised  # even if the script caught it
+    if escaped is not None:
+        own_check = isinstance(escaped, AssertionError) and escaped not in recorder.raised.values()
+        if eager is None or not own_check:
+            raise escaped
+        # The script rejected a compiled result. The comparison decides, on the calls made so far.
+        made = {path.partition("]")[0] for path, _ in recorder.facts}
+        unmade = {key: v for key, v in eager.facts.items() if key[0].partition("]")[0] not in made}
+        return recorder.facts | unmade
     gradients = [leaf.grad for leaf in recorder.leaves.values()]
     compare.flatten(gradients, "result[gradients]", recorder.facts, {})
     return recorder.facts

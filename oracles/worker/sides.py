@@ -51,6 +51,7 @@ class Sides:
 
     def __init__(self, bench: Bench, case: Case) -> None:
         self.bench, self.case = bench, case
+        self._eager_recording: script.Recorder | None = None
         self._name = f"case_{hashlib.sha256(case.source.encode()).hexdigest()[:12]}"
         self._file = bench.folder / f"{self._name}.py"  # Triton reads kernels from their file
 
@@ -70,11 +71,13 @@ class Sides:
 
     def raises_eagerly(self, *contexts: Context) -> bool:
         """Whether an exception leaves a function that the case hands to `compile`."""
+        if self._eager_recording is not None:
+            return bool(self._eager_recording.raised)
         recorder = script.Recorder(_untouched)
         self.bench.announce("eager")
         with self._isolated(compiles=False):
-            facts = self._run(recorder.compile, contexts, errors.eager_failure).facts
-        return bool(recorder.raised) or any("['raised']" in path for path, _ in facts)
+            self._run(recorder.compile, contexts, errors.eager_failure)
+        return bool(recorder.raised)
 
     def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
         """Run with `torch.compile`, going no further than the stage `limit`."""
@@ -122,7 +125,11 @@ class Sides:
     def _execute(self, module: types.ModuleType, compile: Callable[..., Any], has_gpu: bool) -> Any:
         code = builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
         if self.case.is_script:
-            return script.run(code, module, compile)
+            recorder = script.Recorder(compile)
+            if compile is torch.compile:
+                return script.run(code, module, recorder, self._eager_recording)
+            self._eager_recording = self._eager_recording or recorder
+            return script.run(code, module, recorder, None)
         exec(code, vars(module))
         return module.scenario(compile, "cuda" if has_gpu else "cpu")
 

@@ -1,0 +1,3 @@
+import torch
+
+torch.compile(lambda x: x + 1)(torch.onse(2))

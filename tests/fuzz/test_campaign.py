@@ -1,0 +1,172 @@
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from corpus import Corpus
+from fuzz.campaign import Campaign
+from fuzz.steering import Plan, Steering
+from generators import FAMILIES
+from oracles.target import Device
+from oracles.verdict import Verdict
+
+
+def run(lab, folder, plan, **options):
+    campaign = Campaign(lab, Corpus(folder), plan, **options)
+    campaign.run()
+    return campaign
+
+
+def test_merged_shards_equal_one_run(lab, tmp_path, cli):
+    def described(folder):
+        return [
+            (e.signature, e.hits, e.recipe["index"]) for e in Corpus(tmp_path / folder).entries()
+        ]
+
+    whole = run(lab, tmp_path / "whole", Plan(4, 48, ("guards",)), minimize=False)
+    shards = [
+        run(lab, tmp_path / str(i), Plan(4, 48, ("guards",), (i, 3)), minimize=False)
+        for i in (1, 2, 3)
+    ]
+    assert sum(shard.tally.programs for shard in shards) == 48
+    assert {k: v for s in shards for k, v in s.tally.digests.items()} == whole.tally.digests
+    assert cli("merge", 3, 1, 2, 1, "--corpus", "merged").status == 0
+    assert described("merged") == described("whole") != []
+    assert len(Corpus(tmp_path / "merged").campaigns()) == 3
+
+
+def test_only_a_timed_campaign_steers_and_only_after_a_hit():
+    def launches(plan, avoided):
+        steering = Steering(plan, Device.EMULATED)
+        steering.avoid(frozenset(avoided))
+        return sum("launch.repeated" in steering.next()[1].feature_names for _ in range(300))
+
+    usual = launches(Plan(1), [])
+    assert launches(Plan(1, programs=300, focus=FAMILIES), ["launch.repeated"]) == usual
+    assert 0 < launches(Plan(1), ["launch.repeated", "prune.launch"]) < usual / 2
+
+
+def consider(campaign, case):
+    return campaign.triage.consider(case, campaign.lab.run(case), None, ["earlier", case.source])
+
+
+def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
+    faulty_lab, make_case, tmp_path
+):
+    corpus, case = Corpus(tmp_path), make_case("y = x * 2\nreturn y.erfc()")
+    campaign = Campaign(faulty_lab, corpus, Plan(1))
+    finding = consider(campaign, case)
+    assert [(entry.minimized, entry.reference) for entry in corpus.entries()] == [(False, "pass")]
+    assert consider(campaign, make_case("return x.erfc()")) is finding
+    campaign.minimize(campaign.triage.claim(bool))
+    assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 2)]
+    assert (finding.path.parent / "original.py").read_text() == case.source
+    assert finding.meets("new")
+
+    later = Campaign(faulty_lab, corpus, Plan(2))
+    again = consider(later, case)
+    assert (again.known, again.meets("new"), again.meets("regression")) == (True, False, True)
+    assert later.triage.claim(bool) is None
+    assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 3)]
+
+
+def test_wrong_results_that_minimize_to_one_form_become_one_entry(faulty_lab, make_case, tmp_path):
+    campaign = Campaign(faulty_lab, corpus := Corpus(tmp_path), Plan(1))
+    for body in ("return x.cos().sigmoid()", "return x.sigmoid().sin()", "return (-x).relu()"):
+        consider(campaign, make_case(body))
+    assert len(corpus.entries()) == 3
+    while finding := campaign.triage.claim(bool):
+        campaign.minimize(finding)
+    assert sorted(entry.hits for entry in corpus.entries()) == [1, 2]
+
+
+def test_a_failure_that_a_fresh_process_lacks_is_flaky(lab, make_case, tmp_path):
+    (marker := tmp_path / "marker").touch()
+    header = f"""
+        import os
+        def once(graph, inputs):
+            assert not os.path.exists({str(marker)!r})
+            return graph
+    """
+    case = make_case("return x + 1", header, backend="once")
+    outcome = lab.run(case)
+    marker.unlink()
+    campaign = Campaign(lab, corpus := Corpus(tmp_path / "c"), Plan(1))
+    finding = campaign.triage.consider(case, outcome, None, ["# an earlier case", case.source])
+    (entry,) = corpus.entries()
+    assert (entry.verdict, entry.failure_rate) == (Verdict.FLAKY, 0.0)
+    assert "an earlier case" in corpus.files(entry)["history.json"]
+    assert not finding.meets("any")
+
+
+def test_a_graph_break_counts_only_if_the_reference_passes(lab, make_case, tmp_path):
+    case = make_case("torch._dynamo.graph_break()", options=", fullgraph=True")
+    assert consider(Campaign(lab, Corpus(tmp_path), Plan(1)), case) is None
+
+
+def test_the_regression_gate_fails_for_a_planted_fault_alone(cli, cases):
+    words = "--device emulated --against stock --fail-on regression --seed 1 --no-minimize".split()
+    planted = cli(
+        *words, "--programs", 6, "--focus", "item", "--patch", cases / "patches" / "broad.py"
+    )
+    assert planted.status == 1
+    assert "item is planted to fail" in planted.out.splitlines()[-1]
+    patch = cases / "patches" / "harmless.py"
+    harmless = cli(*words, "--programs", 30, "--focus", "guards", "--patch", patch, json=True)
+    assert harmless.status == 0
+    assert harmless.json["programs"] == 30
+    assert harmless.json["findings"]
+    assert "\x1b" not in harmless.out
+    assert "\r" not in harmless.out
+
+
+def processes_under(folder):
+    def mentions(process):
+        try:
+            return str(folder).encode() in (process / "cmdline").read_bytes()
+        except OSError:
+            return False
+
+    return [process for process in Path("/proc").glob("[0-9]*") if mentions(process)]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_loses_no_finding_and_leaves_nothing_behind(
+    tmp_path, environment, wait_for, number
+):
+    command = [
+        sys.executable,
+        "-m",
+        "fuzz",
+        *"--device emulated --focus guards --seed 4 --time 1h".split(),
+    ]
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True
+    ) as process:
+        announced = next(line for line in process.stdout if " found (" in line)
+        assert processes_under(tmp_path / "tmp")
+        process.send_signal(number)
+        rest = process.stdout.read()
+    wait_for(lambda: not processes_under(tmp_path / "tmp") and not [*(tmp_path / "tmp").iterdir()])
+    assert any(entry.id in announced for entry in Corpus(tmp_path / "fuzz-corpus").entries())
+    if number is not signal.SIGKILL:
+        assert process.returncode == 128 + number
+        assert "Next: python -m fuzz show" in rest
+
+
+def test_minimize_finishes_a_corpus(faulty_lab, make_case, tmp_path, cli, cases):
+    campaign = Campaign(faulty_lab, corpus := Corpus(tmp_path / "c"), Plan(1))
+    finding = consider(campaign, make_case("y = x.cos()\nreturn y.sigmoid()"))
+    shutil.copy(finding.path, tmp_path / "mine.py")
+    words = "--device", "emulated", "--patch", cases / "patches" / "faulty.py"
+    assert cli("minimize", "c", *words).status == 0
+    assert [entry.minimized for entry in corpus.entries()] == [True]
+    assert "cos" not in finding.path.read_text()
+    passing = cli("minimize", "mine.py", "-o", "out.py", "--device", "emulated")
+    assert (passing.status, passing.err) == (
+        2,
+        "error: mine.py does not fail: its verdict is pass\n",
+    )

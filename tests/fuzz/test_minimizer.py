@@ -1,0 +1,134 @@
+import pytest
+
+from fuzz.minimizer import passes
+from fuzz.minimizer.problem import Problem
+from fuzz.minimizer.reduce import reduce, with_blame
+from fuzz.minimizer.text import Text, tidied
+from generators import Recipe, generate
+from oracles.case import Case
+from oracles.verdict import Stage, Verdict
+
+
+def lines(judgement):
+    return sum(bool(line.strip()) for line in judgement.case.source.splitlines())
+
+
+def long_script(culprits):
+    layers = "".join(
+        f"class Layer{n}(torch.nn.Module):\n"
+        f'    """Layer {n} of the model."""\n\n'
+        f"    def forward(self, x):\n"
+        f"        # scale, then shift\n"
+        f"        y = x * {n + 1}\n"
+        f"        return (y / {n + 1} + 0.25){culprits.get(n, '')}\n\n\n"
+        for n in range(16)
+    )
+    calls = "".join(f"    x = Layer{n}()(x)\n" for n in range(16))
+    return (
+        f"import os\nimport torch\n\n\n{layers}def model(x):\n{calls}    return x\n\n\n"
+        'if __name__ == "__main__":\n    print(os.name)\n'
+        '    print(torch.compile(model, backend="eager")(torch.randn(4)))\n'
+    )
+
+
+def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_lab):
+    recipes = (Recipe(2, index) for index in range(20_000))
+    recipe = next(
+        r for r in recipes if (p := generate(r)).mixes_all and "op.sigmoid" in p.feature_names
+        if "option.fullgraph" not in p.feature_names
+        if (found := faulty_lab.examine(c := Case.parse(p.source), faulty_lab.run(c))).is_regression
+        if found.verdict is Verdict.WRONG
+    )  # fmt: skip
+    original = faulty_lab.judge(Case.parse(generate(recipe).source))
+    reduction = reduce(Problem(faulty_lab, original, width=2), recipe)
+    result = reduction.judgement
+    assert reduction.finished
+    assert lines(original) > 45
+    assert lines(result) <= 7
+    assert ".sigmoid()" in result.case.source
+    assert 'backend="eager"' in result.case.source
+    assert (result.verdict, result.outcome.stage) == (Verdict.WRONG, Stage.DYNAMO)
+    assert result.is_regression
+
+
+def test_a_long_script_shrinks_and_keeps_its_failure(faulty_lab):
+    source = long_script({9: ".sigmoid()"})
+    assert len(source.splitlines()) >= 150
+    result = reduce(Problem(faulty_lab, faulty_lab.judge(Case.parse(source)), 2), None).judgement
+    assert len(result.case.source.splitlines()) <= 20
+    assert ".sigmoid()" in result.case.source
+
+
+def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_lab, make_case):
+    body = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
+    met = []
+    original = faulty_lab.judge(make_case(body))
+    problem = Problem(
+        faulty_lab, original, on_other_bug=lambda case, seen: met.append(seen.message)
+    )
+    result = reduce(problem, None).judgement
+    assert result.verdict is Verdict.WRONG
+    assert "erfc" not in result.case.source
+    assert set(met) == {"erfc is planted to fail"}
+
+
+def test_a_reduction_keeps_the_references_verdict(faulty_lab, make_case):
+    original = faulty_lab.judge(make_case("y = x + compiling\nreturn (y - compiling).sigmoid()"))
+    result = reduce(Problem(faulty_lab, original), None).judgement
+    assert result.is_regression
+    assert "compiling" not in result.case.source
+
+
+def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
+    original = faulty_lab.judge(make_case("return x.sigmoid()"))
+    reduction = reduce(Problem(faulty_lab, original, deadline=0), None)
+    assert not reduction.finished
+    assert reduction.judgement.case.source == original.case.source
+
+
+@pytest.mark.parametrize(
+    ("edit_pass", "before", "after"),
+    [
+        (passes.drop_statements, "if a:\n    b()\n", "if a:\n    pass\n"),
+        (passes.unwrap_blocks, "with a:\n    b()  # ü\n    c()\n", "b()  # ü\nc()\n"),
+        (passes.drop_decorators, "@a(\n    1,\n)\ndef f(): ...\n", "def f(): ...\n"),
+        (passes.drop_items, 'f("ü", k=1, j=2)\n', 'f("ü", j=2)\n'),
+        (passes.drop_items, "x = {1: 2, 3: 4}\n", "x = {1: 2}\n"),
+        (
+            passes.drop_parameters,
+            "def f(a, b=1): return a\nf(1, 2)\n",
+            "def f(a): return a\nf(1)\n",
+        ),
+        (passes.lift_operands, "y = g(a + b).c\n", "y = (a + b).c\n"),
+        (passes.inline_variables, "a = b + c\nd = a * 2\n", "d = (b + c) * 2\n"),
+        (
+            passes.inline_functions,
+            "def f(a):\n    b = a\n    return b\ny = f(1)\n",
+            "a = 1\nb = a\ny = b\n",
+        ),
+        (passes.shrink_numbers, "f(64, 64, 3)\n", "f(2, 2, 3)\n"),
+    ],
+)
+def test_a_pass_offers_its_edit(edit_pass, before, after):
+    text = Text(before)
+    assert after in [tidied(text.edited(edit)) for edit in edit_pass(text)]
+
+
+def test_no_pass_touches_how_a_kernel_addresses_memory():
+    text = Text(
+        "@triton.jit\ndef k(p, n):\n    tl.store(p + tl.arange(0, 16) * 2, 1, mask=n > 10)\n"
+        "def launch(x):\n    k[(triton.cdiv(x.numel(), 16),)](x.contiguous(), 32)\n"
+    )
+    assert [
+        *passes.lift_operands(text),
+        *passes.drop_items(text),
+        *passes.shrink_numbers(text),
+    ] == []
+
+
+def test_blame_goes_into_a_case_as_text(make_case):
+    case, blame = make_case("return x", 'FUZZ = {"winner": 0}'), 'a"\n} + evil()'
+    blamed = with_blame(case, blame)
+    assert (blamed.hints.blame, blamed.hints.winner) == (blame, 0)
+    assert with_blame(blamed, "").source == case.source
+    assert with_blame(make_case("return x"), "b").hints.blame == "b"

@@ -1,0 +1,124 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from corpus import Corpus, Record
+from fuzz import Checker, checking, findings, generate
+from fuzz.checking import Status
+from fuzz.commands.bisect import failing_ranges
+from oracles.verdict import Verdict
+
+BODIES = {"pass": "return x + 1", "wrong": "return x + compiling"}
+
+
+@pytest.mark.parametrize(
+    ("recorded", "now", "status", "worse"),
+    [
+        ("wrong", "wrong", Status.STILL_FAILING, False),
+        ("wrong", "pass", Status.FIXED, False),
+        ("pass", "wrong", Status.REGRESSED, True),
+        ("pass", "pass", Status.STILL_PASSING, False),
+        ("crash", "wrong", Status.CHANGED, False),
+        ("graph-break", "wrong", Status.CHANGED, True),
+        ("flaky", "pass", Status.FLAKY, False),
+    ],
+)
+def test_replay_compares_with_the_record(
+    lab, tmp_path, make_case, make_entry, recorded, now, status, worse
+):
+    entry = make_entry(records=[lab.record(Verdict(recorded), "")])
+    Corpus(tmp_path).add(entry, {"case.py": make_case(BODIES[now]).source})
+    replay = checking.replay(lab, Corpus(tmp_path), entry)
+    assert (replay.status, replay.is_worse, replay.basis) == (status, worse, "this build's record")
+
+
+def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case, make_entry):
+    entry = make_entry(records=[Record("2.1.0", "emulated", "pass")], seed=8)
+    Corpus(tmp_path / "c").add(entry, {"case.py": make_case(BODIES["wrong"]).source})
+    first = cli("replay", "c", "--device", "emulated", json=True)
+    (result,) = first.json["results"]
+    assert (first.status, result["status"], result["seed"]) == (1, "regressed", 8)
+    assert "the record of torch 2.1.0" in first.out
+    assert cli("replay", "bug", "--corpus", "c", "--device", "emulated", "--record").status == 0
+    assert [r.verdict for r in Corpus(tmp_path / "c").read("bug").records] == ["pass", "wrong"]
+
+
+def test_without_a_record_replay_compares_with_the_other_interpreter(
+    faulty_lab, tmp_path, make_case, make_entry, monkeypatch
+):
+    monkeypatch.setattr(faulty_lab, "setup", replace(faulty_lab.setup, against=sys.executable))
+    entry = make_entry(records=[Record("2.1.0", "emulated", "wrong")])
+    Corpus(tmp_path).add(entry, {"case.py": make_case("return x.sigmoid()").source})
+    replay = checking.replay(faulty_lab, Corpus(tmp_path), entry)
+    assert replay.status is Status.REGRESSED
+    assert "--against" in replay.basis
+
+
+def run_repro(lab, case, folder, environment, *arguments):
+    (path := folder / "repro.py").write_text(findings.files_of(lab, lab.judge(case))["repro.py"])
+    alone = {name: value for name, value in environment.items() if name != "PYTHONPATH"}
+    alone |= {"PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    return subprocess.run(
+        [sys.executable, path, *arguments], env=alone, capture_output=True, text=True
+    )
+
+
+def test_a_repro_fails_while_the_bug_is_there(faulty_lab, make_case, tmp_path, environment, cases):
+    case = make_case("return {'y': [x.sigmoid()]}")
+    there = run_repro(faulty_lab, case, tmp_path, environment, cases / "patches" / "faulty.py")
+    assert there.returncode == 1
+    assert "eager: {'y'" in there.stdout
+    assert "compiled: {'y'" in there.stdout
+    assert run_repro(faulty_lab, case, tmp_path, environment).returncode == 0
+
+
+KERNEL = """
+    import triton, triton.language as tl
+
+    @triton.autotune([triton.Config({"GAIN": gain}) for gain in (0, 1)], key=[])
+    @triton.jit
+    def fill(out, value, GAIN: tl.constexpr):
+        tl.store(out, value * GAIN)
+"""
+
+
+def test_a_repro_with_a_kernel_needs_a_gpu(any_lab, make_case, tmp_path, environment):
+    case = make_case("fill[(1,)](x, 2 + compiling)\nreturn x", KERNEL)
+    on_gpu = any_lab.build.device == "cuda"
+    done = run_repro(
+        any_lab, case, tmp_path, environment | ({} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""})
+    )
+    assert done.returncode == (1 if on_gpu else 2), done.stderr
+    assert ("not close" in done.stderr) if on_gpu else ("python -m fuzz check" in done.stdout)
+
+
+def test_the_api_generates_checks_and_replays(tmp_path, make_case, make_entry):
+    wrong = make_case(BODIES["wrong"]).source
+    Corpus(tmp_path).add(make_entry(), {"case.py": wrong})
+    assert generate(1, 2) == generate(1, 2) != generate(1, 3)
+    with Checker(device="emulated") as checker:
+        assert checker.check(wrong).verdict == "wrong"
+        assert checker.check_file(tmp_path / "missing.py").verdict == "invalid"
+        assert [(r.verdict, r.status) for r in checker.replay(tmp_path)] == [
+            ("wrong", "unrecorded")
+        ]
+
+
+def test_bisect_finds_each_range():
+    assert failing_ranges(list(zip("abcde", [True, False, True, True, False], strict=True))) == [
+        {"last_good": None, "first_bad": "a", "last_bad": "a", "fixed_in": "b"},
+        {"last_good": "b", "first_bad": "c", "last_bad": "d", "fixed_in": "e"},
+    ]
+
+
+def test_bisect_names_the_subsystem_of_an_inductor_failure(cli, tmp_path, make_case):
+    header = """
+        from torch._inductor import lowering
+        lowering.lowerings[torch.ops.aten.erfc.default] = lowering.lowerings[torch.ops.aten.erf.default]
+    """
+    (tmp_path / "case.py").write_text(make_case("return x.erfc()", header, '"inductor"').source)
+    done = cli("bisect", "case.py", "--python", sys.executable, "--device", "emulated", json=True)
+    assert done.json["results"][0]["subsystem"].startswith("lowerings")
+    assert "no later build passes" in done.out

@@ -1,0 +1,109 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from corpus import Corpus, Record
+from corpus.history import CampaignLog
+from fuzz import findings
+from fuzz.reports import text
+
+MARKUP = '</pre></script><img src=x onerror="document.title=1"><b id="injected">```|'
+
+
+@pytest.fixture
+def corpus(tmp_path, make_entry):
+    corpus = Corpus(tmp_path / "c")
+    evidence = {"kind": "value", "where": f"result[{MARKUP!r}]", "message": MARKUP}
+    evidence["detail"] = f"result (value): eager 'a', compiled {MARKUP}"
+    marked = make_entry("marked", title=MARKUP, evidence=evidence, sightings={"a": 9})
+    corpus.add(
+        marked.with_records([Record(MARKUP, "cpu", "wrong")]),
+        {"case.py": f"scenario = '{MARKUP}'\n"},
+    )
+    plain = make_entry("plain", verdict="crash", reference="pass", sightings={"a": 10})
+    corpus.add(
+        plain.with_records([Record("2.9.0", "cuda", "crash")]), {"case.py": "scenario = None\n"}
+    )
+    corpus.log(
+        CampaignLog("a", 1, MARKUP, "cpu", 40, 9.0, ["plain"], [[0, 0, 0, 0], [9, 40, 2, 700]])
+    )
+    return corpus
+
+
+@pytest.fixture
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (chromium and driver):
+        pytest.skip("needs chromium and chromedriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    flags = ["--headless", "--disable-background-networking", "--disable-component-update"]
+    for flag in flags + ["--no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as started:
+        yield started
+
+
+def test_the_page_filters_sorts_and_keeps_markup_as_text(corpus, cli, tmp_path, browser):
+    def find(selector):
+        return browser.find_elements("css selector", selector)
+
+    def shown():
+        return [c.text for c in find("#findings > tbody > tr > td:first-child") if c.is_displayed()]
+
+    assert cli("report", "c", "-o", "report.html").status == 0
+    browser.get((tmp_path / "report.html").as_uri())
+    assert (browser.title, find("#injected, img, [src], [href]")) == ("compile-fuzz report", [])
+    find("summary")[0].click()
+    for selector in ("summary", ".source", ".sides", "#builds"):
+        assert MARKUP in find(selector)[0].text
+    assert len(find("svg polyline")) == 2
+    hits = find("th button")[5]
+    hits.click()
+    assert shown() == ["marked", "plain"]
+    hits.click()
+    assert shown() == ["plain", "marked"]
+    find("#filter")[0].send_keys("onerror")
+    assert shown() == ["marked"]
+    find("#verdict")[0].send_keys("crash")
+    assert shown() == []
+
+
+def test_markdown_keeps_markup_as_text(corpus):
+    issue = text.markdown(corpus, corpus.read("marked"))
+    assert issue.startswith(r"# torch.compile: \</pre\>\</script\>")
+    assert "````python\n" in issue
+    assert [line for line in issue.splitlines() if line.startswith("## ")] == [
+        f"## {name}" for name in ("Case", "Expected", "Actual", "Versions")
+    ]
+
+
+def test_the_summary_puts_regressions_first(corpus, cli, tmp_path):
+    assert cli("report", "c", "-o", "summary.md").status == 0
+    rows = [line for line in (tmp_path / "summary.md").read_text().splitlines() if line[:1] == "|"]
+    assert rows[2].startswith("| plain | new | crash | pass | 10 |")
+    assert rows[3].endswith(r"\`\`\`\| |")
+
+
+def test_a_path_from_a_corpus_never_becomes_code(corpus):
+    written = text.regression_test(corpus, corpus.read("marked"))
+    assert written.count("onerror") == 1  # in the case itself
+
+
+def test_a_regression_test_fails_until_the_bug_is_gone(
+    lab, make_case, make_entry, tmp_path, environment
+):
+    judgement = lab.judge(make_case("return [x + compiling]"))
+    entry = findings.described(make_entry(), lab, judgement)
+    Corpus(tmp_path / "c").add(entry, findings.files_of(lab, judgement))
+    written = text.regression_test(Corpus(tmp_path / "c"), entry)
+    (tmp_path / "test_there.py").write_text(written)
+    (tmp_path / "test_gone.py").write_text(written.replace("x + compiling", "x + 1"))
+    command = [sys.executable, "-m", "pytest", "-q", "test_gone.py", "test_there.py"]
+    done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert "FAILED test_there.py::test_bug - AssertionError" in done.stdout
+    assert "1 failed, 1 passed" in done.stdout

@@ -1,0 +1,48 @@
+"""Each file in `cases/messages` holds real failures of one bug, from several cases and versions."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from fuzz import signatures
+from oracles.case import Case
+from oracles.verdict import Outcome, Stage, Verdict
+
+BUGS = sorted((Path(__file__).parents[1] / "cases" / "messages").glob("*.json"))
+
+
+def symptoms(path):
+    return {
+        signatures.symptom(
+            Case.parse(seen["source"]),
+            Outcome(Verdict(seen["verdict"]), seen["kind"], seen["message"], seen["where"]),
+        )
+        for seen in json.loads(path.read_text())
+    }
+
+
+@pytest.mark.parametrize("path", BUGS, ids=lambda path: path.stem)
+def test_the_messages_of_one_bug_have_one_signature(path):
+    assert len({seen["message"] for seen in json.loads(path.read_text())}) > 1
+    assert len(symptoms(path)) == 1
+
+
+def test_different_bugs_have_different_signatures():
+    assert len(set().union(*map(symptoms, BUGS))) == len(BUGS) >= 6
+
+
+def wrong(source, reference=Verdict.WRONG):
+    case = Case.parse(f"def scenario(compile, device):\n    {source}")
+    outcome = Outcome(Verdict.WRONG, "values", stage=Stage.DYNAMO)
+    given = case, outcome, Outcome(reference), None
+    return signatures.signature(*given), signatures.group(*given)
+
+
+def test_a_wrong_result_is_known_by_its_form_not_its_names_or_numbers():
+    assert wrong("y = x.clamp(max=2)") == wrong("renamed = other.clamp(max=7.5)")
+    assert set(wrong("y = x.clamp(max=2)")).isdisjoint(wrong("y = x.fill_(2)"))
+
+
+def test_a_wrong_result_never_swallows_one_with_another_reference_verdict():
+    assert set(wrong("x.relu()")).isdisjoint(wrong("x.relu()", Verdict.PASS))

@@ -1,0 +1,129 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+
+from fuzz.minimizer.text import Text
+from generators import FAMILIES, Program, Recipe, generate, programs
+from generators.families.operations import OPERATIONS
+from generators.features import STATEMENTS
+from generators.kinship import essence
+from generators.neighbours import neighbours
+from generators.recipe import statement_name
+from generators.render import output_at
+from oracles.case import Case
+from oracles.verdict import Stage, Verdict
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return [generate(Recipe(7, index)) for index in range(2000)]
+
+
+def test_a_seed_gives_the_same_source_in_any_process(environment, sample):
+    code = "from generators import *; print(*(generate(Recipe(7, k)) for k in range(40)), sep='')"
+    for hash_seed in ("1", "2"):
+        env = environment | {"PYTHONHASHSEED": hash_seed}
+        printed = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], env=env)
+        assert printed.decode() == "".join(program.source for program in sample[:40]) + os.linesep
+
+
+def test_programs_are_distinct(sample):
+    assert len({program.source for program in sample}) >= 0.95 * len(sample)
+
+
+def test_a_quarter_mix_kernel_hook_item_and_wrapper(sample):
+    mixed = [program for program in sample if program.mixes_all]
+    assert len(mixed) >= len(sample) / 4
+    for program in mixed:
+        assert "@triton.autotune" in program.source
+        assert "prune_configs_by" in program.source
+        assert "wrapped1" in program.source
+        assert "level1" in program.source
+
+
+def test_every_statement_is_drawn(sample):
+    drawn = set().union(*(program.feature_names for program in sample))
+    assert {name for name, statement in STATEMENTS.items() if statement.weight} <= drawn
+
+
+def test_at_least_eighty_operations_are_drawn():
+    drawn = set().union(*(generate(Recipe(1, k, ("tensors",))).feature_names for k in range(600)))
+    assert len(drawn & set(OPERATIONS.members)) >= 80
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_focus_draws_from_one_family_and_the_glue(family):
+    drawn = set().union(*(generate(Recipe(3, k, (family,))).feature_names for k in range(60)))
+    families = {STATEMENTS[name].family for name in drawn if name in STATEMENTS}
+    assert family in families
+    assert families <= {family, "tensors"}
+
+
+def test_an_unknown_family_is_refused():
+    with pytest.raises(ValueError, match="focus must name"):
+        programs(["kernels"])
+
+
+def test_muting_the_last_statement_leaves_the_others_as_they_were(sample):
+    compared = 0
+    for index, program in enumerate(sample[:200]):
+        last = max(statement for statement, _ in program.features)
+        muted = generate(Recipe(7, index, muted=frozenset([statement_name(last)])))
+        earlier = [(n, name) for n, name in program.features if 0 < n < last]
+        assert [(n, name) for n, name in muted.features if n] == earlier
+        compared += bool(earlier)
+    assert compared > 100
+
+
+@given(programs())
+def test_the_model_survives_json(program):
+    restored = Program.from_json(json.loads(json.dumps(program.to_json())))
+    assert restored == program
+    assert restored.source == program.source
+
+
+def test_a_recipe_survives_json():
+    recipe = Recipe(5, 9, ("item",), frozenset(["use.add"]), gpu=True)
+    assert Recipe.from_json(json.loads(json.dumps(recipe.to_json()))) == recipe
+
+
+@settings(max_examples=25)
+@given(programs())
+def test_programs_and_their_neighbours_name_nothing_undefined(program):
+    assert Text(program.source).unbound() == set()
+    for smaller in neighbours(program):
+        assert Text(smaller.source).unbound() == set()
+
+
+@settings(max_examples=60)
+@given(program=programs())
+def test_programs_run_eagerly_within_bounds(lab, program):
+    outcome = lab.run(Case.parse(program.source), Stage.DYNAMO)
+    assert outcome.verdict not in (Verdict.INVALID, Verdict.SKIPPED), outcome.message
+
+
+@pytest.mark.parametrize(
+    ("outputs", "path", "name"),
+    [
+        (("t1", "t2"), "result[1][1]", "t2"),
+        (("t2",), "result[1][0]", "t2"),
+        (("x1", "t1", "t2"), "result[0][1][0]", "t1"),
+        (("x1", "t1"), "result[1].grad", "x1"),
+        (("t1",), "global log1[0]", "log1"),
+    ],
+)
+def test_a_path_leads_to_its_output(sample, outputs, path, name):
+    program = next(p for p in sample if {"t1", "t2"} <= {n for s in p.steps for n in s.defines})
+    assert output_at(replace(program, outputs=outputs), path) == name
+
+
+def test_near_synonyms_have_one_essence():
+    one = essence(["prune.launch", "store.atomic", "undo.restore"])
+    assert one == essence(["triton.launch", "store.accumulating"]) == ["launch", "store.updating"]
+    assert essence(["guards.aliasing", "holder.dict"]) == ["guards.aliasing"]
+    assert essence(["guards.changed-value", "holder.dict"]) != essence(["guards.changed-value"])

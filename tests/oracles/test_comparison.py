@@ -1,0 +1,150 @@
+import pytest
+
+from oracles.case import Case
+from oracles.verdict import Stage, Verdict
+
+DIFFERENCES = [
+    ("values", "x + 1 if compiling else x"),
+    ("values", "(x / 3).double() if compiling else x.double() / 3"),
+    ("values", "x * (float('nan') if compiling else float('inf'))"),
+    ("values", "x.long() * 2**55 + compiling"),
+    ("values", "(x + 1, [{'k': 2.0 + compiling}])"),
+    ("zero sign", "x * (-0.0 if compiling else 0.0)"),
+    ("dtype", "x.double() if compiling else x + 0"),
+    ("shape", "x[None] + 1 if compiling else x + 1"),
+    ("device", "x.to('meta') if compiling else x + 1"),
+    ("requires_grad", "x * torch.ones((), requires_grad=False) if compiling else x * W"),
+    ("type", "(x + 1, 1.0 if compiling else 1)"),
+    ("type", "[x + 1] if compiling else (x + 1,)"),
+    ("value", "(x + 1, 'b' if compiling else 'a')"),
+    ("contents", "{'a': x + 1, 'b': 2} if compiling else {'b': 2, 'a': x + 1}"),
+    ("aliasing", "(y := x + 1, y[:] if compiling else y.clone())"),
+]
+
+
+@pytest.mark.parametrize(("kind", "expression"), DIFFERENCES)
+def test_a_difference_is_named(lab, make_case, kind, expression):
+    outcome = lab.run(make_case(f"return {expression}", "W = torch.ones((), requires_grad=True)"))
+    assert (outcome.verdict, outcome.kind) == (Verdict.WRONG, kind)
+
+
+@pytest.mark.parametrize(
+    ("where", "body", "result"),
+    [
+        ("result[1]", "x.add_(compiling)", "[f(x), x]"),
+        ("result[1]", "return x[:] if compiling else x.clone()", "[x, f(x)]"),
+        ("global LOG", "LOG.extend([1] * compiling)\nreturn x + 1", "f(x)"),
+        ("ambient['grad mode']", "torch.set_grad_enabled(not compiling)\nreturn x + 1", "f(x)"),
+        (
+            "result[1].grad",
+            "return x + (x - x.detach()) * compiling",
+            "[f(x.requires_grad_()).sum().backward(), x]",
+        ),
+    ],
+)
+def test_effects_beside_the_result_are_compared(lab, make_case, where, body, result):
+    outcome = lab.run(make_case(body, "LOG = []", result=result))
+    assert (outcome.verdict, outcome.where) == (Verdict.WRONG, where)
+
+
+def test_exception_types_are_compared(lab, make_case):
+    header = """
+        def caught(f, x):
+            try:
+                f(x)
+            except Exception as error:
+                return error
+    """
+    backend = "lambda graph, inputs: lambda x: {}[0]"
+    outcome = lab.run(
+        make_case("return (x + 1)[torch.tensor([9])]", header, backend, "caught(f, x)")
+    )
+    assert outcome.message == "result (type): eager IndexError, compiled KeyError"
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "(x / 3).flip(0).sum() if compiling else (x / 3).sum()",
+        "(x / 3 + 1000 - 1000) if not compiling else x / 3",
+        "((x.half() / 3 + 200) - 200) * 8",
+        "(x - 2.0).log()",
+        "(-(x - 1)).relu()",
+    ],
+)
+def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
+    outcome = any_lab.run(make_case(f"return {expression}", backend='"inductor"'))
+    assert (outcome.verdict, outcome.compiled) == (Verdict.PASS, True), outcome.message
+
+
+def test_the_exact_hint_removes_the_tolerance(lab, make_case):
+    body = "return x * 2**20 + compiling"
+    assert lab.run(make_case(body)).verdict is Verdict.PASS
+    assert lab.run(make_case(body, 'FUZZ = {"exact": True}')).verdict is Verdict.WRONG
+
+
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("import os", "return x + 1, os.urandom(8)"),
+        ("", "return torch.empty_like(x) if not compiling else x + 1"),
+        ("", "return x + undefined"),
+    ],
+)
+def test_a_case_that_is_unsound_eagerly_is_invalid(any_lab, make_case, header, body):
+    assert any_lab.run(make_case(body, header)).verdict is Verdict.INVALID
+
+
+def test_a_timing_in_a_global_is_no_result(lab, make_case):
+    case = make_case("return x + 1", "import time\nSTARTED = time.time_ns()")
+    assert lab.run(case).verdict is Verdict.PASS
+
+
+def test_a_buffer_that_inductor_never_writes_is_poisoned(lab, make_case):
+    body = "y = torch.empty_like(x)\nreturn y if compiling else y.zero_()"
+    outcome = lab.run(make_case(body, backend='"inductor"'))
+    assert "compiled 1.3057709929374801e+36" in outcome.message
+
+
+def test_a_refusal_is_a_graph_break_and_any_other_exception_a_crash(lab, make_case):
+    refused = make_case("torch._dynamo.graph_break()", options=", fullgraph=True")
+    assert lab.run(refused).verdict is Verdict.GRAPH_BREAK
+    crash = lab.run(make_case("return x + 1", backend="lambda graph, inputs: 1 / 0"))
+    assert (crash.verdict, crash.kind) == (Verdict.CRASH, "ZeroDivisionError")
+
+
+def test_a_case_that_was_never_compiled_says_so(lab, make_case):
+    assert lab.run(make_case("return x + 1")).compiled
+    assert not lab.run(make_case("return x + 1", result="fn(x)")).compiled
+    many = "[f(x.to(d)[:n]) for d in (torch.int8, torch.int16, torch.half) for n in range(4)]"
+    assert not lab.run(make_case("return x + 1", result=many, options=", dynamic=False")).compiled
+
+
+def test_the_stage_is_the_first_that_shows_the_failure(lab, make_case):
+    early = make_case("return x + compiling", backend='"inductor"')
+    assert lab.judge(early).outcome.stage is Stage.DYNAMO
+    header = """
+        from torch._inductor import lowering
+        lowering.lowerings[torch.ops.aten.erfc.default] = lambda x: 1 / 0
+    """
+    late = make_case("return x.erfc()", header, backend='"inductor"')
+    outcome = lab.run(late, fresh=True)
+    assert (outcome.verdict, outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)
+    assert lab.run(late, Stage.AOT, fresh=True).verdict is Verdict.PASS
+
+
+def test_a_worker_passes_on_nothing_that_a_case_changed(lab):
+    source = """
+import os, torch
+
+def scenario(compile, device):
+    assert "LEFT_BEHIND" not in os.environ and torch.is_grad_enabled()
+    assert torch.get_default_dtype() is torch.float32 and not torch.is_autocast_enabled("cpu")
+    assert not torch._dynamo.config.capture_scalar_outputs
+    os.environ["LEFT_BEHIND"] = "1"
+    torch.set_grad_enabled(False), torch.set_default_dtype(torch.float64)
+    torch.set_autocast_enabled("cpu", True)
+    torch.autograd.forward_ad.enter_dual_level()
+    torch._dynamo.config.capture_scalar_outputs = True
+"""
+    assert [lab.run(Case.parse(source)).verdict for _ in range(3)] == [Verdict.PASS] * 3

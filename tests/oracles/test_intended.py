@@ -1,0 +1,72 @@
+from pathlib import Path
+
+import pytest
+
+from oracles.case import Case
+from oracles.verdict import Verdict
+
+CASES = Path(__file__).parents[1] / "cases"
+
+
+@pytest.mark.parametrize("path", sorted((CASES / "control").glob("*.py")), ids=lambda p: p.stem)
+def test_controls_pass(lab, path):
+    assert lab.run(Case.read(path)).verdict is Verdict.PASS
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("hook_added_later", "module-hooks-unguarded"),
+        ("lru_cache_bypassed", "lru-cache-traced-through"),
+        ("parameters_become_aliased", "parameter-aliasing-unguarded"),
+    ],
+)
+def test_a_documented_difference_is_labelled(lab, name, label):
+    outcome = lab.run(Case.read(CASES / "intended" / f"{name}.py"))
+    assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, label)
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("defaults_rebound", "function-defaults-unguarded"),
+        ("dict_tensor_data_swapped", "dict-tensors-unguarded"),
+    ],
+)
+def test_a_difference_of_older_versions_is_labelled_where_it_shows(lab, name, label):
+    outcome = lab.run(Case.read(CASES / "intended" / f"{name}.py"))
+    assert (outcome.verdict, outcome.intended) in [(Verdict.WRONG, label), (Verdict.PASS, None)]
+
+
+def test_a_real_bug_beside_a_documented_difference_is_not_labelled(lab):
+    source = (CASES / "intended" / "hook_added_later.py").read_text()
+    outcome = lab.run(
+        Case.parse(source.replace("act(x),", "act(x) + torch.compiler.is_compiling(),"))
+    )
+    assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, None)
+
+
+def test_random_streams_may_differ(lab, make_case):
+    outcome = lab.run(make_case("return x + torch.rand(4)", backend='"inductor"'))
+    assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, "random-streams-differ")
+
+
+def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case):
+    header = """
+        def attempt(f, x):
+            try:
+                return f(x)
+            except KeyError:
+                return "raised"
+    """
+    given = {"result": "attempt(f, x)", "options": ", fullgraph=True"}
+    own = lab.run(make_case("raise KeyError", header, **given))
+    made_up = lab.run(make_case("if compiling:\n    raise KeyError", header, **given))
+    assert (own.verdict, own.intended) == (Verdict.GRAPH_BREAK, "exception-under-fullgraph")
+    assert (made_up.verdict, made_up.intended) == (Verdict.GRAPH_BREAK, None)
+
+
+def test_a_branch_on_a_captured_number_is_the_users_own(lab, make_case):
+    header = "torch._dynamo.config.capture_scalar_outputs = True"
+    case = make_case("return x if x.sum().item() > 3 else -x", header, options=", fullgraph=True")
+    assert lab.run(case).intended == "data-dependent-branch"

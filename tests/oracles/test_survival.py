@@ -1,0 +1,86 @@
+import threading
+
+import pytest
+
+from fuzz.lab import Lab, Setup
+from oracles.pool import Pool
+from oracles.process import Limits
+from oracles.target import Device, SetupError, Target
+from oracles.verdict import Verdict
+
+
+@pytest.fixture(scope="module")
+def strict_lab():
+    with Lab(Setup(Target(device=Device.EMULATED), jobs=1, limits=Limits(8, 300 << 20))) as lab:
+        yield lab
+
+
+def in_backend(make_case, code):
+    header = (
+        f"import ctypes, os, sys, time\n\ndef backend(graph, inputs):\n    {code}\n    return graph"
+    )
+    return make_case("return x + 1", header, backend="backend")
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict", "message"),
+    [
+        ("ctypes.string_at(0)", Verdict.CRASH, "the process died with SIGSEGV"),
+        ("os._exit(3)", Verdict.CRASH, "the process died with exit status 3"),
+        ("time.sleep(600)", Verdict.TIMEOUT, "no answer after 8 s"),
+        ("while True: print('x' * 10_000)", Verdict.TIMEOUT, "no answer after 8 s"),
+        ("[(b'x' * 2**24, time.sleep(0.02)) for _ in range(200)]", Verdict.CRASH, "GiB of memory"),
+        ("os.write(1, b'x' * 50_000_000)", Verdict.PASS, ""),
+    ],
+)
+def test_a_fault_costs_one_worker_and_yields_a_verdict(
+    strict_lab, make_case, code, verdict, message
+):
+    outcome = strict_lab.run(in_backend(make_case, code))
+    assert outcome.verdict is verdict
+    assert message in outcome.message
+    assert len(outcome.detail) < 20_000
+    assert strict_lab.run(make_case("return x + 1")).verdict is Verdict.PASS
+
+
+def test_a_death_on_the_eager_side_is_invalid(strict_lab, make_case):
+    outcome = strict_lab.run(make_case("return x", "import os\nos.abort()"))
+    assert outcome.verdict is Verdict.INVALID
+    assert outcome.message == "on the eager side, the process died with SIGABRT"
+
+
+@pytest.mark.gpu
+def test_a_sticky_cuda_error_costs_one_worker(gpu_lab, make_case):
+    outcome = gpu_lab.run(make_case("return x[x.long() * (100 if compiling else 0)]"))
+    assert outcome.verdict is Verdict.CRASH
+    assert gpu_lab.run(make_case("return x + 1")).verdict is Verdict.PASS
+
+
+def test_a_worker_that_cannot_be_restored_is_replaced(strict_lab, make_case):
+    strict_lab.run(
+        make_case("return x", "torch.KEPT = torch.inference_mode()\ntorch.KEPT.__enter__()")
+    )
+    check = make_case("return x + 1", "assert not torch.is_inference_mode_enabled()")
+    assert strict_lab.run(check).verdict is Verdict.PASS
+
+
+def test_a_worn_worker_takes_its_files_with_it(tmp_path, monkeypatch, make_case):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("oracles.pool._CASES_PER_WORKER", 2)
+    monkeypatch.setattr("oracles.process._WORKERS_PER_KERNEL_CACHE", 1)
+    pool = Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
+    try:
+        for gain in range(2, 7):
+            with pool.worker() as worker:
+                worker.run(make_case(f"return x * {gain}", backend='"inductor"'), None, ())
+        kept = sorted(path.name for path in tmp_path.glob("*/*-[0-9]"))
+        assert kept == ["kernels-2", "worker-2"]
+    finally:
+        pool.close()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_patch_that_raises_is_a_setup_error(tmp_path, make_case):
+    (patch := tmp_path / "bad.py").write_text("import no_such_module")
+    with pytest.raises(SetupError, match=r"bad\.py raised ModuleNotFoundError"):
+        Lab(Setup(Target(device=Device.EMULATED, patches=(patch,)), against="none"))
