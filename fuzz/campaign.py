@@ -95,9 +95,10 @@ class Campaign:
         jobs = self.lab.jobs
         self._searchers = [self._thread(self._search) for _ in range(jobs)]
         reducers = max(1, jobs // 4) if self.plan.adaptive else jobs
-        threads = self._searchers + [
-            self._thread(self._reduce) for _ in range(reducers * self._minimize)
-        ]
+        threads = self._searchers.copy()
+        if self._minimize:
+            threads += [self._thread(self._reduce) for _ in range(reducers)]
+            threads.append(self._thread(lambda: self._reduce(on_call=True)))
         try:
             while alive := [thread for thread in threads if thread.is_alive()]:
                 alive[0].join(_TICK_SECONDS)
@@ -194,18 +195,21 @@ class Campaign:
         while not self.lab.cancel.is_set() and (upcoming := self._steering.next()):
             self.judge(*upcoming)
 
-    def _reduce(self) -> None:
-        """A fixed list is minimized at its end, when each finding has its earliest program."""
+    def _reduce(self, on_call: bool = False) -> None:
+        """Minimize findings. A thread that is `on_call` keeps itself free for regressions.
+
+        A fixed list is minimized at its end, when each finding has its earliest program.
+        """
         while not self.lab.cancel.is_set():
             searching = any(thread.is_alive() for thread in self._searchers)
             spent = self.lab.seats.spent
             starving = searching and spent["triage"] > spent["search"]
             finding = None
             if self.plan.adaptive or not searching or self._deadline < float("inf"):
-                finding = self.triage.claim(_is_regression if starving else bool)
+                finding = self.triage.claim(_is_regression if starving or on_call else bool)
             if finding is not None:
                 self.minimize(finding)
-            elif lead := (None if starving else self.triage.next_lead()):
+            elif lead := (None if starving or on_call else self.triage.next_lead()):
                 self.triage.consider(*lead, recipe=None)
             elif not searching:
                 return

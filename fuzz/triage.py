@@ -50,10 +50,6 @@ class Triage:
         self._lock = threading.RLock()
         self._signature_locks: dict[str, threading.Lock] = {}
 
-    @property
-    def _width(self) -> int:
-        return max(1, min(self._lab.jobs // 2, 6))
-
     def consider(
         self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str] = ()
     ) -> Finding | None:
@@ -218,7 +214,9 @@ class Triage:
     def minimize(self, finding: Finding, deadline: float) -> None:
         """Shrink a claimed finding until it is minimal or the time is up, and save it."""
         started = time.monotonic()
-        problem = Problem(self._lab, finding.judgement, self._width, deadline, self._note_lead)
+        jobs = self._lab.jobs
+        width = jobs if finding.judgement.is_regression and jobs > 2 else max(1, jobs // 4)
+        problem = Problem(self._lab, finding.judgement, width, deadline, self._note_lead)
         reduction = reduce(problem, finding.recipe)
         with self._lock:
             if self.findings.get(finding.signature) is not finding:

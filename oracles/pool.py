@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from oracles.process import Limits, Worker, Zygote
 from oracles.target import Build, Target
@@ -50,7 +51,7 @@ class Pool:
 
     def close(self) -> None:
         try:
-            while self._idle:
-                self._idle.pop().close()
+            with ThreadPoolExecutor(len(self._idle) + 1) as threads:  # closing a GPU takes a while
+                list(threads.map(Worker.close, self._idle))
         finally:
             self._zygote.close()

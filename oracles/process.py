@@ -226,6 +226,8 @@ class Worker:
         if not self.alive:
             return 0
         self.alive = False
+        with contextlib.suppress(ProcessLookupError):  # the zygote reaps one at a time
+            os.kill(self._pid, signal.SIGKILL)
         try:
             return self._zygote.reap(self._pid, *self._files)
         finally:

@@ -1,53 +1,75 @@
-"""`reach`: which guard kinds, function-variable classes and lines of Dynamo programs reach."""
+"""`reach`: what a campaign reaches in Dynamo, and how sound its programs are."""
 
 import argparse
 import collections
+import tempfile
 import threading
 from dataclasses import replace
+from pathlib import Path
 
-from fuzz import checking, console, options
+from corpus import Corpus
+from fuzz import console, options
+from fuzz.campaign import Campaign, Tally
 from fuzz.lab import Lab
 from fuzz.reports.text import markdown_table
-from fuzz.steering import Plan
-from generators import FAMILIES, generate
-from oracles.case import Case
+
+_TITLES = {"guard": "guard kinds", "class": "function-variable classes"}
+
+Parts = dict[str, dict[str, list[str]]]
+"""For guards, for classes and for each file: the names or lines `reached` and `missed`."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "seed", "programs", "focus", "json", *options.TARGET_OPTIONS)
-    parser.set_defaults(seed=0, programs=2000)
+    options.add(parser, "seed", "programs", "focus", "plugin", "json", *options.TARGET_OPTIONS)
+    parser.add_argument("--corpus", type=Path, metavar="DIR", help="keep the findings here")
+    parser.set_defaults(seed=0, programs=2000, shard=(1, 1))
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    with Lab(replace(options.setup_from(args), against="none", coverage=True), cancel) as lab:
-
-        def reached_by(index: int) -> tuple[str, ...]:
-            recipe = Plan(args.seed, focus=args.focus or FAMILIES).recipe(index, lab.build.device)
-            return lab.run(Case.parse(generate(recipe).source)).reached
-
-        print(f"{lab.description}: {args.programs:,} programs of seed {args.seed}\n")
-        reached = set[str]().union(*checking.in_parallel(lab, reached_by, range(args.programs)))
+    setup, progress = replace(options.setup_from(args), coverage=True), console.Progress()
+    with Lab(setup, cancel) as lab, tempfile.TemporaryDirectory() as scratch:
+        print(f"{lab.description}: {args.programs:,} programs of seed {args.seed}")
         everything = lab.coverage_points()
-    parts: dict[str, dict[str, list[str]]] = collections.defaultdict(
-        lambda: {"reached": [], "missed": []}
-    )
+        corpus = Corpus(args.corpus or Path(scratch))
+        campaign = Campaign(lab, corpus, options.plan_from(args), minimize=False)
+        campaign.run(
+            lambda c: progress.status(c.seconds, console.plural(c.tally.programs, "program"))
+        )
+    parts: Parts = collections.defaultdict(lambda: {"reached": [], "missed": []})
     for point in everything:
         part, _, name = point.partition(":")
-        parts[part]["reached" if point in reached else "missed"].append(name)
-    titles = {"guard": "guard kinds", "class": "function-variable classes"}
-    rows = []
-    for part, names in parts.items():
-        hit, total = len(names["reached"]), len(names["reached"]) + len(names["missed"])
-        listed = [", ".join(names[key]) if part in titles else "" for key in names]
-        rows.append(
-            [
-                titles.get(part, f"lines of `{part}`"),
-                f"{hit} of {total} ({hit / total:.0%})",
-                *listed,
-            ]
-        )
-    print(markdown_table(("", "count", "reached", "missed"), rows, escape=False))
-    if len(parts) == len(titles):
+        parts[part]["reached" if point in campaign.tally.reached else "missed"].append(name)
+    rows = _program_rows(campaign.tally) + _coverage_rows(parts)
+    progress.say("\n" + markdown_table(("", "count", "missed"), rows, escape=False))
+    for part, title in _TITLES.items():
+        print(f"\nReached {title}: {', '.join(parts[part]['reached'])}")
+    if len(parts) == len(_TITLES):
         console.warn("line coverage needs Python 3.12 or newer in the target")
-    console.write_json(args.json, parts)
+    console.write_json(args.json, campaign.to_json() | {"reach": parts})
     return 0
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} of {total:,} ({count / max(total, 1):.1%})"
+
+
+def _program_rows(tally: Tally) -> list[list[str]]:
+    unbroken = tally.programs - tally.counts["unplanned_graph_breaks"]
+    counts = {
+        "valid programs": tally.programs - tally.verdicts["invalid"],
+        "distinct programs": len(set(tally.digests.values())),
+        "with no unplanned graph break": unbroken,
+        "with a kernel, a hook, an `.item()` float and a wrapper": tally.counts["mixed"],
+    }
+    return [[name, _share(count, tally.programs), ""] for name, count in counts.items()]
+
+
+def _coverage_rows(parts: Parts) -> list[list[str]]:
+    return [
+        [
+            _TITLES.get(part, f"lines of `{part}`"),
+            _share(len(names["reached"]), len(names["reached"]) + len(names["missed"])),
+            ", ".join(names["missed"]) if part in _TITLES else "",
+        ]
+        for part, names in parts.items()
+    ]

@@ -14,7 +14,8 @@ from fuzz.steering import Plan
 from oracles.process import Cancelled
 
 _DEFAULT_SECONDS = 180.0
-_WIND_DOWN_SECONDS = 0.7
+_WIND_DOWN_SECONDS = 4.0
+"""What ending the workers can take, on a GPU with many of them."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +30,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     options.check_campaign(args)
     plan = options.plan_from(args)
     seconds = args.time or (float("inf") if args.programs else _DEFAULT_SECONDS)
-    deadline = started + seconds - min(_WIND_DOWN_SECONDS, seconds / 10)
+    deadline = started + seconds - min(_WIND_DOWN_SECONDS, seconds / 15)
     corpus = Corpus(args.corpus or options.DEFAULT_CORPUS)
     corpus.check_writable()
     progress = console.Progress()

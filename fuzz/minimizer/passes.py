@@ -144,6 +144,20 @@ def lift_operands(text: Text) -> Edits:
                 yield [text.replace(node, text.operand(part, node))]
 
 
+def lift_iterables(text: Text) -> Edits:
+    """Replace a comprehension by what it runs over."""
+    for node in text.nodes(ast.ListComp):
+        yield [text.replace(node, text.operand(node.generators[0].iter, node))]
+
+
+def simplify_grids(text: Text) -> Edits:
+    """Launch one program, which stays within the bounds that many did."""
+    for node in text.nodes(ast.Subscript):
+        called = getattr(text.parent[node], "func", None) is node
+        if called and isinstance(node.slice, ast.Lambda | ast.Tuple):
+            yield [text.replace(node.slice, "(1,)")]
+
+
 def simplify_tensors(text: Text) -> Edits:
     """Replace a tensor that is built from nothing by a plain one."""
     for node in text.nodes(ast.Assign):
@@ -210,6 +224,27 @@ def inline_functions(text: Text) -> Edits:
         yield [text.remove([function]), Splice(start, start, lines), result]
 
 
+def make_lambdas(text: Text) -> Edits:
+    """Put a lambda in place of a short function that is named once."""
+    for function in text.nodes(ast.FunctionDef):
+        uses, (only, *more) = text.uses(function.name), function.body
+        if len(uses) != 1 or more or function.decorator_list or not isinstance(only, ast.Return):
+            continue
+        written = f"lambda {ast.unparse(function.args)}: {only.value and text.of(only.value)}"
+        passed = isinstance(text.parent[uses[0]], ast.Dict | ast.keyword)
+        if passed and len(written) < 60 and function not in text.ancestors(uses[0]):
+            yield [text.remove([function]), text.replace(uses[0], written)]
+
+
+def join_lines(text: Text) -> Edits:
+    """Put a call that has become short on one line."""
+    for node in text.nodes(ast.Call):
+        joined = re.sub(r",?\n\s*(?=\)$)|(?<=\()\n\s*", "", text.of(node))
+        joined = re.sub(r"\n\s*", " ", joined)
+        if joined != text.of(node) and node.col_offset + len(joined) <= 100:
+            yield [text.replace(node, joined)]
+
+
 def collect_results(text: Text) -> Edits:
     """Turn a list that is appended to just before it is returned into a list display."""
     for found in re.finditer(
@@ -226,7 +261,7 @@ def drop_comments(text: Text) -> Edits:
 
 TIERS: tuple[tuple[Pass, ...], ...] = (
     (drop_comments, drop_runs, drop_statements, unwrap_blocks, drop_decorators),
-    (drop_items, drop_parameters, simplify_tensors, lift_operands),
-    (inline_functions, inline_variables, collect_results, shrink_numbers),
+    (drop_items, simplify_grids, drop_parameters, simplify_tensors, lift_iterables, lift_operands),
+    (inline_functions, inline_variables, make_lambdas, collect_results, shrink_numbers, join_lines),
 )
 """Passes that remove the most come first. Inlining comes last, as it hides statements from them."""

@@ -12,6 +12,7 @@ from oracles.case import Case, InvalidCase
 from oracles.verdict import Outcome, Verdict
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 SUBTLE_KINDS = "aliasing", "zero sign"
 """Differences that have causes of their own, so a reduction never moves to or from them."""
@@ -22,7 +23,7 @@ class OutOfTime(Exception):
 
 
 class Problem:
-    """Tries candidates, `width` at a time. Which one wins does not depend on the width."""
+    """Tries candidates, `width` at a time."""
 
     def __init__(
         self,
@@ -44,21 +45,36 @@ class Problem:
         """Move to the first candidate whose source still fails, and give its label."""
         waiting = iter(candidates)
         while batch := list(itertools.islice(waiting, self._width)):
-            if time.monotonic() > self._deadline:
-                raise OutOfTime
-            sources = list(dict.fromkeys(source for _, source in batch))
-            with ThreadPoolExecutor(len(sources)) as threads:
-                results = dict(zip(sources, threads.map(self._try, sources), strict=True))
+            results = self._map(self._try, [source for _, source in batch])
             for label, source in batch:
                 if result := results[source]:
                     self.best = result
                     return label
         return None
 
-    def _try(self, source: str) -> Judgement | None:
+    def promising(self, candidates: Iterable[tuple[T, str]]) -> list[list[T]]:
+        """With workers to spare, try all at once: those that fail alone are worth combining.
+
+        Gives ever fewer of their labels, to be combined and passed to `first`.
+        """
+        listed = list(candidates) if self._width > 2 else []
+        fails = self._map(self._on_target, [source for _, source in listed])
+        good = [label for label, source in listed if fails[source]]
+        return [good[: len(good) >> halvings] for halvings in range(3) if len(good) >> halvings > 1]
+
+    def _map(self, work: Callable[[str], R], sources: list[str]) -> dict[str, R]:
+        def in_time(source: str) -> R:
+            if time.monotonic() > self._deadline:
+                raise OutOfTime
+            return work(source)
+
+        distinct = list(dict.fromkeys(sources))
+        with ThreadPoolExecutor(self._width) as threads:
+            return dict(zip(distinct, threads.map(in_time, distinct), strict=True))
+
+    def _on_target(self, source: str) -> tuple[Case, Outcome] | None:
+        """The case and its outcome, if the target still has the failure."""
         failure = self._failure
-        if source == self.best.case.source:
-            return self.best
         if source not in self._outcomes:
             try:
                 case = Case.parse(source, failure.case.path)
@@ -71,11 +87,21 @@ class Problem:
                 self._on_other_bug(case, outcome)
             return None
         kinds = {outcome.kind, self.best.outcome.kind}
-        if len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS)):
+        drifted = len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS))
+        return None if drifted else (case, outcome)
+
+    def _try(self, source: str) -> Judgement | None:
+        if source == self.best.case.source:
+            return self.best
+        if (found := self._on_target(source)) is None:
             return None
+        case, outcome = found
         if source not in self._references:
-            self._references[source] = self.lab.reference(case, outcome, failure.outcome.stage)
-        candidate = replace(failure, case=case, outcome=outcome, reference=self._references[source])
+            stage = self._failure.outcome.stage
+            self._references[source] = self.lab.reference(case, outcome, stage)
+        candidate = replace(
+            self.best, case=case, outcome=outcome, reference=self._references[source]
+        )
         return candidate if self._reference_agrees(candidate) else None
 
     def _reference_agrees(self, candidate: Judgement) -> bool:

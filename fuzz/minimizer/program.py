@@ -35,6 +35,10 @@ def mute_features(
 
 def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list[str]]) -> Recipe:
     """Try each name once. Muting one may bring up others, which are tried too."""
+    groups = problem.promising(
+        (name, _muting(recipe, {name})[1]) for name in names(generate(recipe))
+    )
+    recipe = problem.first(_muting(recipe, group) for group in groups) or recipe
     needed: set[str] = set()
     while untried := [n for n in dict.fromkeys(names(generate(recipe))) if n not in needed]:
         smaller = problem.first(_muting(recipe, {name}) for name in untried)

@@ -3,11 +3,11 @@
 import builtins
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from fuzz.minimizer import passes
 from fuzz.minimizer.problem import Problem
-from fuzz.minimizer.text import Text, tidied
+from fuzz.minimizer.text import Splice, Text, tidied
 from oracles.target import Device
 from oracles.verdict import Verdict
 
@@ -21,9 +21,7 @@ def shrink_source(problem: Problem) -> None:
         before = problem.best.case.source
         for edit_pass in itertools.chain(*passes.TIERS):
             if not _unsafe(problem, edit_pass):
-                position: int | None = 0
-                while position is not None:
-                    position = problem.first(_candidates(problem, edit_pass, position))
+                _exhaust(problem, edit_pass)
     _drop_name_numbers(problem)
 
 
@@ -34,11 +32,32 @@ def _unsafe(problem: Problem, edit_pass: passes.Pass) -> bool:
     return resizes and silent and problem.lab.build.device is Device.CUDA
 
 
-def _candidates(problem: Problem, edit_pass: passes.Pass, start: int) -> Iterator[tuple[int, str]]:
-    """The pass's edits from the one at `start`, without those that cannot be an improvement."""
+def _exhaust(problem: Problem, edit_pass: passes.Pass) -> None:
+    """Make every edit of one pass that keeps the failure."""
     text = Text(problem.best.case.source)
+    edits = list(edit_pass(text))
+    groups = problem.promising(_candidates(text, enumerate(edits)))
+    problem.first(_candidates(text, ((0, _joined(edits[n] for n in group)) for group in groups)))
+    position: int | None = 0
+    while position is not None:
+        text = Text(problem.best.case.source)
+        remaining = itertools.islice(enumerate(edit_pass(text)), position, None)
+        position = problem.first(_candidates(text, remaining))
+
+
+def _joined(edits: Iterable[list[Splice]]) -> list[Splice]:
+    """One edit of many, without those that touch what an earlier one changes."""
+    splices: list[Splice] = []
+    for edit in edits:
+        if all(new.end <= old.start or old.end <= new.start for new in edit for old in splices):
+            splices += edit
+    return splices
+
+
+def _candidates(text: Text, edits: Iterable[tuple[int, list[Splice]]]) -> Iterator[tuple[int, str]]:
+    """The edited sources, without those that cannot be an improvement."""
     unbound = text.unbound()
-    for position, edit in itertools.islice(enumerate(edit_pass(text)), start, None):
+    for position, edit in edits:
         try:
             source = tidied(text.edited(edit))
         except (SyntaxError, ValueError):

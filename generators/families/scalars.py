@@ -18,7 +18,6 @@ _SPECIAL = {
     "nan": ("math.nan", WILD),
     "infinity": ("-math.inf", WILD),
     "huge": ("3e30", WILD),
-    "needs-float64": ("1 + 2**-35", Range(8, 35)),
     "not-dyadic": ("0.1", Range(8, None)),
 }
 
@@ -34,6 +33,8 @@ def _series(b: Builder, kind: str) -> tuple[list[str], Range]:
     values = [order[call % len(order)] for call in range(b.frame.calls)]
     if kind != "float":
         return values, Range(10)
+    if b.maybe("value.needs-float64", 0.1):
+        return [f"({value} + 2**-35)" for value in values], Range(8, 35)
     special, values_range = b.variant("value", _SPECIAL, 0.25)
     if special:
         call = b.pick(*range(b.frame.calls))

@@ -96,6 +96,7 @@ OWN_EXCEPTION = "exception-under-fullgraph"
 _REFUSALS = {
     "recompile-limit": r"RecompileLimit|recompile_limit",
     OWN_EXCEPTION: r"^Unsupported: Observed exception",
+    "region-needs-one-graph": r"^UncapturedHigherOrderOpError",
     "triton-option-unsupported": (
         r"pre_hook and post_hook are not supported|Only configs, keys, restore_value"
         r"|Passing num_ctas directly|Passing multiple @triton.autotune"

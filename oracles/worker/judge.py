@@ -63,7 +63,9 @@ class Trial:
             winner=self._winner,
         )
 
-    def _eager(self, *contexts: Context, launches: int = 1) -> Side:
+    def _eager(self, *contexts: Context, launches: int | None = None) -> Side:
+        if launches is None:  # with the winner named, the other configs need not even be built
+            launches = 1 if self._sides.case.hints.winner is None else 0
         return self._sides.eager(self._tuned(eager=True, launches=launches), *contexts)
 
     def _compiled(self, *contexts: Context) -> Side:

@@ -54,7 +54,7 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_lab):
 def test_a_long_script_shrinks_and_keeps_its_failure(faulty_lab):
     source = long_script({9: ".sigmoid()"})
     assert len(source.splitlines()) >= 150
-    result = reduce(Problem(faulty_lab, faulty_lab.judge(Case.parse(source)), 2), None).judgement
+    result = reduce(Problem(faulty_lab, faulty_lab.judge(Case.parse(source)), 3), None).judgement
     assert len(result.case.source.splitlines()) <= 20
     assert ".sigmoid()" in result.case.source
 
@@ -73,8 +73,11 @@ def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_lab, make_c
 
 
 def test_a_reduction_keeps_the_references_verdict(faulty_lab, make_case):
-    original = faulty_lab.judge(make_case("y = x + compiling\nreturn (y - compiling).sigmoid()"))
+    original = faulty_lab.judge(
+        make_case("y = x + compiling\nreturn (y - int(compiling)).sigmoid()")
+    )
     result = reduce(Problem(faulty_lab, original), None).judgement
+    assert original.is_regression
     assert result.is_regression
     assert "compiling" not in result.case.source
 
@@ -106,6 +109,10 @@ def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
             "def f(a):\n    b = a\n    return b\ny = f(1)\n",
             "a = 1\nb = a\ny = b\n",
         ),
+        (passes.lift_iterables, "y = [c for c in d if c]\n", "y = d\n"),
+        (passes.simplify_grids, "k[lambda m: (n,)](x)\n", "k[(1,)](x)\n"),
+        (passes.make_lambdas, "def f(a, *b):\n    return a\ng(k=f)\n", "g(k=lambda a, *b: a)\n"),
+        (passes.join_lines, "f(\n    a,\n    b,\n)\n", "f(a, b)\n"),
         (passes.shrink_numbers, "f(64, 64, 3)\n", "f(2, 2, 3)\n"),
     ],
 )

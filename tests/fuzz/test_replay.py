@@ -116,7 +116,8 @@ def test_bisect_finds_each_range():
 def test_bisect_names_the_subsystem_of_an_inductor_failure(cli, tmp_path, make_case):
     header = """
         from torch._inductor import lowering
-        lowering.lowerings[torch.ops.aten.erfc.default] = lowering.lowerings[torch.ops.aten.erf.default]
+        table, aten = lowering.lowerings, torch.ops.aten
+        table[aten.erfc.default] = table[aten.erf.default]
     """
     (tmp_path / "case.py").write_text(make_case("return x.erfc()", header, '"inductor"').source)
     done = cli("bisect", "case.py", "--python", sys.executable, "--device", "emulated", json=True)

@@ -87,7 +87,7 @@ def test_the_exact_hint_removes_the_tolerance(lab, make_case):
     ("header", "body"),
     [
         ("import os", "return x + 1, os.urandom(8)"),
-        ("", "return torch.empty_like(x) if not compiling else x + 1"),
+        ("", "return torch.empty_like(x) if not compiling else x + 1234.5"),
         ("", "return x + undefined"),
     ],
 )

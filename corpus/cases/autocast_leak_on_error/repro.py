@@ -3,6 +3,8 @@ import torch
 
 
 def scenario(compile, device):
+    device = "cpu"  # on a GPU, a bad index would end the process
+
     def fn(x, where):
         with torch.autocast(device, dtype=torch.bfloat16):
             return x[where]
