@@ -15,7 +15,7 @@ from fuzz.seats import Seats, default_jobs
 from oracles.case import Case
 from oracles.pool import Pool
 from oracles.process import Limits
-from oracles.target import Build, Target
+from oracles.target import Build, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 _FLAKY_TRIES = 5
@@ -115,6 +115,8 @@ class Lab:
                 self._reference = self._start(stack, Target(python, setup.target.device), False)
             self.build: Build = self._target.build
             self.reference_build: Build = self._reference.build
+            if self.reference_build.device is not self.build.device:
+                raise SetupError("only one of the two interpreters sees a GPU; name a --device")
             if setup.target.patches:
                 with self._target.worker():
                     pass  # so that a patch that cannot run stops the command at its start

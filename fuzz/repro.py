@@ -77,7 +77,7 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
         _PATCHES if patched else "",
         f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
         OUTLINE if "outline" in part else "",
-        _SIDE.format(running=_indent(running), part=part),
+        _SIDE.format(running=_indent(_indent(running)), part=part),
         'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
         _watchdog(outcome),
         f"try:\n{_indent(attempt)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)",
@@ -91,9 +91,11 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
 
 _START = """\
 import builtins, os, random, shlex, sys, tempfile, traceback, types
+from unittest import mock
 
 cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
+os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 import numpy, torch"""
 
 _NEEDS_GPU = """\
@@ -116,11 +118,12 @@ _SIDE = """\
 def side(name, compile):
     random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
     module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
-    with open(__file__, "rb") as file:
+    with mock.patch.dict(os.environ), torch.enable_grad(), open(__file__, "rb") as file:
+        torch.set_default_dtype(torch.float32), torch.use_deterministic_algorithms(False)
         exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
 {running}
-    print(f"{{name}}: {{result}}")
-    return {part}"""
+        print(f"{{name}}: {{result}}")
+        return {part}"""
 
 OUTLINE = """\
 def outline(value):

@@ -8,12 +8,12 @@ import re
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
-_PATH = r"(/[\w.+-]+){2,}|\b\w{20,}\.py"
+_PATH = r"(?<!\w)(/[\w.+-]+){2,}|\b\w{20,}\.py"
 _CLUTTER = (
     (_PATH, "<path>"),
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
-    (r"(Guard fail reason|Please report|User code|Set TORCH).*", ""),
+    (r"(Guard fail reason|(?<=Guard check failed)|Please report|User code|Set TORCH).*", ""),
     (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
     (r"\((True|False)\)", "(#)"),
     (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),
@@ -24,6 +24,7 @@ _PARTICULARS = (
     (r"\b(cuda|cpu)(:\d+)?\b", "<device>"),
     (r"-?(?<![A-Za-z_])\d+(\.\d+)?(e[-+]?\d+)?|\d+", "#"),
     (r"#(, #)+,?", "#"),
+    (r"^# [<>=]+ .*\b(zuf|u)#.*", "a run-time assertion on a captured number"),
 )
 _TELLING_SYNTAX = (
     *(ast.Yield, ast.YieldFrom, ast.Try, ast.With, ast.Raise, ast.Delete, ast.Global, ast.Nonlocal),
@@ -42,7 +43,7 @@ def symptom(case: Case, outcome: Outcome) -> str:
     if outcome.verdict is Verdict.TIMEOUT:
         return f"timeout in {outcome.stage and outcome.stage.value}"
     message = normalized(outcome.message, case.source)
-    if not outcome.where:  # raised in the case's own code, which chose what to ask the object for
+    if not outcome.where or outcome.where.endswith("getattr"):  # the case chose what to ask for
         message = re.sub(r"(object has no attribute) .*", r"\1", message)
     parts = [outcome.verdict.value, outcome.kind, message]
     where = outcome.where if outcome.verdict is Verdict.CRASH else ""
@@ -72,7 +73,9 @@ def group(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str
     if outcome.verdict is not Verdict.WRONG:
         return identifier(symptom(case, outcome))
     verdict = reference.verdict if reference else Verdict.WRONG
-    return identifier(f"{outcome.stage} {verdict.value} {traits(case.source)}")
+    return identifier(
+        f"{outcome.stage and outcome.stage.value} {verdict.value} {traits(case.source)}"
+    )
 
 
 def title(case: Case, outcome: Outcome) -> str:

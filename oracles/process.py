@@ -32,6 +32,7 @@ _ENVIRONMENT = {
     "PYTHONHASHSEED": "0",
     "TRITON_INTERPRET": "0",  # Dynamo does not trace interpreted kernels
 }
+_DISK_FULL = "No space left on device|Disk quota exceeded"
 _POLL_SECONDS = 0.1
 _START_SECONDS = 300
 _WORKERS_PER_KERNEL_CACHE = 64
@@ -203,11 +204,14 @@ class Worker:
         self.history.append(case.source)
         self._tail, self._phase = b"", "eager"
         reply = self._ask({"job": "judge", **_packed(case), "limit": limit, "fixes": fixes})
-        if isinstance(reply, Outcome):
-            return reply
-        if not reply["healthy"]:
+        outcome = reply if isinstance(reply, Outcome) else Outcome.from_json(reply["outcome"])
+        if not isinstance(reply, Outcome) and not reply["healthy"]:
             self.close()
-        return Outcome.from_json(reply["outcome"])
+        if re.search(_DISK_FULL, outcome.detail):  # every verdict from here on would be false
+            raise SetupError(
+                f"the disk of {tempfile.gettempdir()} is full; TMPDIR can name another"
+            )
+        return outcome
 
     def subsystem(self, case: Case) -> str | None:
         """The part of Inductor that the case's failure needs, if torch's bisector can tell."""

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
-from fuzz.minimizer.text import Splice, Text
+from fuzz.minimizer.text import Splice, Text, imported_name
 
 Edits = Iterator[list[Splice]]
 Pass = Callable[[Text], Edits]
@@ -36,6 +36,13 @@ def _is_hint(text: Text, node: ast.AST) -> bool:
         isinstance(outer, ast.Assign) and ast.unparse(outer.targets[0]) == "FUZZ"
         for outer in [node, *text.ancestors(node)]
     )
+
+
+def _is_library_name(text: Text, node: ast.expr) -> bool:
+    """Whether this is a dotted name such as `torch.nn`, which is no stand-in for a value."""
+    imported = {imported_name(alias) for alias in text.nodes(ast.alias)}
+    dotted = re.fullmatch(r"(\w+)(\.\w+)*", text.of(node))
+    return dotted is not None and dotted[1] in imported
 
 
 def drop_runs(text: Text) -> Edits:
@@ -132,9 +139,7 @@ def lift_operands(text: Text) -> Edits:
             if for_effect or re.match(r"(torch\.)?compile\b", called):
                 continue
             receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
-            parts = [r for r in receiver if text.of(r) not in ("torch", "F", "triton")] + node.args[
-                :1
-            ]
+            parts = [r for r in receiver if not _is_library_name(text, r)] + node.args[:1]
         elif isinstance(node, ast.Subscript):
             parts = [node.value]
         else:
@@ -254,6 +259,15 @@ def collect_results(text: Text) -> Edits:
         yield [Splice(*found.span(), f"{found[1].decode()}return [{', '.join(items)}]")]
 
 
+def drop_brackets(text: Text) -> Edits:
+    """Remove the brackets that other edits leave around a name or a call."""
+    source = text.source.encode()
+    for node in text.nodes(ast.Name, ast.Call):
+        start, end = text.span(node)
+        if re.fullmatch(rb"[ (\[]\(\)", source[max(start - 2, 0) : start] + source[end : end + 1]):
+            yield [Splice(start - 1, end + 1, text.of(node))]
+
+
 def drop_comments(text: Text) -> Edits:
     comments = re.finditer(rb"(?m)^[ \t]*#.*\n|  +# [^\"'\n]*$", text.source.encode())
     yield [Splice(*comment.span(), "") for comment in comments]
@@ -262,6 +276,14 @@ def drop_comments(text: Text) -> Edits:
 TIERS: tuple[tuple[Pass, ...], ...] = (
     (drop_comments, drop_runs, drop_statements, unwrap_blocks, drop_decorators),
     (drop_items, simplify_grids, drop_parameters, simplify_tensors, lift_iterables, lift_operands),
-    (inline_functions, inline_variables, make_lambdas, collect_results, shrink_numbers, join_lines),
+    (
+        inline_functions,
+        inline_variables,
+        make_lambdas,
+        collect_results,
+        shrink_numbers,
+        drop_brackets,
+        join_lines,
+    ),
 )
 """Passes that remove the most come first. Inlining comes last, as it hides statements from them."""

@@ -21,16 +21,17 @@ _TEST = '''
 
 def run_side(compile, device):
     """Run the scenario with fresh globals, and give the part of its result that was wrong."""
-    import builtins, random, sys, types
+    import builtins, os, random, sys, types
+    from unittest import mock
 
     import numpy, torch
 
 {outline}    random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
     module = sys.modules["case_{name}"] = types.ModuleType("case_{name}")
-    with open(__file__, "rb") as file:
+    with mock.patch.dict(os.environ), torch.enable_grad(), open(__file__, "rb") as file:
         exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
-    result = module.scenario(compile, device)
-    return {part}
+        result = module.scenario(compile, device)
+        return {part}
 
 
 def test_{name}(tmp_path, monkeypatch):

@@ -228,5 +228,8 @@ _formula(
 
 
 incidental("read.rank-*", "read.indexed", "reduced.*", "item.on-cpu", "item-dtype.*")
-akin("arithmetic.math", *(f"arithmetic.{name}" for name in ("sin", "tanh", "atan", "log2", "sqrt")))
+akin(
+    "arithmetic.math",
+    *(f"arithmetic.{name}" for name in ("sin", "tanh", "atan", "log2", "sqrt", "power")),
+)
 akin("value.non-finite", "value.nan", "value.infinity", "value.huge")

@@ -24,7 +24,6 @@ _NEEDS = {
     r"Cannot access accelerator|CUDA driver version is insufficient": "needs a GPU",
     r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
     r"No module named 'triton'": "needs Triton",
-    r"No space left on device|Disk quota exceeded": "the disk for temporary files is full",
 }
 
 

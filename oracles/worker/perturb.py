@@ -4,6 +4,8 @@ Uses `TorchDispatchMode` and Inductor's allocation functions (torch 2.9 to 2.16)
 """
 
 import contextlib
+import math
+import re
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -25,6 +27,11 @@ _EXACT = {
 }
 # These add up terms that may cancel, so their error scales with their inputs.
 _SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "mv", "dot", "convolution"}
+# Compiled code only approximates these, even where eager's result happens to be exact.
+_APPROXIMATED = re.compile(
+    r"div|mean|var|std|norm|sqrt|reciprocal|pow|exp|^_?log(?!ical)|softmax|sin|cos|tan|sigmoid|erf"
+    r"|[gs]elu|silu|^elu|mish|softplus|hardswish|hypot|avg"
+)
 _SPREAD_FACTOR = 8
 
 
@@ -66,7 +73,7 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
     """Moves each rounded result by about one unit in its last place.
 
     How far the final results move is eager's own error. A float32 or float64 that ends in eight
-    zero bits was almost surely not rounded, and stays.
+    zero bits was almost surely not rounded, and stays, unless compiled code approximates it.
     """
 
     supports_higher_order_operators = True
@@ -86,7 +93,7 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
             if not _is_float(part) or (name == "_to_copy" and _widens(args[0], part)):
                 continue
             size = part.abs().double()
-            rounded = _was_rounded(part)
+            rounded = _was_rounded(part) | _is_approximated(name, args, kwargs or {})
             if name in _SUMS or "norm" in name or "softmax" in name:
                 for tensor in inputs:
                     if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
@@ -120,6 +127,14 @@ def _widens(source: torch.Tensor, result: torch.Tensor) -> bool:
     return bool(source.is_floating_point() and source.itemsize < result.itemsize) or (
         source.dtype == result.dtype
     )
+
+
+def _is_approximated(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
+    if name == "floor_divide" or kwargs.get("rounding_mode"):
+        return False
+    if name in ("div", "pow") and isinstance(args[1], int | float):
+        return abs(math.frexp(args[1])[0]) != 0.5 or (name == "pow" and args[1] < 1)
+    return bool(_APPROXIMATED.search(name))
 
 
 def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:

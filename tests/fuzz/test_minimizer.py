@@ -113,6 +113,7 @@ def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
         (passes.simplify_grids, "k[lambda m: (n,)](x)\n", "k[(1,)](x)\n"),
         (passes.make_lambdas, "def f(a, *b):\n    return a\ng(k=f)\n", "g(k=lambda a, *b: a)\n"),
         (passes.join_lines, "f(\n    a,\n    b,\n)\n", "f(a, b)\n"),
+        (passes.drop_brackets, "y = (f(x)).g((a))\n", "y = f(x).g((a))\n"),
         (passes.shrink_numbers, "f(64, 64, 3)\n", "f(2, 2, 3)\n"),
     ],
 )

@@ -74,6 +74,12 @@ def test_a_repro_fails_while_the_bug_is_there(faulty_lab, make_case, tmp_path, e
     assert run_repro(faulty_lab, case, tmp_path, environment).returncode == 0
 
 
+def test_a_repro_keeps_its_sides_apart(lab, make_case, tmp_path, environment):
+    header = "import os\nFIRST = 'SEEN' not in os.environ\nos.environ['SEEN'] = '1'"
+    case = make_case("return x + (compiling and FIRST)", header)
+    assert run_repro(lab, case, tmp_path, environment).returncode == 1
+
+
 KERNEL = """
     import triton, triton.language as tl
 

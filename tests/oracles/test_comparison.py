@@ -68,6 +68,8 @@ def test_exception_types_are_compared(lab, make_case):
         "(x / 3).flip(0).sum() if compiling else (x / 3).sum()",
         "(x / 3 + 1000 - 1000) if not compiling else x / 3",
         "((x.half() / 3 + 200) - 200) * 8",
+        "(x * 3 * (1 / 3 + 2**-25) if compiling else x * 3 / 3) - x",
+        "(x.repeat(3)[:7] * 0 + 1).mean() - 1",
         "(x - 2.0).log()",
         "(-(x - 1)).relu()",
     ],

@@ -43,6 +43,11 @@ def test_a_fault_costs_one_worker_and_yields_a_verdict(
     assert strict_lab.run(make_case("return x + 1")).verdict is Verdict.PASS
 
 
+def test_a_full_disk_stops_the_command_and_is_no_finding(strict_lab, make_case):
+    with pytest.raises(SetupError, match="is full"):
+        strict_lab.run(in_backend(make_case, "os.write(os.open('/dev/full', os.O_WRONLY), b'x')"))
+
+
 def test_a_death_on_the_eager_side_is_invalid(strict_lab, make_case):
     outcome = strict_lab.run(make_case("return x", "import os\nos.abort()"))
     assert outcome.verdict is Verdict.INVALID
