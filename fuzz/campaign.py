@@ -203,7 +203,8 @@ class Campaign:
         while not self.lab.cancel.is_set():
             searching = any(thread.is_alive() for thread in self._searchers)
             spent = self.lab.seats.spent
-            starving = searching and spent["triage"] > spent["search"]
+            about_a_patch = bool(self.lab.setup.target.patches) and self.lab.reference_differs
+            starving = searching and (about_a_patch or spent["triage"] > spent["search"])
             finding = None
             if self.plan.adaptive or not searching or self._deadline < float("inf"):
                 finding = self.triage.claim(_is_regression if starving or on_call else bool)

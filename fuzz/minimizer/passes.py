@@ -17,10 +17,11 @@ def _is_kernel(node: ast.AST) -> bool:
     return any(re.search(r"\bjit\b", ast.unparse(decorator)) for decorator in decorators)
 
 
-def _launches(node: ast.AST) -> bool:
-    return isinstance(node, ast.FunctionDef) and bool(
-        re.search(r"\bcdiv\(|\bgrid=|\[\(.*,\)\]\(", ast.unparse(node))
-    )
+def _is_launch(node: ast.AST) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    with_grid = any(keyword.arg == "grid" for keyword in node.keywords)
+    return with_grid or isinstance(node.func, ast.Subscript)
 
 
 def _addresses_memory(text: Text, node: ast.AST) -> bool:
@@ -28,7 +29,15 @@ def _addresses_memory(text: Text, node: ast.AST) -> bool:
     functions = [outer for outer in text.ancestors(node) if isinstance(outer, ast.FunctionDef)]
     if not functions or any(node in ast.walk(d) for d in functions[0].decorator_list):
         return False
-    return _is_kernel(functions[0]) or (functions[0].name != "scenario" and _launches(functions[0]))
+    inside = [inner for inner in ast.walk(functions[0]) if isinstance(inner, ast.FunctionDef)][1:]
+    nested = {part for inner in inside for part in ast.walk(inner)}
+    launches = any(_is_launch(part) and part not in nested for part in ast.walk(functions[0]))
+    return _is_kernel(functions[0]) or (launches and not _is_returned(text, node))
+
+
+def _is_returned(text: Text, node: ast.AST) -> bool:
+    """Whether this is part of what a launching function returns, which no kernel sees."""
+    return any(isinstance(outer, ast.Return) for outer in text.ancestors(node))
 
 
 def _is_hint(text: Text, node: ast.AST) -> bool:

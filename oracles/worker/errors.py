@@ -14,7 +14,7 @@ from oracles.verdict import Outcome, Verdict
 _MESSENGERS = re.compile(
     r"\.(unimplemented(_v2)?|raise_unsupported|<\w+>)$|eval_frame\.(_fn|compile_wrapper)$"
     r"|^torch\.fx\.experimental\.(sym_node|recording)\.|^torch\._inductor\.runtime\.compile"
-    r"|symbolic_shapes\.(_?evaluate_\w+|_inner_evaluate_expr|guard_\w+)$"
+    r"|symbolic_shapes\.(\w*evaluate_\w+|guard_\w+)$"
 )
 _NEEDS = {
     r"active drivers|Could not find an active GPU|cannot be accessed from Triton": (

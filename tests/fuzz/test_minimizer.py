@@ -126,6 +126,7 @@ def test_no_pass_touches_how_a_kernel_addresses_memory():
     text = Text(
         "@triton.jit\ndef k(p, n):\n    tl.store(p + tl.arange(0, 16) * 2, 1, mask=n > 10)\n"
         "def launch(x):\n    k[(triton.cdiv(x.numel(), 16),)](x.contiguous(), 32)\n"
+        "def inlined(x):\n    k[(1,)](x.contiguous(), BLOCK=32)\n"
     )
     assert [
         *passes.lift_operands(text),
