@@ -69,7 +69,7 @@ def drop_statements(text: Text) -> Edits:
     statements = [statement for block in text.blocks() for statement in block]
     for statement in sorted(statements, key=lambda s: (s.end_lineno, -s.lineno), reverse=True):
         imports = isinstance(statement, ast.Import | ast.ImportFrom) and not statement.col_offset
-        if not imports and not isinstance(statement, ast.Return):
+        if not imports:
             yield [text.remove([statement])]
 
 
@@ -196,16 +196,16 @@ def shrink_numbers(text: Text) -> Edits:
 
 def inline_variables(text: Text) -> Edits:
     """Put a value in place of its name, if the name is read once or is another's alias."""
-    stored = [node.id for node in text.nodes(ast.Name) if isinstance(node.ctx, ast.Store)]
     for node in reversed(text.nodes(ast.Assign)):
         target = node.targets[0]
-        if (
-            not isinstance(target, ast.Name)
-            or text.of(node.value) == "[]"
-            or stored.count(target.id) > 1
-        ):
+        if not isinstance(target, ast.Name) or text.of(node.value) == "[]":
             continue
-        uses = text.uses(target.id)
+        functions = (outer for outer in text.ancestors(node) if isinstance(outer, ast.FunctionDef))
+        scope = ast.walk(next(functions, text.tree))
+        named = [name for name in scope if isinstance(name, ast.Name) and name.id == target.id]
+        uses = [name for name in named if isinstance(name.ctx, ast.Load)]
+        if len(named) > len(uses) + 1:  # it is assigned again
+            continue
         short = all(len(text.of(node.value)) + use.col_offset < 80 for use in uses)
         worthwhile = isinstance(node.value, ast.Name) or (len(uses) == 1 and short)
         if uses and worthwhile and all(use.lineno > (node.end_lineno or 0) for use in uses):

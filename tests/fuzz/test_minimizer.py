@@ -109,6 +109,11 @@ def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
             "def f(a):\n    b = a\n    return b\ny = f(1)\n",
             "a = 1\nb = a\ny = b\n",
         ),
+        (
+            passes.inline_variables,
+            "def f(b):\n    a = b\n    g(a)\nh(a)\n",
+            "def f(b):\n    g(b)\nh(a)\n",
+        ),
         (passes.lift_iterables, "y = [c for c in d if c]\n", "y = d\n"),
         (passes.simplify_grids, "k[lambda m: (n,)](x)\n", "k[(1,)](x)\n"),
         (passes.make_lambdas, "def f(a, *b):\n    return a\ng(k=f)\n", "g(k=lambda a, *b: a)\n"),
