@@ -187,11 +187,14 @@ class Corpus:
 
 
 def _merit(entry: Entry, case: str) -> tuple[object, ...]:
-    """Lower is better. The earliest program wins, so that shards agree with a single run."""
+    """Lower is better. A case that the reference passes shows its bug alone.
+
+    Among equals the earliest program wins, so that shards agree with a single run.
+    """
     index = (entry.recipe or {}).get("index", 0)
     position = entry.seed or 0, index if isinstance(index, int) else 0
     timing = entry.first_seconds or 0.0
-    return not entry.minimized, entry.reference != "pass", position, len(case), case, timing
+    return entry.reference != "pass", not entry.minimized, position, len(case), case, timing
 
 
 def _read(path: Path) -> bytes:

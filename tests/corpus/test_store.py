@@ -130,6 +130,13 @@ def test_a_failed_write_is_a_clear_error_and_harms_nothing(tmp_path, make_entry,
     assert corpus.files(make_entry()) == {"case.py": "old"}
 
 
+def test_a_case_that_the_reference_passes_beats_a_minimized_one(tmp_path, make_entry):
+    corpus = Corpus(tmp_path)
+    corpus.add(make_entry(reference="crash", minimized=True), {"case.py": "two bugs"})
+    entry = corpus.add(make_entry(reference="pass"), {"case.py": "one bug"})
+    assert corpus.files(entry) == {"case.py": "one bug"}
+
+
 def test_names_cannot_leave_the_corpus(tmp_path, make_entry):
     with pytest.raises(CorpusError, match="not a plain file name"):
         Corpus(tmp_path / "c").add(make_entry("../out"), {"case.py": ""})
