@@ -79,7 +79,7 @@ def test_a_reduction_keeps_the_references_verdict(faulty_lab, make_case):
     result = reduce(Problem(faulty_lab, original), None).judgement
     assert original.is_regression
     assert result.is_regression
-    assert "compiling" not in result.case.source
+    assert ".sigmoid()" in result.case.source  # without it, both builds are wrong or neither
 
 
 def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):

@@ -75,8 +75,8 @@ def test_a_repro_fails_while_the_bug_is_there(faulty_lab, make_case, tmp_path, e
 
 
 def test_a_repro_keeps_its_sides_apart(lab, make_case, tmp_path, environment):
-    header = "import os\nFIRST = 'SEEN' not in os.environ\nos.environ['SEEN'] = '1'"
-    case = make_case("return x + (compiling and FIRST)", header)
+    body = "return x + (compiling and 'SEEN' not in os.environ)"
+    case = make_case(body, "import os", result="f(x), os.environ.update(SEEN='1')")
     assert run_repro(lab, case, tmp_path, environment).returncode == 1
 
 
