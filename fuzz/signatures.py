@@ -13,10 +13,8 @@ _CLUTTER = (
     (_PATH, "<path>"),
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
-    (
-        r"(Guard fail reason|(?<=Guard check failed)|Source of|Please report|User code|Set TORCH).*",
-        "",
-    ),
+    (r"(Guard fail reason|(?<=Guard check failed)|Source of).*", ""),
+    (r"(Please report|User code|Set TORCH).*", ""),
     (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
     (r"\((True|False)\)", "(#)"),
     (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),
