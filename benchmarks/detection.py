@@ -19,6 +19,7 @@ from fuzz.findings import Finding
 from fuzz.lab import Lab
 from fuzz.reports.text import markdown_table
 from fuzz.steering import Plan
+from oracles import syntax
 
 FAULTS = sorted((Path(__file__).parent / "faults").glob("*.py"))
 
@@ -47,7 +48,7 @@ def detect(fault: Path, args: argparse.Namespace) -> list[str]:
         )
         campaign.run()
     seconds = f"{detected[0].first_seconds:.0f}" if detected else "missed"
-    what = ast.get_docstring(ast.parse(fault.read_text())) or ""
+    what = ast.get_docstring(syntax.parse(fault.read_text())) or ""
     title = detected[0].judgement.title if detected else ""
     print(f"{fault.stem}: {seconds} {title}", flush=True)
     return [family, what, seconds, str(campaign.tally.programs)]

@@ -1,11 +1,11 @@
 """Writes a finding as a script that needs only torch, Triton and NumPy."""
 
-import ast
 import re
 import textwrap
 from pathlib import Path
 
 import oracles
+from oracles import syntax
 from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
@@ -148,7 +148,7 @@ def _watchdog(outcome: Outcome) -> str:
 def _tuning_source() -> str:
     """The oracles' own control of the autotuners, which picks the config that shows the bug."""
     source = (Path(oracles.__file__).parent / "worker" / "tuning.py").read_text()
-    docstring = ast.parse(source).body[0]
+    docstring = syntax.parse(source).body[0]
     return "\n".join(source.splitlines()[docstring.end_lineno :]).strip().replace("\n\n\n", "\n\n")
 
 

@@ -5,6 +5,7 @@ import builtins
 import hashlib
 import re
 
+from oracles import syntax
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
@@ -97,7 +98,7 @@ def identifier(text: str) -> str:
 
 def normalized(message: str, source: str = "") -> str:
     """A message without what varies among cases of one bug. The case's names become their roles."""
-    roles = _roles(ast.parse(source))
+    roles = _roles(syntax.parse(source))
 
     def role(word: re.Match[str]) -> str:
         before, after = word.string[: word.start()], word.string[word.end() :]
@@ -115,7 +116,7 @@ def normalized(message: str, source: str = "") -> str:
 
 def traits(source: str) -> list[str]:
     """The library names and the less usual syntax that a case uses: its form without its names."""
-    tree = ast.parse(source)
+    tree = syntax.parse(source)
     own, found = _roles(tree), set()
     for node in ast.walk(tree):
         if isinstance(node, _TELLING_SYNTAX):

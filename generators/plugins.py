@@ -4,6 +4,7 @@ The file's source goes into each program that uses it, so that a finding stands 
 """
 
 import ast
+import functools
 import importlib.util
 import keyword
 from dataclasses import dataclass, fields, replace
@@ -62,9 +63,13 @@ def read(path: Path) -> str:
     return text
 
 
-def operations(text: str) -> list[Operation]:
-    """The operations that a plugin's text registers."""
-    tree, lines = ast.parse(text), text.split("\n")
+@functools.cache
+def operations(text: str) -> tuple[Operation, ...]:
+    """The operations that a plugin's text registers.
+
+    Cached, so that a campaign's threads never parse it: overlapping parses can fail.
+    """
+    tree, lines = ast.parse(text), text.split("\n")  # noqa: TID251
     listed = None
     for node in reversed(tree.body):
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == _LIST:
@@ -84,7 +89,7 @@ def operations(text: str) -> list[Operation]:
         getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", None)
         for node in ast.walk(tree)
     }
-    return [_operation(source, given, defined) for given in listed]
+    return tuple(_operation(source, given, defined) for given in listed)
 
 
 def _is_left_out(node: ast.stmt) -> bool:

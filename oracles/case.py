@@ -2,9 +2,10 @@
 
 import ast
 import importlib.util
-import warnings
 from dataclasses import dataclass, fields
 from pathlib import Path
+
+from oracles import syntax
 
 MAX_BYTES = 1_000_000
 
@@ -45,9 +46,7 @@ class Case:
     @classmethod
     def parse(cls, source: str, path: Path | None = None) -> "Case":
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                tree = ast.parse(source)
+            tree = syntax.parse(source)
         except SyntaxError as error:
             raise InvalidCase(f"syntax error on line {error.lineno}: {error.msg}") from None
         except (ValueError, RecursionError, MemoryError) as error:

@@ -4,9 +4,10 @@ import ast
 import builtins
 import itertools
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
+
+from oracles import syntax
 
 _ATOMS = ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.Dict
 
@@ -24,9 +25,7 @@ class Text:
 
     def __init__(self, source: str) -> None:
         self.source = source
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            self.tree = ast.parse(source)
+        self.tree = syntax.parse(source)
         self._bytes = source.encode()
         self._lines = [0, *itertools.accumulate(map(len, self._bytes.splitlines(keepends=True)))]
         self._nodes = list(ast.walk(self.tree))

@@ -74,7 +74,8 @@ _WRAPPER = """\
 class {name}(torch.Tensor):
     @staticmethod
     def __new__(cls, inner, gain):
-        return torch.Tensor._make_wrapper_subclass(cls, inner.shape, device=inner.device)
+        like = {{"dtype": inner.dtype, "device": inner.device}}
+        return torch.Tensor._make_wrapper_subclass(cls, inner.shape, **like)
 
     def __init__(self, inner, gain):
         self.inner, self.gain = inner, gain
