@@ -61,8 +61,8 @@ class Entry:
     recipe: dict[str, Any] | None = None
     """What generates the program in which the failure was found."""
     options: dict[str, Any] = field(default_factory=dict)
-    features: list[str] = field(default_factory=list)
-    """The generator features that the failure needs."""
+    triggers: list[list[str]] = field(default_factory=list)
+    """Each list of generator features that has brought the failure on, with none to spare."""
     aliases: list[str] = field(default_factory=list)
     """Other signatures of the same bug."""
     evidence: dict[str, Any] = field(default_factory=dict)
@@ -73,6 +73,8 @@ class Entry:
     first_seconds: float | None = None
     failure_rate: float | None = None
     """For a flaky finding, the share of fresh processes in which it failed."""
+    known_as: str | None = None
+    """The id of the bundled entry of the same bug."""
     upstream: str | None = None
     cause: str | None = None
 
@@ -115,6 +117,8 @@ class Entry:
             self.with_records(other.records),
             sightings={c: max(e.sightings.get(c, 0) for e in (self, other)) for c in campaigns},
             aliases=sorted({*self.aliases, *other.aliases, other.signature} - {self.signature}),
+            triggers=[list(t) for t in sorted({*map(tuple, self.triggers + other.triggers)})],
+            known_as=self.known_as or other.known_as,
             upstream=self.upstream or other.upstream,
             cause=self.cause or other.cause,
         )

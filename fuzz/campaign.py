@@ -23,6 +23,8 @@ _TICK_SECONDS = 0.1
 _MINIMIZE_SECONDS = 180
 _VERIFY_SECONDS = 6
 """Kept back from a reduction, so that what it reached can be confirmed and saved."""
+_ALLOWANCE = {False: 1.0, True: 0.2}
+"""By whether a finding is known: it waits while triage has had this much of the search's time."""
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Tally:
     digests: dict[int, str] = field(default_factory=dict)
     """For a fixed list, a hash of each program by its index."""
     reached: set[str] = field(default_factory=set)
+    seconds: dict[str, float] = field(default_factory=lambda: collections.defaultdict(float))
+    """Worker time by the part of a program's run."""
     first_verdict_seconds: float | None = None
     timeline: list[tuple[float, int, int, int]] = field(default_factory=list)
     """Seconds, programs, findings and coverage points."""
@@ -45,6 +49,8 @@ class Tally:
     def count(self, program: Program, outcome: Outcome) -> None:
         self.verdicts[outcome.verdict.value] += 1
         self.reached.update(outcome.reached)
+        for part, seconds in outcome.seconds.items():
+            self.seconds[part] += seconds
         broke = outcome.graph_breaks > 0 or outcome.verdict is Verdict.GRAPH_BREAK
         facts = {
             "intended": outcome.intended,
@@ -73,7 +79,7 @@ class Campaign:
         self.lab, self.plan, self.tally = lab, plan, Tally()
         self._started = time.monotonic() if started is None else started
         self._corpus, self._deadline, self._minimize = corpus, deadline, minimize
-        self._steering = Steering(plan, lab.build.device)
+        self._steering = Steering(plan, lab.build.device, corpus.pool())
         self.triage = Triage(lab, corpus, plan, self._steering, lambda: self.seconds, announce)
         self._searchers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
@@ -98,7 +104,7 @@ class Campaign:
         threads = self._searchers.copy()
         if self._minimize:
             threads += [self._thread(self._reduce) for _ in range(reducers)]
-            threads.append(self._thread(lambda: self._reduce(on_call=True)))
+            threads.append(self._thread(lambda: self._reduce(regressions_only=True)))
         try:
             while alive := [thread for thread in threads if thread.is_alive()]:
                 alive[0].join(_TICK_SECONDS)
@@ -117,16 +123,20 @@ class Campaign:
         self._sample(every=0)
         self.triage.save_all()
         self._corpus.log(self._log())
+        self._corpus.extend_pool(self._steering.pool)
 
     def judge(self, recipe: Recipe, program: Program) -> tuple[Outcome, Finding | None]:
         """Run one program, and triage it if it fails."""
         case = Case.parse(program.source)
         outcome, history = self.lab.search(case)
         with self._lock:
+            news = not self.tally.reached.issuperset(outcome.reached)
             self.tally.count(program, outcome)
             self.tally.first_verdict_seconds = self.tally.first_verdict_seconds or self.seconds
             if not self.plan.adaptive:
                 self.tally.digests[recipe.index] = digest(program)
+        if news:
+            self._steering.reward(program)
         if not outcome.verdict.differs or outcome.intended:
             return outcome, None
         return outcome, self.triage.consider(case, outcome, recipe, history)
@@ -163,9 +173,8 @@ class Campaign:
                 for n in ("intended", "uncompiled", "unplanned_graph_breaks", "mixed")
             },
             "first_verdict_seconds": tally.first_verdict_seconds,
-            "worker_seconds": {
-                name: round(spent, 1) for name, spent in self.lab.seats.spent.items()
-            },
+            "worker_seconds": _rounded(self.lab.seats.spent),
+            "search_seconds": _rounded(tally.seconds),
             "coverage": len(tally.reached),
             "timeline": tally.timeline,
             "program_digests": dict(sorted(tally.digests.items())),
@@ -195,32 +204,44 @@ class Campaign:
         while not self.lab.cancel.is_set() and (upcoming := self._steering.next()):
             self.judge(*upcoming)
 
-    def _reduce(self, on_call: bool = False) -> None:
-        """Minimize findings. A thread that is `on_call` keeps itself free for regressions.
-
-        A fixed list is minimized at its end, when each finding has its earliest program.
-        """
+    def _reduce(self, regressions_only: bool = False) -> None:
+        """Minimize findings as they fall due. One thread keeps itself free for regressions."""
         while not self.lab.cancel.is_set():
             searching = any(thread.is_alive() for thread in self._searchers)
-            spent = self.lab.seats.spent
-            about_a_patch = bool(self.lab.setup.target.patches) and self.lab.reference_differs
-            starving = searching and (about_a_patch or spent["triage"] > spent["search"])
-            finding = None
-            if self.plan.adaptive or not searching or self._deadline < float("inf"):
-                finding = self.triage.claim(_is_regression if starving or on_call else bool)
-            if finding is not None:
+
+            def is_due(finding: Finding, searching: bool = searching) -> bool:
+                wanted = finding.judgement.is_regression or not regressions_only
+                return wanted and (not searching or self._may_interrupt(finding))
+
+            spare = not regressions_only and (not searching or self._can_spare(known=False))
+            if finding := self.triage.claim(is_due):
                 self.minimize(finding)
-            elif lead := (None if starving or on_call else self.triage.next_lead()):
+            elif spare and (lead := self.triage.next_lead()):
                 self.triage.consider(*lead, recipe=None)
             elif not searching:
                 return
             else:
                 self.lab.cancel.wait(_TICK_SECONDS)
 
+    def _may_interrupt(self, finding: Finding) -> bool:
+        """Whether to minimize it while the search goes on.
+
+        A fixed list with no deadline waits for its end, when each finding has its earliest program.
+        """
+        if not self.plan.adaptive and self._deadline == float("inf"):
+            return False
+        return finding.judgement.is_regression or self._can_spare(known=finding.known)
+
+    def _can_spare(self, *, known: bool) -> bool:
+        """Whether the search has time for a bug that is no regression. A patch's gate has none."""
+        spent = self.lab.seats.spent
+        gates_patch = bool(self.lab.setup.target.patches) and self.lab.reference_differs
+        return not gates_patch and spent["triage"] < spent["search"] * _ALLOWANCE[known]
+
 
 def digest(program: Program) -> str:
     return hashlib.sha256(program.source.encode()).hexdigest()[:12]
 
 
-def _is_regression(finding: Finding) -> bool:
-    return finding.judgement.is_regression
+def _rounded(seconds: dict[str, float]) -> dict[str, float]:
+    return {name: round(spent, 1) for name, spent in seconds.items()}

@@ -40,9 +40,10 @@ def findings_table(findings: Iterable[dict[str, Any]]) -> str:
     """A campaign's findings, given as they are in JSON."""
     columns = "id", "verdict", "stage", "reference", "fixed_by", "hits"
     rows = [
-        [*(f[c] for c in columns), "known" if f["known"] else "new", f["title"]] for f in findings
+        [*(f[c] for c in columns), f["known_as"] or ("yes" if f["known"] else "new"), f["title"]]
+        for f in findings
     ]
-    return table([*(column.replace("_", " ") for column in columns), "", "title"], rows)
+    return table([*(column.replace("_", " ") for column in columns), "known", "title"], rows)
 
 
 def command(*words: object) -> str:

@@ -1,12 +1,11 @@
-"""Findings: how a judgement becomes a corpus entry, and which entries count as known."""
+"""Findings: how a judgement becomes a corpus entry."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from corpus import Corpus, Entry, Record
+from corpus import Corpus, Entry
 from fuzz import repro, signatures
 from fuzz.lab import Judgement, Lab
 from generators import Recipe
@@ -29,20 +28,30 @@ class Finding:
     hits: int = 1
     features: frozenset[str] | None = None
     """The generator features that it needs, once that is known."""
+    triggers: set[frozenset[str]] = field(default_factory=set)
+    """The features that its other hits needed."""
     minimized: bool = False
     known: bool = False
+    known_as: str | None = None
+    """The id of the bundled bug that has its signature or its group."""
+    bundled: Entry | None = None
+    """The bundled bug that has its signature."""
     history: list[str] = field(default_factory=list)
     """For a flaky finding, the cases that its worker ran before it."""
     path: Path = Path()
-    aliases: list[str] = field(default_factory=list)
-    """The signatures of findings that minimized to the same form, and were joined with this one."""
+    aliases: set[str] = field(default_factory=set)
+    """The signatures of other findings of the same bug, which were joined with this one."""
     stored: Entry | None = None
     """The minimized entry that the corpus already had for it."""
     minimize_seconds: float | None = None
 
     @property
+    def key(self) -> str:
+        return key(self.signature, self.judgement.verdict, self.bundled)
+
+    @property
     def id(self) -> str:
-        return self.stored.id if self.stored else signatures.identifier(self.signature)
+        return self.stored.id if self.stored else signatures.identifier(self.key)
 
     @property
     def is_minimized(self) -> bool:
@@ -51,10 +60,23 @@ class Finding:
     @property
     def group(self) -> str:
         """Until a wrong result is minimized, its form says nothing about its cause."""
-        if self.stored is not None:
-            return self.stored.group
+        if entry := self.stored or (None if self.judgement.fixed_by else self.bundled):
+            return entry.group
         settled = self.minimized or self.judgement.fixed_by
         return self.judgement.group if settled else self.id
+
+    def count(self, signature: str, features: frozenset[str] | None) -> None:
+        """Note another hit."""
+        self.hits += 1
+        self.aliases.add(signature)
+        self.triggers.update(filter(None, [features]))
+
+    def absorb(self, other: "Finding") -> None:
+        """Take over the hits of another finding of the same bug."""
+        self.hits += other.hits
+        self.aliases |= {other.signature, *other.aliases}
+        self.triggers.update(filter(None, [other.features, *other.triggers]))
+        self.first_seconds = min(self.first_seconds, other.first_seconds)
 
     def meets(self, gate: str) -> bool:
         """Whether `--fail-on` with this value fails for it. A flaky finding fails no gate."""
@@ -66,6 +88,7 @@ class Finding:
             "id": self.id,
             "signature": self.signature,
             "known": self.known,
+            "known_as": self.known_as,
             "group": self.group,
             "minimized": self.is_minimized,
             "minimize_seconds": self.minimize_seconds and round(self.minimize_seconds, 1),
@@ -84,8 +107,9 @@ class Finding:
             minimized=self.minimized,
             seed=seed,
             recipe=self.recipe.to_json() if self.recipe else None,
-            features=sorted(self.features or ()),
-            aliases=sorted(self.aliases),
+            triggers=sorted(map(sorted, filter(None, {self.features, *self.triggers}))),
+            aliases=sorted(self.aliases - {self.signature}),
+            known_as=self.known_as,
             sightings={campaign: self.hits},
             first_seconds=round(self.first_seconds, 2),
         )
@@ -93,6 +117,11 @@ class Finding:
     def files(self, lab: Lab) -> dict[str, str]:
         history = {"history.json": json.dumps(self.history, indent=0)} if self.history else {}
         return {"original.py": self.original, **history, **files_of(lab, self.judgement)}
+
+
+def key(signature: str, verdict: Verdict, bundled: Entry | None) -> str:
+    """What makes failures one finding: their signature, or the bundled bug that lists it."""
+    return f"{verdict.value}, known as {bundled.id}" if bundled else signature
 
 
 def described(entry: Entry, lab: Lab, judgement: Judgement) -> Entry:
@@ -118,7 +147,7 @@ def summary(corpus: Corpus, entry: Entry) -> dict[str, Any]:
     """A stored entry, with the keys that a campaign's findings have in JSON."""
     names = (
         *("id", "title", "signature", "verdict", "stage", "reference", "fixed_by", "intended"),
-        *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "features"),
+        *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "known_as"),
     )
     return {n: getattr(entry, n) for n in names} | {
         "known": True,
@@ -137,21 +166,3 @@ def outcome_of(entry: Entry) -> Outcome:
         if name in _EVIDENCE and isinstance(value, type(getattr(blank, name)))
     }
     return replace(blank, **typed)
-
-
-class KnownBugs:
-    """The entries that are expected to fail on a build. One that came back is news, not known."""
-
-    def __init__(self, entries: Iterable[Entry], build: Record) -> None:
-        self.entries = [entry for entry in entries if _expected(entry, build)]
-        self._names = {name for e in self.entries for name in (*e.signatures, e.group)}
-
-    def includes(self, finding: Finding) -> bool:
-        return finding.signature in self._names or finding.group in self._names
-
-
-def _expected(entry: Entry, build: Record) -> bool:
-    record = entry.record_for(build)
-    for device in sorted({other.device for other in entry.records}):
-        record = record or entry.record_for(replace(build, device=device))
-    return record is None or record.verdict != Verdict.PASS

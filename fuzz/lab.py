@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import hashlib
 import threading
 import time
@@ -53,12 +54,12 @@ class Judgement:
     def verdict(self) -> Verdict:
         return self.outcome.verdict if self.failure_rate is None else Verdict.FLAKY
 
-    @property
+    @functools.cached_property
     def signature(self) -> str:
         text = signatures.signature(self.case, self.outcome, self.reference, self.fixed_by)
         return text if self.failure_rate is None else f"flaky {text}"
 
-    @property
+    @functools.cached_property
     def group(self) -> str:
         return signatures.group(self.case, self.outcome, self.reference, self.fixed_by)
 

@@ -178,6 +178,11 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "metavar": "FILE",
         "help": "a file that registers operations of your own, which every program then uses",
     },
+    "backend": {
+        "choices": ("eager", "aot_eager", "inductor"),
+        "help": "send every program to this back end (default: each to the one that it needs)",
+    },
+    "no-feedback": {"action": "store_true", "help": "do not follow coverage in a timed campaign"},
     "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
     "no-minimize": {"action": "store_true", "help": "save findings unreduced"},
     "fail-on": {
@@ -192,6 +197,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "json": {"type": output_file, "metavar": "FILE", "help": "write the result as JSON"},
 }
 TARGET_OPTIONS = "device", "python", "patch", "against", "jobs", "timeout", "memory"
+PROGRAM_OPTIONS = "seed", "focus", "plugin", "backend"
 
 
 def add(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -216,7 +222,9 @@ def plan_from(args: argparse.Namespace) -> "Plan":
     seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
     first, shards = args.shard
     return Plan(
-        seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)
+        *(seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)),
+        backend=args.backend or "",
+        feedback=not getattr(args, "no_feedback", False),
     )
 
 

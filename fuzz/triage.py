@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from corpus import BUNDLED, Corpus
 from fuzz import signatures
-from fuzz.findings import Finding, KnownBugs
+from fuzz.findings import Finding, key
+from fuzz.known import KnownBugs
 from fuzz.lab import Judgement, Lab
-from fuzz.minimizer.problem import Problem
+from fuzz.minimizer.problem import STEADY_WIDTH, Problem
 from fuzz.minimizer.program import blame, mute_features
 from fuzz.minimizer.reduce import reduce, with_blame
 from fuzz.steering import Plan, Steering
@@ -35,20 +36,20 @@ class Triage:
         announce: Callable[[str, Finding], None],
     ) -> None:
         self.findings: dict[str, Finding] = {}
+        """By their keys."""
         self._leads: list[tuple[Case, Outcome]] = []
         self._lab, self._corpus, self._plan, self._steering = lab, corpus, plan, steering
         self._clock, self._announce = clock, announce
         self.campaign = f"{plan.seed}-{os.urandom(4).hex()}"
         self._stored = corpus.entries()
-        self._known = KnownBugs(
-            [*Corpus(BUNDLED).entries(), *self._stored], lab.record(Verdict.PASS, "")
-        )
-        self._guesses = {frozenset(e.features) for e in self._known.entries if e.features}
+        build = lab.record(Verdict.PASS, "")
+        self._known = KnownBugs(Corpus(BUNDLED).entries(), self._stored, build)
+        self._guesses = self._known.triggers
         self._folded: dict[str, Finding] = {}
         self._claimed: set[str] = set()
         self._seen_symptoms: set[str] = set()
         self._lock = threading.RLock()
-        self._signature_locks: dict[str, threading.Lock] = {}
+        self._turns: dict[str, threading.Lock] = {}
 
     def consider(
         self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str] = ()
@@ -66,16 +67,17 @@ class Triage:
         if outcome.verdict is Verdict.WRONG and not judgement.fixed_by and recipe is not None:
             judgement, recipe, features = self._blame(judgement, recipe)
         found = Finding(judgement.signature, judgement, recipe, case.source, self._clock())
-        found.features = features
+        found.features, found.bundled = features, self._known.bundled(found.signature)
         with self._lock:
-            turn = self._signature_locks.setdefault(found.signature, threading.Lock())
+            turn = self._turns.setdefault(found.key, threading.Lock())
         with turn:
             return self._admit(found, history)
 
     def _plain_repeat(self, case: Case, outcome: Outcome, recipe: Recipe | None) -> Finding | None:
         """Count a crash that is known by its symptom, if a closer look could add nothing."""
+        symptom = signatures.symptom(case, outcome)
         with self._lock:
-            finding = self._find(signatures.symptom(case, outcome))
+            finding = self._find(key(symptom, outcome.verdict, self._known.bundled(symptom)))
             if finding is None or not outcome.verdict.fails:  # a graph break needs its reference
                 return None
             settled = finding.judgement.is_regression or not self._lab.reference_differs
@@ -84,11 +86,19 @@ class Triage:
                 settled = settled or (finding.hits >= _SECOND_LOOKS and not gates)
             else:
                 settled = settled and _position(finding.recipe) < _position(recipe)
-            finding.hits += settled
-            return finding if settled else None
+            if not settled:
+                return None
+            finding.count(symptom, None)
+            return finding
 
-    def _find(self, signature: str) -> Finding | None:
-        return self.findings.get(signature) or self._folded.get(signature)
+    def _find(self, name: str) -> Finding | None:
+        return self.findings.get(name) or self._folded.get(name)
+
+    def _learn(self, trigger: frozenset[str]) -> None:
+        """These features bring on a bug that this campaign has hit."""
+        with self._lock:
+            self._guesses.add(trigger)
+        self._steering.avoid(trigger)
 
     def _blame(
         self, judgement: Judgement, recipe: Recipe
@@ -100,9 +110,7 @@ class Triage:
         recipe = mute_features(problem, recipe, map(frozenset, guesses))
         program, best = generate(recipe), problem.best
         outcome = self._lab.earliest(best.case, best.outcome)
-        with self._lock:
-            self._guesses.add(program.feature_names)
-        self._steering.avoid(program.feature_names)
+        self._learn(program.feature_names)
         case = with_blame(best.case, blame(program, outcome))
         return replace(best, case=case, outcome=outcome), recipe, program.feature_names
 
@@ -125,15 +133,16 @@ class Triage:
         """True once for each symptom that is no finding yet."""
         symptom = signatures.symptom(case, outcome)
         with self._lock:
-            new = symptom not in self._seen_symptoms and self._find(symptom) is None
+            name = key(symptom, outcome.verdict, self._known.bundled(symptom))
+            new = symptom not in self._seen_symptoms and self._find(name) is None
             self._seen_symptoms.add(symptom)
         return new
 
     def _admit(self, found: Finding, history: Sequence[str]) -> Finding:
         with self._lock:
-            earlier = self._find(found.signature)
+            earlier = self._find(found.key)
             if earlier is not None:
-                earlier.hits += 1
+                earlier.count(found.signature, found.features)
                 if not self._improves(found, earlier):
                     return earlier
         found.judgement = self._lab.confirmed(found.judgement)
@@ -141,15 +150,20 @@ class Triage:
             if found.judgement.verdict is Verdict.FLAKY:
                 if earlier is not None:
                     return earlier
-                found.signature, found.history = found.judgement.signature, list(history[-51:-1])
-                if repeated := self._find(found.signature):
-                    repeated.hits += 1
+                found.signature, found.bundled = found.judgement.signature, None
+                found.history = list(history[-51:-1])
+                if repeated := self._find(found.key):
+                    repeated.count(found.signature, found.features)
                     return repeated
             if earlier is not None:
-                found.hits, found.first_seconds = earlier.hits, earlier.first_seconds
-                self._claimed.discard(found.signature)
-            self.findings[found.signature] = found
+                found.hits = 0
+                found.absorb(earlier)
+                self._claimed.discard(found.key)
+            self.findings[found.key] = found
             self._adopt_stored(found)
+            for entry in filter(None, [found.bundled, found.stored]):
+                for trigger in entry.triggers:
+                    self._learn(frozenset(trigger))
             self._save(found)
             if earlier is None or found.judgement.is_regression > earlier.judgement.is_regression:
                 self._announce("found", found)
@@ -158,25 +172,25 @@ class Triage:
     def _improves(self, found: Finding, earlier: Finding) -> bool:
         """A case that the reference passes shows one bug alone. In a fixed list, the first wins."""
         if found.judgement.is_regression != earlier.judgement.is_regression:
-            return found.judgement.is_regression and found.signature not in self._folded
+            return found.judgement.is_regression and found.key not in self._folded
         return not self._plan.adaptive and _position(found.recipe) < _position(earlier.recipe)
 
     def _adopt_stored(self, found: Finding) -> None:
         """A bug that the corpus holds in minimized form needs no second reduction."""
         for entry in self._stored:
             as_telling = entry.reference == "pass" or not found.judgement.is_regression
-            if found.signature in entry.signatures and entry.minimized and as_telling:
+            same = found.signature in entry.signatures or found.id == entry.id
+            if same and entry.minimized and as_telling:
                 found.stored = entry
-                found.features = found.features or frozenset(entry.features)
 
     def _save(self, finding: Finding) -> None:
-        finding.known = self._known.includes(finding) and not self._is_introduced(finding)
+        listed = self._known.includes(finding.signature, finding.group)
+        finding.known = listed and not self._is_introduced(finding)
+        bundled = finding.bundled or self._known.bundled(finding.group)
+        finding.known_as = bundled.id if bundled and finding.known else None
         entry = finding.entry(self._lab, self.campaign, self._plan.seed)
         self._corpus.add(entry, finding.files(self._lab))
         finding.path = self._corpus.case_path(entry)
-        if finding.features is not None:
-            self._steering.avoid(finding.features)
-            self._guesses.add(finding.features)
 
     def _is_introduced(self, finding: Finding) -> bool:
         """A patch that brings on a bundled bug's symptom has still broken something."""
@@ -197,18 +211,18 @@ class Triage:
             waiting = [
                 finding
                 for finding in self.findings.values()
-                if finding.signature not in self._claimed and not finding.is_minimized
+                if finding.key not in self._claimed and not finding.is_minimized
                 if finding.judgement.verdict is not Verdict.FLAKY
                 if eligible(finding)
             ]
-            done = {f.group for f in self.findings.values() if f.signature in self._claimed}
+            done = {f.group for f in self.findings.values() if f.key in self._claimed}
             best = min(
                 waiting,
                 key=lambda f: (f.group in done, not f.judgement.is_regression, f.known, -f.hits),
                 default=None,
             )
             if best is not None:
-                self._claimed.add(best.signature)
+                self._claimed.add(best.key)
             return best
 
     def minimize(self, finding: Finding, deadline: float) -> None:
@@ -216,15 +230,18 @@ class Triage:
         started = time.monotonic()
         jobs = self._lab.jobs
         width = jobs if finding.judgement.is_regression and jobs > 2 else max(1, jobs // 4)
+        if not self._plan.adaptive:  # more would make the result depend on `--jobs`
+            width = min(width, STEADY_WIDTH)
         problem = Problem(self._lab, finding.judgement, width, deadline, self._note_lead)
         reduction = reduce(problem, finding.recipe)
         with self._lock:
-            if self.findings.get(finding.signature) is not finding:
+            if self.findings.get(finding.key) is not finding:
                 return  # a better case took its place meanwhile
             finding.judgement, finding.minimized = reduction.judgement, reduction.finished
             finding.minimize_seconds = time.monotonic() - started
             if reduction.recipe is not None:
                 finding.features = finding.features or generate(reduction.recipe).feature_names
+                self._learn(finding.features)
             self._save(finding)
             if not self._fold(finding) and finding.minimized:
                 self._announce("minimized", finding)
@@ -248,11 +265,9 @@ class Triage:
                 and other.judgement.verdict is finding.judgement.verdict
             )
             if other is not finding and other.is_minimized and alike:
-                other.hits += finding.hits
-                other.aliases += [finding.signature, *finding.aliases]
-                other.first_seconds = min(other.first_seconds, finding.first_seconds)
-                self._folded.update(dict.fromkeys(other.aliases, other))
-                del self.findings[finding.signature]
+                other.absorb(finding)
+                self._folded.update(dict.fromkeys([finding.key, *other.aliases], other))
+                del self.findings[finding.key]
                 self._save(other)
                 self._corpus.absorb(other.id, finding.id, counted=self.campaign)
                 self._announce(f"joined with {other.id}", finding)

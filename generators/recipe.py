@@ -7,7 +7,7 @@ import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
 from generators.builder import Builder, Frame
 from generators.families import entries, inputs, operations
-from generators.features import STATEMENTS
+from generators.features import STATEMENTS, Statement
 from generators.model import Place, Program, Sort
 from generators.neighbours import pruned
 
@@ -56,40 +56,38 @@ class Recipe:
     """Whether to use what only a GPU has: CUDA graphs, and timed autotuning."""
     plugins: tuple[str, ...] = ()
     """The text of each plugin file. With any, every program calls one of their operations."""
+    favoured: frozenset[str] = frozenset()
+    """Statements to include, and features to take wherever they come up, unless they are muted."""
+    backend: str = ""
+    """The back end of `compile`. By default it follows the kind of program."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
             raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {self.focus}")
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"focus": list(self.focus), "muted": sorted(self.muted)}
+        sets = {"muted": sorted(self.muted), "favoured": sorted(self.favoured)}
+        return vars(self) | {"focus": list(self.focus), **sets}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Recipe":
-        focus, muted = tuple(data["focus"]), frozenset(data["muted"])
-        return cls(
-            data["seed"], data["index"], focus, muted, data["gpu"], tuple(data.get("plugins", ()))
-        )
+        kinds = {"focus": tuple, "plugins": tuple, "muted": frozenset, "favoured": frozenset}
+        return cls(**data | {name: kind(data[name]) for name, kind in kinds.items()})
 
 
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process."""
-    b = Builder(f"{recipe.seed}/{recipe.index}", recipe.muted)
+    b = Builder(f"{recipe.seed}/{recipe.index}", recipe.muted, recipe.favoured)
     theme = _theme(b, recipe.focus)
     calls = b.pick(2, 3, 3, 4)
     families = frozenset(recipe.focus)
     registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))
     backend = b.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))
     sizes = inputs.sizes(b, calls, may_be_empty=not registered)
-    b.frame = Frame(families, backend, calls, sizes, registered)
+    b.frame = Frame(families, recipe.backend or backend, calls, sizes, registered)
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
-    drawn = b.pick(0, 0, 1, 2) if theme.opening else b.pick(1, 2, 2, 3, 4)
-    names = [*theme.opening, *[""] * drawn]
-    if registered:  # it takes the place of a generated kernel
-        names = [name for name in names if not name.endswith(".launch")]
-        names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")
-    for name in names:
+    for name in _outline(b, theme):
         _statement(b, theme, name)
     b.statement = 0
     operations.finish(b, first)
@@ -109,6 +107,24 @@ def _theme(b: Builder, focus: tuple[str, ...]) -> Theme:
     return themes[b.ranked("theme", [(name, theme.weight) for name, theme in themes.items()])[0]]
 
 
+def _outline(b: Builder, theme: Theme) -> list[str]:
+    """The names of the program's statements. Those that are empty are yet to be drawn."""
+    drawn = b.pick(0, 0, 1, 2) if theme.opening else b.pick(1, 2, 2, 3, 4)
+    wanted = [s.name for s in _available(b) if s.name in b.favoured and s.name not in theme.opening]
+    favoured = b.ranked("favoured", [(name, 1.0) for name in wanted])
+    names = [*theme.opening, *favoured, *[""] * (drawn - len(favoured))]
+    if b.frame.operations:  # one of them takes the place of a generated kernel
+        names = [name for name in names if not name.endswith(".launch")]
+        names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")
+    return names
+
+
+def _available(b: Builder) -> list[Statement]:
+    """The statements of the families in focus. Those of `tensors` are every family's glue."""
+    families = {*b.frame.families, "tensors"}
+    return [s for s in STATEMENTS.values() if s.weight and s.family in families]
+
+
 def _statement(b: Builder, theme: Theme, forced: str) -> None:
     """Add one statement: the named one, or else most likely one of the theme's own."""
     b.statement += 1
@@ -116,16 +132,9 @@ def _statement(b: Builder, theme: Theme, forced: str) -> None:
     if statement_name(b.statement) in b.muted:
         return
     with b.inside(scope):
-        weights = []
-        for statement in STATEMENTS.values():
-            share = (
-                0.25 if statement.family == "tensors" else 0.06
-            )  # tensors are every theme's glue
-            if statement.family not in b.frame.families and statement.family != "tensors":
-                continue
-            if statement.weight and b.in_swarm(statement.name):
-                own = statement.family in theme.families
-                weights.append((statement.name, statement.weight * (1.0 if own else share)))
+        shares = {"tensors": 0.25} | dict.fromkeys(theme.families, 1.0)
+        kinds = [] if forced else [s for s in _available(b) if b.in_swarm(s.name)]
+        weights = [(s.name, s.weight * shares.get(s.family, 0.06)) for s in kinds]
         for name in [forced] * 4 if forced else b.ranked("kind", weights)[:6]:
             with b.attempt(), b.inside(b.ask(name)):
                 if b.use(name):

@@ -39,6 +39,11 @@ class Case:
     """The user's file, whose folder is importable while the case runs."""
 
     @property
+    def lines(self) -> int:
+        """How many are not blank."""
+        return sum(bool(line.strip()) for line in self.source.splitlines())
+
+    @property
     def has_kernel(self) -> bool:
         """Whether it seems to define a Triton kernel."""
         return "triton" in self.source and "jit" in self.source

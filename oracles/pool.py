@@ -10,7 +10,7 @@ from oracles.process import Limits, Worker, Zygote
 from oracles.target import Build, Target
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
-_CASES_PER_WORKER = 250
+_CASES_PER_WORKER = 500
 _GROWTH_PER_WORKER = 1536 << 20
 
 

@@ -23,13 +23,14 @@ from oracles.channel import Channel
 from oracles.target import Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or importing Inductor spoils CUDA for forks
     "TORCHINDUCTOR_COMPILE_THREADS": "1",
     "OMP_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONHASHSEED": "0",
+    "SYMPY_CACHE_SIZE": "20000",  # programs share most of their symbolic expressions
     "TRITON_INTERPRET": "0",  # Dynamo does not trace interpreted kernels
 }
 _DISK_FULL = "No space left on device|Disk quota exceeded"
@@ -68,7 +69,7 @@ class Zygote:
         start = "cold" if target.patches else "warm"
         script = str(Path(__file__).parent / "worker" / "zygote.py")
         arguments = [str(theirs.fileno()), target.device.value, str(self._folder), start]
-        environment = os.environ | _ENVIRONMENT | {"TMPDIR": str(self._folder)}
+        environment = os.environ | ENVIRONMENT | {"TMPDIR": str(self._folder)}
         if target.device in (Device.EMULATED, Device.CPU):
             environment["CUDA_VISIBLE_DEVICES"] = ""
         if target.device is Device.CPU:  # Inductor's precompiled headers take long to build

@@ -1,7 +1,7 @@
 """What an oracle says about one case on one target."""
 
 import enum
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 
@@ -63,6 +63,8 @@ class Outcome:
     """Which autotune config won, counted in the order that the eager side met them."""
     reached: tuple[str, ...] = ()
     """Coverage points that the worker had not reported before."""
+    seconds: dict[str, float] = field(default_factory=dict, compare=False)
+    """The time of the `eager` runs, of the `back ends`, and of the rest of the `compiled` runs."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

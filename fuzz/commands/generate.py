@@ -11,7 +11,7 @@ from oracles.target import Device
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "seed", "focus", "plugin", "shard")
+    options.add(parser, *options.PROGRAM_OPTIONS, "shard")
     parser.set_defaults(programs=None)
     parser.add_argument("--count", type=options.whole_number(1), default=1, metavar="N")
     parser.add_argument(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from corpus import Corpus, Entry
 from fuzz import checking, console, findings, options, signatures
-from fuzz.lab import Judgement, Lab
+from fuzz.lab import Lab
 from fuzz.lookup import Lookup
 from fuzz.minimizer.problem import Problem
 from fuzz.minimizer.reduce import reduce
@@ -45,10 +45,6 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     return 0
 
 
-def _lines(judgement: Judgement) -> int:
-    return len(judgement.case.source.splitlines())
-
-
 def _file(lab: Lab, args: argparse.Namespace, deadline: Callable[[], float]) -> list[object]:
     original = checking.check_file(lab, args.source)
     if not original.verdict.differs:
@@ -68,12 +64,12 @@ def _file(lab: Lab, args: argparse.Namespace, deadline: Callable[[], float]) -> 
         reduction = reduce(problem, None)
     except Cancelled:
         console.write_text(output, problem.best.case.source)
-        print(f"Stopped at {_lines(problem.best)} lines, which are in {output}")
+        print(f"Stopped at {problem.best.case.lines} lines, which are in {output}")
         raise
     result = reduction.judgement
     console.write_text(output, result.case.source)
     ending = "" if reduction.finished else " when the time ran out"
-    print(f"{_lines(original)} lines became {_lines(result)}{ending}: {output}")
+    print(f"{original.case.lines} lines became {result.case.lines}{ending}: {output}")
     for symptom, case in others.items():
         path = output.with_suffix(f".{signatures.identifier(symptom)}.py")
         console.write_text(path, case.source)
@@ -117,15 +113,13 @@ def _entry(
     reduction = reduce(Problem(lab, original, width, deadline), _recipe(entry))
     result = reduction.judgement
     entry = replace(findings.described(entry, lab, result), minimized=reduction.finished)
-    if reduction.finished:
+    if reduction.finished and not entry.known_as:
         entry = replace(entry, group=result.group)
-    if reduction.recipe is not None and not entry.features:
-        entry = replace(entry, features=sorted(generate(reduction.recipe).feature_names))
+    if reduction.recipe is not None:
+        entry = replace(entry, triggers=[sorted(generate(reduction.recipe).feature_names)])
     entry = corpus.add(entry, findings.files_of(lab, result), replaces=True)
-    return (
-        entry,
-        f"{_lines(original)} lines became {_lines(result)} in {time.monotonic() - started:.0f} s",
-    )
+    seconds = time.monotonic() - started
+    return entry, f"{original.case.lines} lines became {result.case.lines} in {seconds:.0f} s"
 
 
 def _recipe(entry: Entry) -> Recipe | None:

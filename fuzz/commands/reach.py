@@ -20,7 +20,7 @@ Parts = dict[str, dict[str, list[str]]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "seed", "programs", "focus", "plugin", "json", *options.TARGET_OPTIONS)
+    options.add(parser, "programs", *options.PROGRAM_OPTIONS, "json", *options.TARGET_OPTIONS)
     parser.add_argument("--corpus", type=Path, metavar="DIR", help="keep the findings here")
     parser.set_defaults(seed=0, programs=2000, shard=(1, 1))
 

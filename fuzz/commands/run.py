@@ -19,10 +19,8 @@ _WIND_DOWN_SECONDS = 4.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(
-        parser, "time", "programs", "seed", "focus", "plugin", "shard", "no-minimize", "fail-on"
-    )
-    options.add(parser, "corpus", "json", *options.TARGET_OPTIONS)
+    options.add(parser, "time", "programs", *options.PROGRAM_OPTIONS, "shard", "no-feedback")
+    options.add(parser, "no-minimize", "fail-on", "corpus", "json", *options.TARGET_OPTIONS)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
@@ -36,9 +34,10 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     progress = console.Progress()
 
     def announce(event: str, finding: Finding) -> None:
-        what = finding.judgement.title if event == "found" else f"{_lines(finding)} lines"
-        label = "known" if finding.known else "new"
-        what = f"({label}) {what}" if event == "found" else what if event == "minimized" else ""
+        what = {
+            "found": f"({'known' if finding.known else 'new'}) {finding.judgement.title}",
+            "minimized": f"{finding.judgement.case.lines} lines",
+        }.get(event)
         progress.say(
             f"[{time.monotonic() - started:4.0f}s] {finding.id} {event} {console.one_line(what)}"
         )
@@ -100,10 +99,6 @@ def _status(campaign: Campaign) -> str:
     )
 
 
-def _lines(finding: Finding) -> int:
-    return sum(bool(line.strip()) for line in finding.judgement.case.source.splitlines())
-
-
 def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> str:
     tally, findings = campaign.tally, campaign.findings
     apart = {
@@ -120,6 +115,8 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
     lines.append(
         f"Saved in {corpus.folder}. Next: {console.command('show', findings[0].id, *where)}"
     )
+    if known_as := next(filter(None, (finding.known_as for finding in findings)), None):
+        lines.append(f"For the cause of a bundled bug: {console.command('show', known_as)}")
     if unfinished := sum(not finding.is_minimized for finding in findings):
         rest = console.command("minimize", corpus.folder, *options.target_words(campaign.lab.setup))
         lines.append(f"To minimize the remaining {unfinished}: {rest}")

@@ -80,6 +80,15 @@ def unwrap_blocks(text: Text) -> Edits:
             yield [Splice(*text.lines(node, node), text.block_at(block, node))]
 
 
+def hollow_functions(text: Text) -> Edits:
+    """Make a function return its first argument, so that all it used is free to go."""
+    for function in text.nodes(ast.FunctionDef):
+        given = [p.arg for p in function.args.args if p.arg not in ("self", "cls", "ctx")]
+        if given and function.name != "scenario" and not _is_kernel(function):
+            first, last = function.body[0], function.body[-1]
+            yield [Splice(*text.lines(first, last), f"{text.indent(first)}return {given[0]}\n")]
+
+
 def drop_decorators(text: Text) -> Edits:
     for node in text.nodes(ast.FunctionDef, ast.ClassDef):
         for decorator in node.decorator_list:
@@ -283,7 +292,7 @@ def drop_comments(text: Text) -> Edits:
 
 
 TIERS: tuple[tuple[Pass, ...], ...] = (
-    (drop_comments, drop_runs, drop_statements, unwrap_blocks, drop_decorators),
+    (drop_comments, drop_runs, drop_statements, hollow_functions, unwrap_blocks, drop_decorators),
     (drop_items, simplify_grids, drop_parameters, simplify_tensors, lift_iterables, lift_operands),
     (
         inline_functions,

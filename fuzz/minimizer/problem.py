@@ -16,6 +16,8 @@ R = TypeVar("R")
 
 SUBTLE_KINDS = "aliasing", "zero sign"
 """Differences that have causes of their own, so a reduction never moves to or from them."""
+STEADY_WIDTH = 2
+"""Up to this width a reduction takes the same steps. Beyond it, it also combines edits."""
 
 
 class OutOfTime(Exception):
@@ -57,7 +59,7 @@ class Problem:
 
         Gives ever fewer of their labels, to be combined and passed to `first`.
         """
-        listed = list(candidates) if self._width > 2 else []
+        listed = list(candidates) if self._width > STEADY_WIDTH else []
         fails = self._map(self._on_target, [source for _, source in listed])
         good = [label for label, source in listed if fails[source]]
         return [good[: len(good) >> halvings] for halvings in range(3) if len(good) >> halvings > 1]

@@ -55,12 +55,9 @@ def case_of(corpus: Corpus, entry: Entry) -> Case:
 
 def facts(entry: Entry) -> dict[str, str]:
     """What there is to say about an entry besides its case and its evidence."""
-    index = (entry.recipe or {}).get("index")
-    origin = (
-        entry.origin
-        if entry.seed is None
-        else f"{entry.origin}, seed {entry.seed}, program {index}"
-    )
+    origin = entry.origin if entry.seed is None else f"{entry.origin}, seed {entry.seed}"
+    if recipe := entry.recipe:
+        origin += f", {'a variant of ' * bool(recipe.get('favoured'))}program {recipe.get('index')}"
     said = {
         "verdict": entry.verdict,
         "stage": entry.stage,
@@ -70,6 +67,7 @@ def facts(entry: Entry) -> dict[str, str]:
         "origin": origin,
         "hits": entry.hits,
         "minimized": "yes" if entry.minimized else "no",
+        "known as": entry.known_as,
         "cause": entry.cause,
         "upstream": entry.upstream,
     }

@@ -6,6 +6,7 @@ Cases get the real `torch.compile`, so this hooks the two wrapper classes behind
 
 import contextlib
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -30,6 +31,7 @@ class Backends:
         self.stage = Stage.DYNAMO
         """The last stage that any graph was sent through."""
         self.graphs = 0
+        self.seconds = 0.0
         self.zero_signs_hold = True
         self._limit = limit or Stage.INDUCTOR
         self._announce = announce
@@ -51,9 +53,13 @@ class Backends:
             self._announce(self.stage)
             if stage is not Stage.DYNAMO and _leaves_zero_signs_open(graph):
                 self.zero_signs_hold = False
-            if stage is asked:
-                return stock(wrapper, graph, inputs, **options)
-            return torch._dynamo.lookup_backend(stage.backend)(graph, inputs)
+            started = time.monotonic()
+            try:
+                if stage is asked:
+                    return stock(wrapper, graph, inputs, **options)
+                return torch._dynamo.lookup_backend(stage.backend)(graph, inputs)
+            finally:
+                self.seconds += time.monotonic() - started
 
         return compile_graph
 

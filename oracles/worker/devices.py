@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from oracles.target import Device, SetupError
+from oracles.worker import thrift
 
 if TYPE_CHECKING:
     from oracles.worker.tuning import Tuning
@@ -31,6 +32,7 @@ _LAZY_MODULES = (
     *("torch._inductor.fx_passes.mkldnn_fusion", "torch.distributed.tensor"),
     *("torch.distributed.fsdp", "torch.nested._internal.nested_tensor", "sympy.tensor.tensor"),
     *("triton.tools.tensor_descriptor", "triton.language.extra.cuda"),
+    *("torch.distributed.tensor.experimental", "torch.testing", "sympy.physics.units"),
 )
 
 
@@ -53,32 +55,13 @@ def set_up(asked: Device) -> Device:
             importlib.import_module(name)
     torch._dynamo.list_backends()
 
-    _skip_bookkeeping()
     config = torch._inductor.config
     config.autotune_local_cache = False  # would carry a winner from one run to the next
-    config.triton.autotune_pointwise = False  # one config for each generated kernel
     config.shape_padding = False  # decided by timing
-    if device is not Device.CPU:
-        config.cpp.vec_isa_ok = (
-            False  # C++ is for scalars at most, so skip the builds that probe the CPU
-        )
-        config.cpp_cache_precompile_headers = False  # would take longer than all those scalars
+    thrift.spare_torch(device)
     if HAS_TRITON:
-        from torch._inductor.runtime.triton_compat import triton_key
-
-        triton_key()  # these two hash the installed files, once a process
-    torch._inductor.codecache.torch_key()
+        thrift.spare_triton()
     return device
-
-
-def _skip_bookkeeping() -> None:
-    """Switch off work that takes time and decides no result."""
-    dynamo = torch._dynamo
-    dynamo.config.enable_cpp_symbolic_shape_guards = False  # 2.9: a C++ build for each graph
-    dynamo.config.run_gc_after_compile = False
-    dynamo.guards.profile_guard_manager = lambda *args: 0.0  # times the guards for a log line
-    for name in ("_scrubbed_inductor_config_for_logging", "_get_dynamo_config_for_logging"):
-        setattr(dynamo.utils, name, lambda: None)
 
 
 def free_gpu_memory() -> int | None:

@@ -76,8 +76,8 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
             continue
         with fixes.applied(request["fixes"]), Sides(bench, case) as sides:
             outcome = judge(sides, request["limit"] and Stage(request["limit"]))
-        if coverage:
-            outcome = replace(outcome, reached=coverage.take())
+        reached = coverage.take() if coverage else ()
+        outcome = replace(outcome, reached=reached, seconds=sides.seconds)
         channel.send({"outcome": outcome.to_json(), "healthy": devices.is_healthy(device)})
 
 

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import linecache
 import sys
+import time
 import types
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -51,6 +52,7 @@ class Sides:
 
     def __init__(self, bench: Bench, case: Case) -> None:
         self.bench, self.case = bench, case
+        self.seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self._eager_recording: script.Recorder | None = None
         self._name = f"case_{hashlib.sha256(case.source.encode()).hexdigest()[:12]}"
         self._file = bench.folder / f"{self._name}.py"  # Triton reads kernels from their file
@@ -89,10 +91,12 @@ class Sides:
             counters = torch._dynamo.utils.counters
             breaks = sum(counters["graph_break"].values())
             gave_up = any("recompile" in reason.lower() for reason in counters["unimplemented"])
+        self.seconds["compiled"] -= backends.seconds
+        self.seconds["back ends"] += backends.seconds
         alias = f"__import_{self._name}"  # left in the globals of other frames that were compiled
         for other in list(sys.modules.values()):
-            if type(other) is types.ModuleType:
-                vars(other).pop(alias, None)
+            if type(other) is types.ModuleType and alias in other.__dict__:
+                del other.__dict__[alias]
         return Side(side.facts, side.failure, backends, breaks, gave_up)
 
     def _isolated(self, *, compiles: bool) -> Context:
@@ -105,7 +109,7 @@ class Sides:
         contexts: tuple[Context, ...],
         explain: Callable[[BaseException, bool], Outcome],
     ) -> Side:
-        has_gpu = self.bench.device is Device.CUDA
+        has_gpu, started = self.bench.device is Device.CUDA, time.monotonic()
         try:
             with self._module() as module:
                 with contextlib.ExitStack() as stack:
@@ -118,6 +122,8 @@ class Sides:
                 side = Side(facts)
         except BaseException as error:  # a case may raise SystemExit too
             side = Side({}, explain(error, has_gpu))
+        spent = time.monotonic() - started
+        self.seconds["compiled" if compile is torch.compile else "eager"] += spent
         if limit := devices.limit_met(self.bench.device):
             return Side({}, Outcome(Verdict.SKIPPED, message=limit))
         return side

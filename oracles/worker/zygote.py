@@ -66,7 +66,7 @@ def _import_oracles_alone() -> None:
     sys.modules["oracles"] = importlib.util.module_from_spec(spec)
 
 
-def _cache_bytecode() -> None:
+def cache_bytecode() -> None:
     """Without bytecode, importing torch takes three times as long. Never write into the target."""
     torch = importlib.util.find_spec("torch")
     sys.dont_write_bytecode = bool(torch and torch.cached and os.path.exists(torch.cached))
@@ -81,7 +81,7 @@ def _start(asked: str, folder: Path, *, warm: bool) -> tuple["Device", dict[str,
     for module in ("torch", "numpy"):
         if importlib.util.find_spec(module) is None:
             raise SetupError(f"{module} is not installed there")
-    _cache_bytecode()
+    cache_bytecode()
     gc.disable()  # imports make many objects and no garbage
     import torch
 

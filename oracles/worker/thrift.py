@@ -1,0 +1,48 @@
+"""Switches off work in torch and Triton that takes time and decides no result.
+
+Uses the configs of Dynamo and Inductor and their cache pickler (torch 2.9 to 2.16), and Triton's
+`FileCacheManager` (3.5 to 3.9).
+"""
+
+import functools
+import threading
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from oracles.target import Device
+
+
+def spare_torch(device: Device) -> None:
+    dynamo, inductor = torch._dynamo, torch._inductor
+    dynamo.config.enable_cpp_symbolic_shape_guards = False  # 2.9: a C++ build for each graph
+    dynamo.config.run_gc_after_compile = False
+    dynamo.guards.profile_guard_manager = lambda *args: 0.0  # times the guards for a log line
+    for name in ("_scrubbed_inductor_config_for_logging", "_get_dynamo_config_for_logging"):
+        setattr(dynamo.utils, name, lambda: None)
+    inductor.codecache.FxGraphCachePickler.debug_lines = lambda *args: []  # a key's parts, to log
+    inductor.config.triton.autotune_pointwise = False  # one config for each generated kernel
+    if device is not Device.CPU:  # C++ is for scalars at most
+        inductor.config.cpp.vec_isa_ok = False  # skips the builds that probe the CPU
+        inductor.config.cpp_cache_precompile_headers = False
+    if device is not Device.CUDA:  # every compilation asks, and each time NVML is looked for
+        torch.cuda._device_count_nvml = functools.cache(torch.cuda._device_count_nvml)
+    inductor.codecache.torch_key()  # hashes the installed files, once a process
+
+
+def spare_triton() -> None:
+    from torch._inductor.runtime.triton_compat import triton_key
+    from triton.runtime.cache import FileCacheManager
+
+    FileCacheManager.put = _put
+    triton_key()  # likewise
+
+
+def _put(cache: Any, data: object, filename: str, binary: bool = True) -> str:
+    """Store a file atomically, without making and removing a folder for it as Triton does."""
+    thread = threading.get_native_id()  # unique among processes too
+    path, partial = Path(cache.cache_dir, filename), Path(cache.cache_dir, f".{thread}")
+    partial.write_bytes(data if isinstance(data, bytes) else str(data).encode())
+    partial.replace(path)
+    return str(path)
