@@ -159,11 +159,16 @@ class Lab:
     def _reference_fixes(self) -> tuple[str, ...]:
         return self.build.lacking if self.setup.against == "fixed" else ()
 
+    def alone(self) -> "Lab":
+        """A view of this lab that has no reference."""
+        view = copy.copy(self)
+        view.setup = replace(self.setup, against="none")
+        return view
+
     def on_reference(self) -> "Lab":
         """A view of this lab whose target is the reference, and that has no reference itself."""
-        view = copy.copy(self)
-        view.setup, view._target = replace(self.setup, against="none"), self._reference
-        view._target_fixes = self._reference_fixes
+        view = self.alone()
+        view._target, view._target_fixes = self._reference, self._reference_fixes
         return view
 
     def search(self, case: Case) -> tuple[Outcome, list[str]]:

@@ -21,6 +21,8 @@ from oracles.verdict import Outcome, Verdict
 
 _SECOND_LOOKS = 4
 """How many hits of one crash a timed campaign shows to the fixed implementation."""
+_RELEARN_AT = 4, 16, 64, 256
+"""A crash that gets so many hits may have a trigger that the steering has yet to learn."""
 
 
 class Triage:
@@ -56,6 +58,11 @@ class Triage:
     ) -> Finding | None:
         """Make a finding of a failure, or count it as a hit. Most graph breaks are neither."""
         if repeated := self._plain_repeat(case, outcome, recipe):
+            if self._plan.adaptive and recipe is not None and repeated.hits in _RELEARN_AT:
+                problem = Problem(self._lab.alone(), Judgement(case, outcome))
+                needed = generate(self._needed(problem, recipe)).feature_names
+                with self._lock:
+                    repeated.triggers.add(needed)
             return repeated
         if outcome.verdict is Verdict.GRAPH_BREAK:
             reference = self._lab.reference(case, outcome)
@@ -100,17 +107,22 @@ class Triage:
             self._guesses.add(trigger)
         self._steering.avoid(trigger)
 
+    def _needed(self, problem: Problem, recipe: Recipe) -> Recipe:
+        """The recipe with no feature to spare. What is left of it is a trigger."""
+        with self._lock:  # guesses depend on what came before, which a fixed list must not
+            guesses = sorted(map(sorted, self._guesses), key=len) if self._plan.adaptive else []
+        recipe = mute_features(problem, recipe, map(frozenset, guesses))
+        self._learn(generate(recipe).feature_names)
+        return recipe
+
     def _blame(
         self, judgement: Judgement, recipe: Recipe
     ) -> tuple[Judgement, Recipe, frozenset[str]]:
         """Wrong results all look alike, so each is named after the features that it needs."""
-        with self._lock:  # guesses depend on what came before, which a fixed list must not
-            guesses = sorted(map(sorted, self._guesses), key=len) if self._plan.adaptive else []
         problem = Problem(self._lab, judgement)
-        recipe = mute_features(problem, recipe, map(frozenset, guesses))
+        recipe = self._needed(problem, recipe)
         program, best = generate(recipe), problem.best
         outcome = self._lab.earliest(best.case, best.outcome)
-        self._learn(program.feature_names)
         case = with_blame(best.case, blame(program, outcome))
         return replace(best, case=case, outcome=outcome), recipe, program.feature_names
 

@@ -9,10 +9,6 @@ from oracles.case import Case
 from oracles.verdict import Stage, Verdict
 
 
-def lines(judgement):
-    return sum(bool(line.strip()) for line in judgement.case.source.splitlines())
-
-
 def long_script(culprits):
     layers = "".join(
         f"class Layer{n}(torch.nn.Module):\n"
@@ -43,8 +39,8 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_lab):
     reduction = reduce(Problem(faulty_lab, original, width=2), recipe)
     result = reduction.judgement
     assert reduction.finished
-    assert lines(original) > 45
-    assert lines(result) <= 7
+    assert original.case.lines > 45
+    assert result.case.lines <= 7
     assert ".sigmoid()" in result.case.source
     assert 'backend="eager"' in result.case.source
     assert (result.verdict, result.outcome.stage) == (Verdict.WRONG, Stage.DYNAMO)
@@ -94,6 +90,11 @@ def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
     [
         (passes.drop_statements, "if a:\n    b()\n", "if a:\n    pass\n"),
         (passes.unwrap_blocks, "with a:\n    b()  # ü\n    c()\n", "b()  # ü\nc()\n"),
+        (
+            passes.hollow_functions,
+            "def f(self, a):\n    b = g(a)\n    return b\n",
+            "def f(self, a):\n    return a\n",
+        ),
         (passes.drop_decorators, "@a(\n    1,\n)\ndef f(): ...\n", "def f(): ...\n"),
         (passes.drop_items, 'f("ü", k=1, j=2)\n', 'f("ü", j=2)\n'),
         (passes.drop_items, "x = {1: 2, 3: 4}\n", "x = {1: 2}\n"),
