@@ -91,6 +91,26 @@ _form(
     ),
     named=False,
 )
+_form(
+    "constructor",
+    "{f} = {C}",
+    0.4,
+    _class("def __new__(cls, v):\n        return v * cls.gain"),
+    named=False,
+)
+_form(
+    "unbound-method",
+    "{f} = functools.partial({C}.scale, {C}())",
+    0.4,
+    _class(f"def scale{_METHOD}"),
+    named=False,
+)
+_form(
+    "from-property",
+    "{f} = {C}().scale",
+    0.4,
+    _class("@property\n    def scale(self):\n        return lambda v: v * self.gain"),
+)
 _form("operator", "{f} = functools.partial(operator.mul, {k})", named=False)
 _form("random-seeded", "{f} = lambda v: v * (random.random() < 2) * {k}", 0.2, pure=False)
 _form("builtin", "{f} = abs", 0.5)

@@ -114,9 +114,9 @@ _holder(
 )
 _holder(
     "metaclass",
-    f"class {{C}}(type):\n    level = {IT}\n\nclass {{h}}(metaclass={{C}}):\n    pass",
-    _LEVEL,
-    f"{{C}}.level = {IT}",
+    f"class {{C}}(type):\n    level = [{IT}]\n\nclass {{h}}(metaclass={{C}}):\n    pass",
+    f"{_LEVEL}[0]",  # in a list, or a function would be bound to the class
+    f"{{C}}.level = [{IT}]",
     0.4,
 )
 _holder("module-attribute", _instance(bases="(torch.nn.Module)"), _LEVEL, weight=2)
@@ -190,6 +190,84 @@ _holder(
     "{h}.get()",
     f"{{h}}.set({IT})",
     0.2,
+)
+_holder(
+    "attribute-dict",
+    "class {C}(dict):\n    def __getattr__(self, name):\n        if name not in self:\n"
+    "            raise AttributeError(name)\n        return self[name]\n\n"
+    f"{{h}} = {{C}}(level={IT})",
+    _LEVEL,
+    f'{{h}}["level"] = {IT}',
+    0.6,
+)
+_holder(
+    "frozen-dataclass",
+    f"@dataclasses.dataclass(frozen=True)\nclass {{C}}:\n    level: object\n\n{{h}} = {{C}}({IT})",
+    _LEVEL,
+    f'object.__setattr__({{h}}, "level", {IT})',
+    0.4,
+)
+_holder(
+    "super",
+    "class {C}Base:\n    def get(self):\n        return self.level\n\n"
+    + _instance("def get(self):\n        return super().get()", "({C}Base)"),
+    "{h}.get()",
+    f"{_LEVEL} = {IT}",
+    0.5,
+)
+_holder(
+    "class-method",
+    f"{_CLASS}\n\n    @classmethod\n    def get(cls):\n        return cls.level",
+    "{C}.get()",
+    f"{{C}}.level = {IT}",
+    0.5,
+)
+_holder(
+    "method-owner",
+    _instance("def get(self):\n        return self.level") + "\n{h} = {h}.get",
+    "{h}()",
+    f"{{h}}.__self__.level = {IT}",
+    0.5,
+)
+_holder(
+    "foreign-global",
+    f"{{h}} = types.FunctionType((lambda: level).__code__, dict(globals(), level={IT}))",
+    "{h}()",
+    f'{{h}}.__globals__["level"] = {IT}',
+    0.6,
+)
+_holder(
+    "enum-member",
+    f"class {{C}}(enum.Enum):\n    ONLY = 1\n\n{{h}} = {{C}}.ONLY\n{_LEVEL} = {IT}",
+    _LEVEL,
+    weight=0.3,
+)
+_holder(
+    "submodule-attribute",
+    f"{{h}} = torch.nn.Sequential(torch.nn.ReLU())\n{{h}}[0].level = {IT}",
+    "{h}[0].level",
+    weight=0.7,
+)
+_holder(
+    "named-tuple",
+    f'{{h}} = collections.namedtuple("Settings", "levels")([{IT}])',
+    "{h}.levels[0]",
+    weight=0.4,
+)
+_holder(
+    "list-subclass", f"class {{C}}(list):\n    pass\n\n{{h}} = {{C}}([{IT}])", "{h}[0]", "", 0.4
+)
+_holder("container-attribute", _instance(bases="(collections.OrderedDict)"), _LEVEL, weight=0.4)
+_holder("user-dict", f"{{h}} = collections.UserDict(level={IT})", '{h}["level"]', weight=0.4)
+_holder(
+    "chain-map",
+    f"{{h}} = collections.ChainMap(dict(), dict(level={IT}))",
+    '{h}["level"]',
+    weight=0.3,
+)
+_holder("dict-tuple-key", f"{{h}} = {{{{(1, None): {IT}}}}}", "{h}[1, None]", weight=0.4)
+_holder(
+    "dict-class-key", f"{{h}} = {{{{int: 0, torch.Tensor: {IT}}}}}", "{h}[torch.Tensor]", "", 0.4
 )
 
 

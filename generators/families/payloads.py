@@ -26,7 +26,7 @@ class Payload:
 PAYLOADS: Group[[], Payload] = Group("payload")
 
 
-def _payload(
+def add_payload(
     label: str,
     before: str,
     changes: dict[str, str],
@@ -56,62 +56,64 @@ def _payload(
 _SCALED = {"scaled": f"{{t}} * {IT}"}
 _NUMERIC = _SCALED | {"returned": IT, "branch": f"{{t}} + 1 if {IT} > 2 else {{t}} - 1"}
 _TYPED = {"type": f"type({IT}).__name__", "returned": IT, "full": f"torch.full((2,), {IT})"}
-_payload("int", "2", {"other": "7", "zero": "0", "negative": "-2"}, _NUMERIC, 5)
-_payload("float", "2.0", {"other": "7.5", "nan": "math.nan", "infinite": "math.inf"}, _NUMERIC, 3)
-_payload("one", "1", {"float": "1.0", "bool": "True"}, _TYPED)
-_payload("same-hash", "-1", {"int": "-2"}, _NUMERIC, 0.3)
-_payload("bool", "True", {"false": "False"}, {"branch": f"{{t}} + 1 if {IT} else {{t}} - 1"})
-_payload(
+add_payload("int", "2", {"other": "7", "zero": "0", "negative": "-2"}, _NUMERIC, 5)
+add_payload(
+    "float", "2.0", {"other": "7.5", "nan": "math.nan", "infinite": "math.inf"}, _NUMERIC, 3
+)
+add_payload("one", "1", {"float": "1.0", "bool": "True"}, _TYPED)
+add_payload("same-hash", "-1", {"int": "-2"}, _NUMERIC, 0.3)
+add_payload("bool", "True", {"false": "False"}, {"branch": f"{{t}} + 1 if {IT} else {{t}} - 1"})
+add_payload(
     "zero",
     "0.0",
     {"negative": "-0.0"},
     {"divisor": f"({{t}}.abs() + 1) / {IT}", "copysign": f"math.copysign(1, {IT})", "returned": IT},
 )
-_payload(
+add_payload(
     "close-float",
     "1.0",
     {"next": "1 + 2**-40"},
     {"magnified": f"{{t}}.double() * (({IT} - 1) * 2**40)"},
 )
-_payload(
+add_payload(
     "complex",
     "complex(1, 2)",
     {"imaginary": "complex(1, 5)", "real": "complex(3, 2)"},
     {"parts": f"{{t}} * {IT}.real + {IT}.imag", "returned": IT},
     0.5,
 )
-_payload(
+add_payload(
     "nan-complex",
     "complex(math.nan, 2)",
     {"imaginary": "complex(math.nan, 5)"},
     {"part": f"{{t}} + {IT}.imag"},
     0.3,
 )
-_payload(
+add_payload(
     "optional",
     "None",
     {"number": "3", "zero": "0", "false": "False"},
     {"test": f"{{t}} + ({IT} is None)", "returned": IT},
 )
-_payload(
+add_payload(
     "text",
     '"sum"',
     {"other": '"max"', "longer": '"sums"', "bytes": 'b"sum"'},
     {"test": f'{{t}} + ({IT} == "sum")', "length": f"{{t}} + len({IT})", "upper": f"{IT}.upper()"},
 )
-_payload(
+add_payload(
     "dtype",
     "torch.float32",
     {"other": "torch.float64"},
     {"cast": f"{{t}}.to({IT})", "size": f"{IT}.itemsize"},
 )
-_payload(
+add_payload(
     "device", 'torch.device("cpu")', {"other": 'torch.device("meta")'}, {"type": f"{IT}.type"}, 0.3
 )
-_payload(
+add_payload(
     "numpy-scalar", "np.float32(2)", {"value": "np.float32(5)", "type": "np.int64(2)"}, _SCALED, 0.3
 )
-_payload(
+add_payload(
     "numpy-array",
     "np.arange(3.0)",
     {
@@ -123,7 +125,7 @@ _payload(
     {"tensor": f"torch.from_numpy({IT}) * 2", "numpy": f"{IT} + 1"},
     0.4,
 )
-_payload(
+add_payload(
     "enum",
     "{C}.LOW",
     {"other": "{C}.HIGH"},
@@ -135,7 +137,7 @@ _payload(
     support="class {C}(enum.Enum):\n    LOW = 2\n    HIGH = 5",
 )
 
-_payload(
+add_payload(
     "int-subclass",
     "{C}(2)",
     {"other": "{C}(5)", "plain": "2"},
@@ -143,7 +145,7 @@ _payload(
     0.4,
     support="class {C}(int):\n    pass",
 )
-_payload(
+add_payload(
     "dispatch-keys",
     "torch.DispatchKeySet(torch.DispatchKey.CPU)",
     {"other": "torch.DispatchKeySet(torch.DispatchKey.Meta)"},
@@ -159,7 +161,7 @@ _SEQUENCE = {
     "contains": f"{{t}} + (4 in {IT})",
     "type": f"type({IT}).__name__",
 }
-_payload(
+add_payload(
     "tuple",
     "(1, 2)",
     {
@@ -178,23 +180,23 @@ _GROWS = {
     "reverse": f"{IT}.reverse()",
     "pop": f"{IT}.pop()",
 }
-_payload("list", "[1, 2]", _GROWS, _SEQUENCE, 2)
-_payload("deque", "collections.deque([1, 2])", _GROWS, _SEQUENCE, 0.5)
-_payload(
+add_payload("list", "[1, 2]", _GROWS, _SEQUENCE, 2)
+add_payload("deque", "collections.deque([1, 2])", _GROWS, _SEQUENCE, 0.5)
+add_payload(
     "empty",
     "[]",
     {"filled": f"{IT}.append(4)", "tuple": "()"},
     {"truth": f"{{t}} + bool({IT})", "type": _SEQUENCE["type"]},
     0.5,
 )
-_payload(
+add_payload(
     "range",
     "range(3)",
     {"stop": "range(5)", "step": "range(0, 5, 2)", "start": "range(1, 3)"},
     _SEQUENCE,
     0.7,
 )
-_payload(
+add_payload(
     "slice",
     "slice(0, 2)",
     {"stop": "slice(0, 1)", "step": "slice(0, 2, 2)"},
@@ -206,14 +208,14 @@ _MEMBERS = {
     "length": _SEQUENCE["length"],
     "sorted": f"sorted({IT})",
 }
-_payload(
+add_payload(
     "set",
     "{1, 2}",
     {"add": f"{IT}.add(4)", "other": "{1, 4}", "discard": f"{IT}.discard(1)"},
     _MEMBERS,
 )
-_payload("frozenset", "frozenset([1, 2])", {"other": "frozenset([1, 4])"}, _MEMBERS, 0.4)
-_payload("keys", "{1: 0, 2: 0}.keys()", {"other": "{1: 0, 4: 0}.keys()"}, _MEMBERS, 0.3)
+add_payload("frozenset", "frozenset([1, 2])", {"other": "frozenset([1, 4])"}, _MEMBERS, 0.4)
+add_payload("keys", "{1: 0, 2: 0}.keys()", {"other": "{1: 0, 4: 0}.keys()"}, _MEMBERS, 0.3)
 _ENTRIES = {
     "value": f'{IT}["a"] = 5',
     "added": f'{IT}["c"] = 5',
@@ -228,8 +230,8 @@ _LOOKUPS = {
     "length": _SEQUENCE["length"],
     "keywords": f"(lambda **given: list(given))(**{IT})",
 }
-_payload("dict", "dict(a=1, b=2)", _ENTRIES, _LOOKUPS, 3)
-_payload(
+add_payload("dict", "dict(a=1, b=2)", _ENTRIES, _LOOKUPS, 3)
+add_payload(
     "ordered-dict",
     "collections.OrderedDict(a=1, b=2)",
     _ENTRIES | {"moved": f'{IT}.move_to_end("a")'},
@@ -237,7 +239,7 @@ _payload(
 )
 
 _CALLED = {"called": f"{IT}({{t}})"}
-_payload(
+add_payload(
     "function",
     "(lambda v, k=2: v * k)",
     {
@@ -249,34 +251,34 @@ _payload(
     _CALLED,
     2,
 )
-_payload(
+add_payload(
     "torch-function",
     "torch.relu",
     {"other": "torch.neg", "method": "torch.Tensor.neg", "op": "torch.ops.aten.neg.default"},
     _CALLED,
 )
-_payload(
+add_payload(
     "builtin",
     "max",
     {"other": "min", "operator": "operator.add"},
     {"called": f"{{t}} * {IT}(2, 3)"},
     0.5,
 )
-_payload(
+add_payload(
     "closure",
     "{C}(2)",
     {"cell": "{C}(5)"},
     _CALLED,
     support="def {C}(gain):\n    return lambda v: v * gain",
 )
-_payload(
+add_payload(
     "cached-function",
     "functools.cache(lambda n: n + 1)",
     {"other": "functools.cache(lambda n: n * 5)"},
     {"called": f"{{t}} * {IT}(2)"},
     0.5,
 )
-_payload(
+add_payload(
     "partial",
     "functools.partial(torch.add, other=2)",
     {
@@ -285,7 +287,7 @@ _payload(
     },
     _CALLED,
 )
-_payload(
+add_payload(
     "partial-argument",
     "functools.partial(operator.mul, 2)",
     {"other": "functools.partial(operator.mul, 5)"},
@@ -297,14 +299,14 @@ _GAINS = (
     "    def scale(self, v):\n        return v * self.gain\n\n"
     "    def shift(self, v):\n        return v + self.gain"
 )
-_payload(
+add_payload(
     "method",
     "{C}(2).scale",
     {"owner": "{C}(5).scale", "function": "{C}(2).shift"},
     _CALLED,
     support=_GAINS,
 )
-_payload(
+add_payload(
     "object",
     "{C}(2)",
     {
@@ -315,18 +317,18 @@ _payload(
     {"method": f"{IT}.scale({{t}})", "exact-type": f"{{t}} + (type({IT}) is {{C}}) + {IT}.gain"},
     support=_GAINS,
 )
-_payload(
+add_payload(
     "class",
     "int",
     {"other": "float"},
     {"called": f"{IT}(2.5)", "isinstance": f"{{t}} + isinstance(1, {IT})"},
     0.5,
 )
-_payload("python-module", "math", {"other": "operator"}, {"pow": f"{IT}.pow(2, 3)"}, 0.3)
-_payload("layer", "torch.nn.ReLU()", {"other": "torch.nn.Hardtanh()"}, _CALLED, 0.5)
+add_payload("python-module", "math", {"other": "operator"}, {"pow": f"{IT}.pow(2, 3)"}, 0.3)
+add_payload("layer", "torch.nn.ReLU()", {"other": "torch.nn.Hardtanh()"}, _CALLED, 0.5)
 
 _GRID = "torch.arange(4.0, device=device).reshape(2, 2)"
-_payload(
+add_payload(
     "tensor",
     _GRID,
     {
@@ -353,7 +355,7 @@ _payload(
     },
     5,
 )
-_payload(
+add_payload(
     "tensor-list",
     f"[{_GRID}, {_GRID} + 1]",
     {

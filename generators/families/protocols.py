@@ -1,27 +1,12 @@
 """Generators, context managers, exceptions and closure cells, with their order of events logged."""
 
-import textwrap
-
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
+from generators.families.events import indent, new_log
 from generators.features import statement
 from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 from generators.values import Range
-
-
-def _log(b: Builder) -> str:
-    """A list that outlives the trace and is compared at the end."""
-    name = b.name("log")
-    b.emit(
-        b.variant("log", {"global": Place.MODULE, "argument": Place.ARGUMENT}), f"{name} = []", name
-    )
-    b.show(name)
-    return name
-
-
-def _indent(code: str) -> str:
-    return textwrap.indent(code, "    ")
 
 
 def _generator(b: Builder, log: str, depth: int = 0) -> str:
@@ -37,10 +22,10 @@ def _generator(b: Builder, log: str, depth: int = 0) -> str:
             body = f"last = yield from {_generator(b, log, 1)}(v)\nyield last\n{body}"
     if b.maybe("generator.catches", 0.25):
         body = (
-            f'try:\n{_indent(body)}\nexcept {b.pick("ValueError", "KeyError")}:\n    yield "caught"'
+            f'try:\n{indent(body)}\nexcept {b.pick("ValueError", "KeyError")}:\n    yield "caught"'
         )
     if b.maybe("generator.finally", 0.35):
-        body = f'try:\n{_indent(body)}\nfinally:\n    {log}.append("{name} closed")'
+        body = f'try:\n{indent(body)}\nfinally:\n    {log}.append("{name} closed")'
     if b.maybe("generator.logs", 0.2):
         body = f'{log}.append("started")\n{body}'
     endings = {
@@ -50,7 +35,7 @@ def _generator(b: Builder, log: str, depth: int = 0) -> str:
         "raises": "\nraise KeyError",
     }
     body += b.variant("generator-end", endings)
-    b.define(f"def {name}(v):\n{_indent(body)}", name)
+    b.define(f"def {name}(v):\n{indent(body)}", name)
     return name
 
 
@@ -71,7 +56,7 @@ _DRIVES = {
 @statement("wrappers", 4)
 def drive_generator(b: Builder) -> None:
     """Take a generator through its protocol, in the trace, across a break, or after it escapes."""
-    t, log, g = b.plain_tensor(), _log(b), b.name("gen")
+    t, log, g = b.plain_tensor(), new_log(b), b.name("gen")
     b.emit(Place.BODY, f"{g} = {_generator(b, log)}({t})", g, writes=(log,))
     place = Place.BODY
     for turn in range(b.pick(1, 2, 3, 4)):
@@ -138,7 +123,7 @@ def _raising(b: Builder) -> str:
 @statement("wrappers", 3)
 def guarded_block(b: Builder) -> None:
     """Nest `with` and `try` blocks around a statement that may raise."""
-    t, log, result = b.plain_tensor(), _log(b), b.name("seen")
+    t, log, result = b.plain_tensor(), new_log(b), b.name("seen")
     block = f"{result} = {t} * 2\n{maybe_break(b, 'block.across-break', 0.1)}{_raising(b)}"
     for _ in range(b.pick(1, 1, 2)):
         with b.inside(b.ask("layer")):
@@ -159,7 +144,7 @@ def guarded_block(b: Builder) -> None:
             layer = b.variant("block", layers, 0.9)
             if "MANAGER" in layer:
                 layer = layer.replace("MANAGER", f"{_manager(b, log)}({t})")
-            block = layer.format(_indent(block))
+            block = layer.format(indent(block))
     details = {
         "type": "type(error).__name__",
         "context": "type(error.__context__).__name__, type(error.__cause__).__name__",
@@ -167,7 +152,7 @@ def guarded_block(b: Builder) -> None:
         "exc-info": "sys.exc_info()[0].__name__",
     }
     handler = f"except Exception as error:\n    {result} = {b.variant('caught', details, 0.3)}"
-    b.emit(Place.BODY, f"try:\n{_indent(block)}\n{handler}", result, writes=(log,))
+    b.emit(Place.BODY, f"try:\n{indent(block)}\n{handler}", result, writes=(log,))
     b.show(result)
 
 

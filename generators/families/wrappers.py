@@ -83,6 +83,48 @@ def callable_class(b: Builder, f: Function) -> Function:
     )
 
 
+@WRAPPERS.add(1)
+def decorator_class(b: Builder, f: Function) -> Function:
+    """`update_wrapper` copies the wrapped object's attributes too, so `inner` is set after it."""
+    source = (
+        "class {name}:\n    def __init__(self, inner):\n"
+        "        functools.update_wrapper(self, inner)\n        self.inner = inner\n\n"
+        f"    def __call__(self, {_ARGS}):\n        return self.inner({_ARGS}) + 1"
+    )
+    cls = _support(b, "Decorated", source)
+    return _layer(b, f, f"{{g}} = {cls}({{f}})", _rarely_traced(b), wrapper=True)
+
+
+@WRAPPERS.add(0.7)
+def proxy(b: Builder, f: Function) -> Function:
+    source = (
+        "class {name}:\n    def __init__(self, target):\n        self.target = target\n\n"
+        "    def __getattr__(self, name):\n        return getattr(self.target, name)\n\n"
+        f"    def __call__(self, {_ARGS}):\n        return self.target({_ARGS}) + 1"
+    )
+    return _layer(b, f, f"{{g}} = {_support(b, 'Proxy', source)}({{f}})", named=False)
+
+
+@WRAPPERS.add(1)
+def counting(b: Builder, f: Function) -> Function:
+    """Keeps state on itself, which decides what it adds."""
+    source = (
+        f"def {{g}}({_ARGS}):\n    {{g}}.calls += 1\n"
+        f"    return {{f}}({_ARGS}) + (1 if {{g}}.calls > 1 else -1)\n\n{{g}}.calls = 0"
+    )
+    return _layer(b, f, source, pure=False, named=True, wrapper=False)
+
+
+@WRAPPERS.add(0.7)
+def retrying(b: Builder, f: Function) -> Function:
+    source = (
+        f"@functools.wraps({{f}})\ndef {{g}}({_ARGS}):\n    for attempt in range(3):\n"
+        f"        try:\n            return {{{{1: {{f}}}}}}[attempt]({_ARGS}) + attempt\n"
+        "        except KeyError:\n            if attempt:\n                raise"
+    )
+    return _layer(b, f, source, named=True, wrapper=True)
+
+
 @WRAPPERS.add(5)
 def lru_cache(b: Builder, f: Function) -> Function:
     """Dynamo traces through the cache, so only a pure function of integers gets one."""
@@ -118,7 +160,7 @@ def partial(b: Builder, f: Function) -> Function:
 def partial_subclass(b: Builder, f: Function) -> Function:
     source = (
         f"class {{name}}(functools.partial):\n    def __call__(self, {_ARGS}):\n"
-        f"        return self.func({_ARGS}) + 1"
+        "        return self.func(*self.args, *args, **(self.keywords | kwargs)) + 1"
     )
     cls = _support(b, "Bound", source)
     return _layer(b, f, f"{{g}} = {cls}({{f}})", _rarely_traced(b), named=False, wrapper=False)
