@@ -50,7 +50,8 @@ def changed_under_wrappers(b: Builder) -> None:
     slot, name = hold(b, "2"), b.name("scale")
     code = f"def {name}(v):\n    return v * {slot.read}"
     f = b.add(Function(name, Range(5), pure=False, place=b.place_for(code)), code)
-    change_and_undo(b, slot.store("5"), slot.store("2"), slot.root)
+    if b.use("change.under-wrappers"):  # without it, this is one more call
+        change_and_undo(b, slot.store("5"), slot.store("2"), slot.root)
     t = b.plain_tensor(most=200)
     f = wrapped(b, f, b.pick(1, 2))
     b.derive(t, f"{f}({t})", (t.range + Range(1)) * f.gain)
@@ -161,6 +162,7 @@ def aliasing(b: Builder) -> None:
 
 
 incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-shared", "method.*")
+incidental("guards.changed-under-wrappers")
 akin("shared.container", "shared.dict", "shared.set")
 akin("shared.object", "shared.instance", "shared.module")
 overshadows("guards.aliasing", "holder.*")
