@@ -9,7 +9,8 @@ from generators.kinship import essence
 from generators.neighbours import keeping, neighbours
 from generators.recipe import statement_name
 from generators.render import output_at
-from oracles.verdict import Outcome
+from oracles.case import Case
+from oracles.verdict import Outcome, Stage
 
 
 def mute_features(
@@ -78,11 +79,11 @@ def _statement_names(program: Program) -> list[str]:
 def blame(program: Program, outcome: Outcome) -> str:
     """What a wrong result is put down to, once its program has no needless feature.
 
-    Statements before the last only supply its operands. Almost any operation can show the loss of
-    a zero's sign or of a copy, so those are put down to nothing more than that.
+    Statements before the last only supply its operands. Past Dynamo, almost any operation can show
+    the loss of a zero's sign or of a copy, so that is all the blame unless it takes a kernel.
     """
-    if outcome.kind in SUBTLE_KINDS:
-        return outcome.kind.replace(" ", "-")
+    if outcome.kind in SUBTLE_KINDS and outcome.stage is not Stage.DYNAMO:
+        return outcome.kind.replace(" ", "-") + " kernel" * Case.parse(program.source).has_kernel
     last = max(_suspects(program, outcome.where), default=0)
     needed = {name for statement, name in program.features if statement in (0, last)}
     return " ".join(essence(needed) or sorted(needed)) or "any-program"

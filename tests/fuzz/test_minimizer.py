@@ -2,11 +2,12 @@ import pytest
 
 from fuzz.minimizer import passes
 from fuzz.minimizer.problem import Problem
+from fuzz.minimizer.program import blame
 from fuzz.minimizer.reduce import reduce, with_blame
 from fuzz.minimizer.text import Text, tidied
 from generators import Recipe, generate
 from oracles.case import Case
-from oracles.verdict import Stage, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 
 
 def long_script(culprits):
@@ -147,3 +148,13 @@ def test_blame_goes_into_a_case_as_text(make_case):
     assert (blamed.hints.blame, blamed.hints.winner) == (blame, 0)
     assert with_blame(blamed, "").source == case.source
     assert with_blame(make_case("return x"), "b").hints.blame == "b"
+
+
+def test_a_lost_copy_is_one_bug_only_past_dynamo_and_apart_from_kernels():
+    def blamed(family, index, stage):
+        outcome = Outcome(Verdict.WRONG, "aliasing", stage=stage)
+        return blame(generate(Recipe(1, index, (family,))), outcome)
+
+    assert blamed("guards", 0, Stage.INDUCTOR) == blamed("item", 1, Stage.INDUCTOR) == "aliasing"
+    assert blamed("triton", 0, Stage.INDUCTOR) == "aliasing kernel"
+    assert blamed("guards", 0, Stage.DYNAMO) != blamed("wrappers", 1, Stage.DYNAMO)
