@@ -62,6 +62,10 @@ class Kernel:
     """What an autotuner needs so that its trial launches leave no trace."""
     tunable: bool = True
     in_place: bool = False
+    positional: bool = False
+    """Whether a hook counts on finding `n` among the positional arguments."""
+    changes: bool = False
+    """Whether the launcher reads a global that changes. An operator's body is not guarded."""
 
     def has(self, name: str) -> bool:
         return any(parameter.name == name for parameter in self.parameters)

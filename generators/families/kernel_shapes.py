@@ -187,7 +187,7 @@ def in_branch(b: Builder, k: Kernel) -> None:
 @STORES.add(1.5)
 def atomic(b: Builder, k: Kernel) -> None:
     require(k.source.dtype == "float32")
-    kind = b.variant("atomic", {"add": "add", "max": "max", "exchange": "xchg"}, 0.3)
+    kind = b.variant("atomic", {"add": "add", "max": "max", "min": "min", "exchange": "xchg"}, 0.35)
     k.allocate = k.allocate.replace("empty", "zeros")
     k.store = [f"tl.atomic_{kind}(out + offs, v.to(tl.float32), mask=mask)"]
     k.tuning_options = [
@@ -195,6 +195,69 @@ def atomic(b: Builder, k: Kernel) -> None:
             "undo", {"reset": 'reset_to_zero=["out"]', "restore": 'restore_value=["out"]'}, 0.3
         )
     ]
+
+
+@STORES.add(2)
+def indirect(b: Builder, k: Kernel) -> None:
+    """Ways of writing that the analysis of which arguments are written has to see through."""
+    require(k.elementwise)
+    helper = b.name("locate")
+    ways = {
+        "reversed": ["tl.store(out + (n - 1 - offs), v, mask=mask)"],
+        "through-integer": ["target = out.to(tl.int64).to(out.dtype)", _put(to="target")],
+        "returned-pointer": [f"tl.store({helper}(src, out, offs)[1], v, mask=mask)"],
+        "chosen-lanes": ["tl.store(tl.where(mask, out + offs, out), v, mask=mask)"],
+        "reshaped": [
+            "target = tl.reshape(out + offs, (2, BLOCK // 2))",
+            "tl.store(target, tl.reshape(v, target.shape), mask=tl.reshape(mask, target.shape))",
+        ],
+        "after-return": ["if tl.min(offs, 0) >= n:", "    return", _put()],
+        "cache-hint": ['tl.store(out + offs, v, mask=mask, cache_modifier=".cg")'],
+    }
+    k.store = b.variant("indirect", ways, 0.9)
+    if helper in k.store[0]:
+        source = f"def {helper}(src, out, offs):\n    return src + offs, out + offs"
+        b.emit(Place.MODULE, f"@triton.jit\n{source}", helper)
+
+
+@STORES.add(1.2)
+def some_lanes(b: Builder, k: Kernel) -> None:
+    """What the output held before shows where the kernel does not write."""
+    require(k.elementwise)
+    contents = {"constant": "torch.full_like(src, 3)", "cloned": "src.clone()"}
+    k.allocate = "out = " + b.variant("accumulator", contents)
+    k.store = [_put().replace("=mask", "=mask & (offs % 3 != 1)")]
+    k.values |= k.source.range | Range(3)
+
+
+@STORES.add(1)
+def other_type(b: Builder, k: Kernel) -> None:
+    """The kernel writes integers, flags, or the bits of floats through a view."""
+    require(k.elementwise and k.source.dtype == "float32" and k.values.held_in("float32").exact)
+    like = "out = torch.empty_like(src, dtype=torch.{})".format
+    kinds = {
+        "integers": (like("int64"), "v.to(tl.int64)", "out.float()"),
+        "flags": (like("bool"), "v > 1", "out.float()"),
+        "bits": (
+            "whole = torch.zeros_like(src)\nout = whole.view(torch.int32)",
+            "v.to(tl.float32).to(tl.int32, bitcast=True)",
+            "whole + 1",
+        ),
+    }
+    k.allocate, value, k.result = b.variant("written-type", kinds, 0.66)
+    k.store, k.values = [_put(value)], k.values + Range(1)
+
+
+@STORES.add(0.8)
+def counting(b: Builder, k: Kernel) -> None:
+    """All lanes update one integer, whose final value does not depend on their order."""
+    require(k.elementwise)
+    kind = b.variant("counter", {name: name for name in ("add", "or", "xor", "max")})
+    k.parameters.insert(2, Parameter("count", "count"))
+    k.allocate += "\ncount = torch.zeros((), dtype=torch.int32, device=src.device)"
+    k.store = [_put(), f"tl.atomic_{kind}(count + offs * 0, offs % 7 + 1, mask=mask)"]
+    k.tuning_options = ['reset_to_zero=["count"]']
+    k.result, k.values = "out + count % 8", k.values + Range(8)
 
 
 @STORES.add(1.5)
@@ -245,5 +308,6 @@ def in_place(b: Builder, k: Kernel) -> None:
     k.values += Range(1)
 
 
-incidental("undo.*", "accumulator.*", "in-place-result.*", "kernel.writes-first")
+incidental("counter.*", "undo.*", "accumulator.*", "in-place-result.*", "kernel.writes-first")
 akin("store.updating", "store.atomic", "store.accumulating", "store.in-place")
+akin("store.updating", "store.some-lanes", "store.counting")

@@ -110,6 +110,59 @@ _term(
 )
 
 
+_term(
+    "helper-global",
+    "v = {X}(v)",
+    Range(3),
+    0.5,
+    support="{X}_GAIN = tl.constexpr(3)\n\n\n" + _TWICE.replace("2", "{X}_GAIN"),
+)
+_term(
+    "global-in-default",
+    "v = {X}(v)",
+    Range(3),
+    0.2,
+    support="{X}_GAIN = tl.constexpr(3)\n\n\n"
+    "@triton.jit\ndef {X}(v, GAIN: tl.constexpr = {X}_GAIN):\n    return v * GAIN",
+)
+_term(
+    "combiner",
+    "v = v + tl.reduce(tl.arange(0, 2), 0, {X})",
+    Range(1),
+    0.4,
+    support="@triton.jit\ndef {X}(a, b):\n    return a + b",
+)
+_term(
+    "constexpr-helper",
+    "v = v * {X}(2)",
+    Range(3),
+    0.3,
+    support="@triton.constexpr_function\ndef {X}(k):\n    return k + 1",
+)
+_term("global-tuple", "v = v * {X}[1]", Range(3), 0.3, support="{X} = tl.constexpr((2, 3))")
+_term(
+    "global-text",
+    'if {X} == "on":\n    v = 1 - v',
+    Range(1),
+    0.3,
+    support='{X} = tl.constexpr("on")',
+)
+_term(
+    "global-annotated", "v = v + {X}", Range(3), 0.3, support="{X}: tl.constexpr = tl.constexpr(3)"
+)
+_term("negative-int", "v = v + below // 2", Range(3), 0.4, Parameter("below", "-5"))
+_term("unsigned-int", "v = v + (top >> 62).to(tl.int32)", Range(2), 0.2, Parameter("top", "2**63"))
+_term(
+    "wide-int", "v = v + ((wide << 31) >> 31)", Range(3), 0.15, Parameter("wide", "3", "tl.int64")
+)
+_term("whole-float", "v = v + unit / 2", Range(1, 1), 0.4, Parameter("unit", "1.0"))
+_term(
+    "float-rounding", "v = v + (fine - 1) * 2**30", Range(2), 0.3, Parameter("fine", "1 + 2**-30")
+)
+_term("false", "if not off:\n    v = v + 1", Range(1), 0.4, Parameter("off", "False"))
+_term("infinity", "v = tl.minimum(v, roof)", Range(1), 0.3, Parameter("roof", "math.inf"))
+_term("default-overridden", "v = v * MODE", Range(3), 0.5, constexpr("MODE", "3", default="2"))
+_term("constexpr-quotes", _FLIP.format('"it\'s"'), Range(1), 0.1, constexpr("MODE", '"it\'s"'))
 _term("scan", "v = v + tl.max(tl.cumsum(tl.arange(0, 2), 0), 0)", Range(1), 0.3)
 _term("assertion", 'tl.device_assert(n >= 0, "negative size")', Range(1), 0.3)
 

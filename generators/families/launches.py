@@ -4,8 +4,8 @@ import textwrap
 from dataclasses import replace
 
 from generators.builder import Builder, require
-from generators.families import autotuning, gradients, inputs, kernel_terms
-from generators.families.kernel_draft import Kernel, Parameter, constexpr
+from generators.families import autotuning, gradients, inputs, kernel_access, kernel_terms
+from generators.families.kernel_draft import Kernel, constexpr
 from generators.families.kernel_shapes import SHAPES, STORES
 from generators.families.wrappers import wrapped
 from generators.features import statement
@@ -38,6 +38,7 @@ def _draft(b: Builder, *, prune: bool) -> Kernel:
     if k.index:
         STORES(b, k)
     kernel_terms.flourish(b, k)
+    kernel_access.vary_grid(b, k)
     if prune or b.maybe("kernel.autotuned", 0.4):
         autotuning.autotune(b, k, prune=prune)
     return k
@@ -47,7 +48,14 @@ def _block(lines: list[str]) -> str:
     return textwrap.indent("\n".join(lines), "    ")
 
 
-def _define_kernel(b: Builder, k: Kernel) -> str:
+def _source(k: Kernel, name: str, *more_terms: str) -> str:
+    jit = f"@triton.jit({', '.join(k.jit_options)})" if k.jit_options else "@triton.jit"
+    header = [*k.decorators, jit, f"def {name}({', '.join(map(str, k.parameters))}):"]
+    return "\n".join([*header, _block([*k.preamble, *k.load, *k.terms, *more_terms, *k.store])])
+
+
+def _define_kernels(b: Builder, k: Kernel) -> list[str]:
+    """Expressions for the kernel, and for any namesake that is launched beside it."""
     stems = {
         "usual": "kernel",
         "private": "_kernel",
@@ -56,17 +64,25 @@ def _define_kernel(b: Builder, k: Kernel) -> str:
     }
     name = b.name(b.variant("kernel-name", stems, 0.08))
     k.parameters.sort(key=lambda p: (bool(p.default), p.by_keyword))
-    jit = f"@triton.jit({', '.join(k.jit_options)})" if k.jit_options else "@triton.jit"
-    header = [*k.decorators, jit, f"def {name}({', '.join(map(str, k.parameters))}):"]
-    body = _block([*k.preamble, *k.load, *k.terms, *k.store])
-    b.emit(Place.MODULE, "\n".join([*header, body]), name)
-    return name
+    if k.in_place or not b.maybe("kernel.namesake", 0.08):
+        return [kernel_access.hold(b, name, _source(k, name))]
+    other = b.name("earlier")
+    sources = [_source(k, name, "v = v + 2"), f"{other} = {name}", _source(k, name)]
+    b.emit(Place.MODULE, "\n\n\n".join(sources), name, other)
+    k.values += Range(16)
+    if not b.maybe("kernel.rebound", 0.4):
+        return [name, other]
+    k.changes = True
+    b.change(b.later_call(), f"{name} = {other}", name)
+    return [name]
 
 
-def _arguments(b: Builder, parameters: list[Parameter]) -> list[str]:
-    given = [p for p in parameters if p.argument]
+def _arguments(b: Builder, k: Kernel) -> list[str]:
+    given = [p for p in k.parameters if p.argument]
     positional = sum(not p.by_keyword for p in given)
-    positional = b.variant("passed", {"usual": positional, "keywords": 0, "some-keywords": 2}, 0.15)
+    if not k.positional:
+        counts = {"usual": positional, "keywords": 0, "some-keywords": 2}
+        positional = b.variant("passed", counts, 0.15)
     keywords = [f"{p.name}={p.argument}" for p in given[positional:]]
     if b.maybe("passed.out-of-order", 0.1):
         keywords.reverse()
@@ -75,11 +91,11 @@ def _arguments(b: Builder, parameters: list[Parameter]) -> list[str]:
 
 def _launch(b: Builder, k: Kernel, kernel: str, *, as_operator: bool) -> str:
     """The statement that launches the kernel."""
-    arguments = _arguments(b, k.parameters)
+    arguments = _arguments(b, k)
     block = next(p.argument for p in k.parameters if p.name == "BLOCK")
     grid = k.grid.replace("BLOCK", block)
     if ("BLOCK" in k.grid and not block) or b.maybe("grid.lambda", 0.3):
-        grid = "lambda meta: " + k.grid.replace("BLOCK", 'meta["BLOCK"]')
+        grid = kernel_access.grid_function(b, k)
     if block:
         options = {
             "none": [],
@@ -99,9 +115,10 @@ def _launch(b: Builder, k: Kernel, kernel: str, *, as_operator: bool) -> str:
     return b.variant("launch", forms, 0.15)
 
 
-def _define_launcher(b: Builder, k: Kernel) -> Function:
-    kernel, name = _define_kernel(b, k), b.name("launch")
-    as_operator = not k.in_place and "amount" not in k.inputs and b.maybe("launch.triton-op", 0.12)
+def _define_launcher(b: Builder, k: Kernel, kernel: str) -> Function:
+    name = b.name("launch")
+    traced = k.in_place or k.changes or "amount" in k.inputs
+    as_operator = not traced and b.maybe("launch.triton-op", 0.12)
     parameters = ["src", *k.inputs]
     header = f"def {name}({', '.join(parameters)}):"
     if as_operator:
@@ -111,7 +128,9 @@ def _define_launcher(b: Builder, k: Kernel) -> Function:
     launch = _launch(b, k, kernel, as_operator=as_operator)
     body = _block([*k.prepare, k.allocate, launch, f"return {k.result}"])
     b.emit(Place.MODULE, f"{header}\n{body}", name)
-    return Function(name, Range(0), "tensor", pure=not k.in_place, place=Place.MODULE)
+    return Function(
+        name, Range(0), "tensor", pure=not (k.in_place or k.changes), place=Place.MODULE
+    )
 
 
 def _operand(b: Builder, k: Kernel) -> Tensor:
@@ -132,7 +151,7 @@ def _operand(b: Builder, k: Kernel) -> Tensor:
 
 def _run_kernel(b: Builder, *, prune: bool) -> None:
     k = _draft(b, prune=prune)
-    f = _define_launcher(b, k)
+    f, *namesakes = (_define_launcher(b, k, kernel) for kernel in _define_kernels(b, k))
     if k.elementwise and not (k.inputs or k.in_place) and b.maybe("launch.autograd-function", 0.15):
         return _differentiate(b, k, f)
     if "wrappers" in b.frame.families and b.maybe("launch.wrapped", 0.25):
@@ -149,6 +168,8 @@ def _run_kernel(b: Builder, *, prune: bool) -> None:
         call, values = b.variant("repeat", repeats), values * Range(2)
         require("other" not in k.inputs or "torch.cat" not in call)
         require(t.shape)
+    for namesake in namesakes:
+        call, values = f"{call} - {namesake}({t}{rest}) * 2", values * Range(3)
     b.derive(like, call, values)
     return None
 

@@ -45,6 +45,7 @@ class Operation:
 
     def __call__(self, b: Builder, a: Tensor) -> Tensor:
         require(a.kind in self.kinds and len(a.shape) >= self.rank)
+        require(not (a.grad and "{a} //" in self.source))  # it has no derivative
         require(not (self.filled and b.frame.may_be_empty))
         operands, names, dtype, shape = [a], {"a": a.name}, a.dtype, a.shape
         for letter in "bc":
@@ -107,6 +108,10 @@ def _either(*ranges: Range) -> Range:
 
 def _flag(*ranges: Range) -> Range:
     return Range(1)
+
+
+def _index(a: Range) -> Range:
+    return Range(1024)
 
 
 def _whole(a: Range, *others: Range) -> Range:
@@ -200,7 +205,7 @@ _KEEPDIM: dict[str, Any] = {"shape": lambda s: (*s[:-1], ONE), "rank": 1, "fille
 op("sum-keepdim", "{a}.sum(-1, keepdim=True)", Range.__mul__, sums=True, **_KEEPDIM)
 op("amax", "{a}.amax(-1, keepdim=True)", _same, **_KEEPDIM)
 op("min-values", "{a}.min(-1, keepdim=True).values", _same, jumps=True, **_KEEPDIM)
-op("argmax", "{a}.argmax(-1, True)", lambda a: Range(1024), dtype="int64", jumps=True, **_KEEPDIM)
+op("argmax", "{a}.argmax(-1, True)", _index, dtype="int64", jumps=True, **_KEEPDIM)
 op("any", "{a}.any(-1, keepdim=True)", _flag, kinds="fib", dtype="bool", jumps=True, **_KEEPDIM)
 _AVERAGE: dict[str, Any] = {"kinds": "f", "sums": True, **_KEEPDIM}
 op("mean", "{a}.mean(-1, keepdim=True)", lambda a, n: a.rounded(), **_AVERAGE)
@@ -270,6 +275,44 @@ op("gather", "{a}.gather(-1, {a}.long() % {a}.shape[-1])", _same, jumps=True, **
 op("index-add", f"{{a}}.index_add(-1, {_ORDER} // 2, {{b}})", lambda a, b: a + b + b, **_INDEXED)
 op("scatter", f"{{a}}.scatter(-1, {_ORDER}.flip(0).expand_as({{a}}), {{b}})", _either, **_INDEXED)
 op("slice-scatter", "{a}.slice_scatter({b}[..., ::2], -1, step=2)", _either, **_INDEXED)
+_AT = f"({_ORDER} // 2).expand_as({{a}})"
+op("scatter-add", f"{{a}}.scatter_add(-1, {_AT}, {{b}})", lambda a, b: a + b + b, 0.5, **_INDEXED)
+op("scatter-max", f'{{a}}.scatter_reduce(-1, {_AT}, {{b}}, "amax")', _either, 0.5, **_INDEXED)
+op("select-scatter", "{a}.select_scatter({b}[..., 0], -1, -1)", _either, 0.5, **_INDEXED)
+op("index-fill", f"{{a}}.index_fill(-1, {_ORDER}[::2], 2)", _either, 0.5, **_INDEXED)
+op("shifted", "F.pad({a}, (-1, 1), value=2)", _either, 0.5, **_INDEXED)
+op("rejoined", "torch.cat({a}.split(2, -1)[::-1], -1)", _same, 0.7, **_INDEXED)
+op(
+    "restacked",
+    "torch.stack({a}[..., None].expand(*{a}.shape, 2).unbind(-1))[1]",
+    _same,
+    **_INDEXED,
+)
+op("difference", "{a}.diff(prepend={b}[..., :1])", lambda a, b: a + a + b, 0.5, **_INDEXED)
+op("largest", "{a}.topk(1).values", _same, 0.4, jumps=True, **_KEEPDIM)
+op("argmin", "{a}.argmin(-1, True)", _index, 0.5, dtype="int64", jumps=True, **_KEEPDIM)
+op(
+    "all",
+    "{a}.all(-1, keepdim=True)",
+    _flag,
+    0.5,
+    kinds="fib",
+    dtype="bool",
+    jumps=True,
+    **_KEEPDIM,
+)
+op("triu", "{a}.triu(-1)", _same, 0.5, shape=_kept, kinds="fib", rank=2)
+op(
+    "windows",
+    "{a}.unfold(-1, 1, 2)[..., 0]",
+    _same,
+    shape=_last("[::2]", int),
+    rank=1,
+    filled=True,
+    **_VIEW,
+)
+op("move-axis", "{a}.movedim(0, -1)", _same, shape=lambda s: (*s[1:], s[0]), rank=2, **_VIEW)
+op("first-split", "{a}.tensor_split([1], -1)[0]", _same, **_KEEPDIM, **_VIEW)
 op(
     "cond",
     "torch.cond({a}.sum() > 0, lambda v: v + 1, lambda v: v * 2, ({a}.contiguous(),))",

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from generators.builder import Builder, require
-from generators.families import scalars
+from generators.families import inputs, scalars
 from generators.features import Group, statement
-from generators.kinship import incidental
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -26,6 +26,7 @@ def _use(
     def build(b: Builder, s: Number, t: Tensor) -> Tensor:
         require(s.kind in kinds.split() and (wild or not s.range.wild))
         require(not jumps or (s.range.held_in(t.dtype).exact and t.range.exact))
+        require(not (s.unbacked and " if " in source))
         grown = WILD if s.range.wild else grow(t.range, s.range.held_in(t.dtype))
         require(not s.range.overflows(t.dtype) and not (s.range.wild and t.dtype[-2:] == "16"))
         return b.derive(t, source.format(s=s, t=t), grown)
@@ -84,6 +85,55 @@ _use(
     1,
     "int",
 )
+_use("rsub-alpha", "torch.rsub({t}, {s}, alpha=2)", lambda t, s: t + t + s, 0.4)
+_use("fmod", "torch.fmod({t}, abs({s}) + 1)", _EITHER, 0.4, "int", jumps=True)
+_use("equal", "({t} == {s}).to({t}.dtype)", lambda t, s: Range(1), 0.5, jumps=True)
+_use("copysign", "torch.copysign({t}, {s})", _EITHER, 0.4, jumps=True)
+_use("hardtanh", "F.hardtanh({t}, -abs({s}) - 1, 2.0)", lambda t, s: t | s + Range(2), 0.3, "float")
+_use(
+    "softplus",
+    "F.softplus({t}, beta=abs({s}) + 1)",
+    lambda t, s: (t + Range(1)).rounded(),
+    0.3,
+    "float",
+)
+_use("assign", "{t}[None].index_fill(0, {t}.new_zeros(1).long(), {s})[0]", _EITHER, 0.4)
+_use("foreach", "torch._foreach_mul([{t}, {t} + 1], {s})[0]", _TIMES, 0.5)
+_use("foreach-list", "torch._foreach_add([{t}, {t}], [1.0, {s}])[1]", _PLUS, 0.3, "float")
+_use("listed", "{t} + torch.tensor([{s}, 1], dtype={t}.dtype, device={t}.device)[0]", _PLUS, 0.5)
+_use(
+    "product-alpha",
+    "{t} + torch.addmm({t}.new_ones(2, 2), {t}.new_ones(2, 2), {t}.new_ones(2, 2),"
+    " beta={s}, alpha={s})[0, 0]",
+    lambda t, s: t + s * Range(3),
+    0.15,
+)
+_use(
+    "linspace",
+    "{t} + torch.linspace(0, {s}, 3, dtype={t}.dtype, device={t}.device)[1]",
+    lambda t, s: (t + s).rounded(),
+    0.3,
+)
+
+# With an integer tensor, the number's Python type decides the result's dtype.
+_WITH_INTEGERS = {
+    "add": "{t} + {s}",
+    "multiply": "{t} * {s}",
+    "compare": "{t} < {s}",
+    "equal": "{t} == {s}",
+    "flags": "({t} > 0) * {s}",
+    "clamp": "{t}.clamp(min={s} + 0)",
+    "where": "torch.where({t} > 0, {t}, {s})",
+    "two-numbers": "torch.where({t} > 0, {s}, 2)",
+    "fill": "{t}.clone().fill_({s})",
+    "masked-fill": "{t}.masked_fill({t} > 0, {s})",
+    "full-like": "torch.full_like({t}, {s}) * 2",
+    "full": "torch.full((2,), {s}, device={t}.device)",
+    "tensor": "torch.tensor({s}, device={t}.device)",
+    "floor-divide": "{t} // -(math.floor(abs({s})) + 1)",
+    "remainder": "{t} % -(math.floor(abs({s})) + 1)",
+    "power": "{t} ** (math.floor({s}) % 3)",
+}
 
 
 def number(b: Builder) -> Number:
@@ -120,6 +170,26 @@ def use_number(b: Builder) -> None:
     consume(b, s)
     if b.maybe("item.second-use", 0.35):
         consume(b, s)
+
+
+@statement("item", 3)
+def with_integers(b: Builder) -> None:
+    """Let a number act on a tensor of integers."""
+    s = number(b)
+    require(s.range.exact and (s.range.bits or 0) <= 8 and s.range.bound <= 1000)
+    t = inputs.new_tensor(b, b.pick("int64", "int32"))
+    b.observe(b.variant("integers", _WITH_INTEGERS, 0.9).format(t=t, s=s))
+
+
+@statement("item", 1)
+def type_changes(b: Builder) -> None:
+    """An argument keeps its value, or nearly, while it turns from one type into another."""
+    name, t = b.name("k"), inputs.new_tensor(b, "int64")
+    order = b.ranked("values", [(value, 1.0) for value in ("1", "1.0", "True", "2", "2.0", "2.5")])
+    b.emit(Place.ARGUMENT, f"{name} = {order[0]}", name)
+    for call in range(1, b.frame.calls):
+        b.change(call, f"{name} = {order[call]}", name)
+    b.observe(b.variant("integers", _WITH_INTEGERS, 0.9).format(t=t, s=name))
 
 
 @statement("item", 2)
@@ -160,3 +230,7 @@ def size_from_number(b: Builder) -> None:
 
 incidental("item.arithmetic", "item.second-use")
 incidental("item.use-number", "item.float-from-tensor", "item.return-number")
+akin("use.foreach", "use.foreach-*")
+akin("integers.fill", "integers.*fill", "integers.full*")
+akin("integers.compare", "integers.equal")
+akin("integers.where", "integers.two-numbers")

@@ -97,6 +97,8 @@ def from_tensor(b: Builder, kind: str) -> Number:
         "tolist-scalar": ("{}", "{}.tolist()"),
         "cast": ("{}", kind + "({})"),
     }
+    if kind != "int" and b.chance("integers only", 0.85):  # tolist() of others breaks the graph
+        reads = {name: way for name, way in reads.items() if "tolist" not in name}
     nesting, read = b.variant("read", reads, 0.3)
     name, values = scalar_tensor(b, kind, nesting)
     return _captured(b, kind, values, read.format(name))
@@ -225,11 +227,52 @@ _formula(
     gain=5,
     wild=True,
 )
+_NUMERIC, _DIVISOR = "float int", "(abs({r}) + 1)"
+_formula("divide", "{s} / " + _DIVISOR, _NUMERIC, "float", rounded=True)
+_formula("floor-divide-by", "{s} // -" + _DIVISOR, _NUMERIC, jumps=True)
+_formula("modulo-by", "{s} % " + _DIVISOR, _NUMERIC, jumps=True)
+_formula("floor-divide-into", "-7 // (abs({s}) + 1)", _NUMERIC, jumps=True, gain=7)
+_formula("floor-divide-twice", "({s} // 2 - 3) // -2", "int", gain=3)
+_formula("floor-divide-sum", "({s} * 6 - 4) // 4", "int", gain=3)
+_formula("floor-divide-by-float", "{s} // 0.75", _NUMERIC, "float", jumps=True, gain=3)
+_formula("modulo-twice", "({s} - 5) % 6 % 4", "int", gain=4)
+_formula("modulo-by-float", "{s} % -1.5", _NUMERIC, "float", jumps=True, bits=1)
+_formula("power-of-two", "2 ** ({s} % 4)", "int", gain=8)
+_formula("power-of-negative", "(-2) ** ({s} % 3)", "int", gain=4)
+_formula("power-of-float", "2.0 ** ({s} % 4 - 2)", "int", "float", bits=2)
+_formula("reciprocal", "(abs({s}) + 1) ** -1", _NUMERIC, "float", rounded=True)
+_formula("shift-right", "({s} - 4) >> 1", "int", gain=3)
+_formula("shift-by", "1 << ({s} % 4)", "int", gain=8)
+_formula("xor", "{s} ^ 5", "int", gain=8)
+_formula("wide-product", "{s} * 2**31 % 7", "int", gain=7)
+_formula("wide-quotient", "({s} * 2**33 + 1) // 2**32", "int")
+for _name, _call in {"int": "int", "round": "round", "ceil": "math.ceil"}.items():
+    _formula(f"{_name}-of-quotient", _call + "(({s} - 4) / 2)", _NUMERIC, "int", jumps=True, gain=4)
+_formula("round-tens", "round({s} * 5, -1)", "int", gain=10)
+_formula("clamp", "min(max({s}, -1), 3)", "int")
+_formula("mixed-max", "max({s} * 1.0, 2) / 4", _NUMERIC, "float", bits=2)
+_formula("sym-min", "torch.sym_min({s}, 2)", "int")
+_formula("not", "torch.sym_not({s} > 0)", _NUMERIC, "bool", jumps=True)
+_formula("both", "({s} > 0) & ({r} < 3)", _NUMERIC, "bool", jumps=True)
+_formula("either", "({s} < 0) | ({s} >= 3)", _NUMERIC, "bool", jumps=True)
+_formula("count", "({s} > 0) + ({s} > 2)", _NUMERIC, "int", jumps=True)
+_formula("gate", "({s} > 1) * {s}", _NUMERIC, jumps=True)
+_formula("select", "torch.sym_ite({s} > 1, {s}, -{s})", _NUMERIC, jumps=True)
+_formula("cos", "math.cos({s})", _NUMERIC, "float", rounded=True)
 
 
 incidental("read.rank-*", "read.indexed", "reduced.*", "item.on-cpu", "item-dtype.*")
 akin(
     "arithmetic.math",
-    *(f"arithmetic.{name}" for name in ("sin", "tanh", "atan", "log2", "sqrt", "power")),
+    *(f"arithmetic.{name}" for name in ("sin", "cos", "tanh", "atan", "log2", "sqrt", "power")),
 )
 akin("value.non-finite", "value.nan", "value.infinity", "value.huge")
+akin("arithmetic.floor-divide", "arithmetic.*floor-divide*")
+akin("arithmetic.modulo", "arithmetic.*modulo*")
+akin("arithmetic.integer-power", "arithmetic.power-of-*")
+akin("arithmetic.wide", "arithmetic.wide-*")
+akin("arithmetic.shift", "arithmetic.shift-*")
+akin("arithmetic.logic", *(f"arithmetic.{name}" for name in ("not", "both", "either")))
+akin("arithmetic.bool-as-number", "arithmetic.count", "arithmetic.gate")
+for _name in ("int", "round", "ceil"):
+    akin(f"arithmetic.{_name}", f"arithmetic.{_name}-*")
