@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from generators.builder import Builder, require
 from generators.families import inputs
+from generators.families.kernel_draft import operator_name
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 from generators.values import Dim, Range, Tensor
 
@@ -126,7 +127,7 @@ def _kernel_writer(b: Builder) -> Writer:
     if as_operator:
         written = ["dst", "src"] if swaps else ["dst"]
         header = (
-            f'@torch.library.triton_op("case::{name}", mutates_args={written})\n'
+            f'@torch.library.triton_op("{operator_name(name, *written)}", mutates_args={written})\n'
             f"def {name}(dst: torch.Tensor, src: torch.Tensor) -> None:"
         )
         kernel = f"torch.library.wrap_triton({kernel})"
@@ -165,7 +166,8 @@ def _operator_writer(b: Builder) -> Writer:
         ),
     }
     parameters, written, body, arguments = b.variant("schema", schemas, 0.7)
-    header = f'@torch.library.custom_op("case::{name}", mutates_args={written})'
+    operator = operator_name(name, parameters, *written)
+    header = f'@torch.library.custom_op("{operator}", mutates_args={written})'
     b.emit(Place.MODULE, f"{header}\ndef {name}({parameters}) -> None:\n    {body}", name)
     return Writer(f"{name}({arguments})")
 
@@ -223,6 +225,10 @@ def mutating_operator(b: Builder) -> None:
     _run_writes(b, by_kernel=False)
 
 
+akin("copy.no-op", "buffer-read.no-op")
+overshadows(
+    "copy.no-op", "triton.shared-buffers", "tensors.*", "halves.*", "schema.*", "writ*", "launch.*"
+)
 incidental("buffer.*", "buffers.*", "buffer-read.*", "update.*", "written-from.computed")
 incidental("halves.shortened", "schema.keywords")
 akin("halves.strided", "halves.interleaved", "halves.columns")

@@ -177,6 +177,7 @@ def with_integers(b: Builder) -> None:
     """Let a number act on a tensor of integers."""
     s = number(b)
     require(s.range.exact and (s.range.bits or 0) <= 8 and s.range.bound <= 1000)
+    require(not (s.unbacked and s.kind == "bool"))  # torch branches on a flag to convert it
     t = inputs.new_tensor(b, b.pick("int64", "int32"))
     b.observe(b.variant("integers", _WITH_INTEGERS, 0.9).format(t=t, s=s))
 
