@@ -204,7 +204,6 @@ def indirect(b: Builder, k: Kernel) -> None:
     helper = b.name("locate")
     ways = {
         "reversed": ["tl.store(out + (n - 1 - offs), v, mask=mask)"],
-        "through-integer": ["target = out.to(tl.int64).to(out.dtype)", _put(to="target")],
         "returned-pointer": [f"tl.store({helper}(src, out, offs)[1], v, mask=mask)"],
         "chosen-lanes": ["tl.store(tl.where(mask, out + offs, out), v, mask=mask)"],
         "reshaped": [
