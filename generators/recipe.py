@@ -29,16 +29,16 @@ _MOSTLY_DYNAMO = ("eager",) * 8 + ("aot_eager", "inductor")
 _MOSTLY_INDUCTOR = ("inductor",) * 6 + ("aot_eager", "eager")
 _THEMES = {
     "mixed": Theme(
-        30,
+        28,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
         ("item.float-from-tensor", "wrappers.call", "prune.launch"),
     ),
     "wrappers": Theme(22, ("wrappers",), _MOSTLY_DYNAMO),
-    "guards": Theme(22, ("guards",), _MOSTLY_DYNAMO),
+    "guards": Theme(25, ("guards",), _MOSTLY_DYNAMO),
     "item": Theme(9, ("item",), _MOSTLY_INDUCTOR),
     "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, ("triton.launch",)),
-    "prune": Theme(4, ("prune",), ("inductor", "aot_eager", "eager"), ("prune.launch",)),
+    "prune": Theme(3, ("prune",), ("inductor", "aot_eager", "eager"), ("prune.launch",)),
 }
 _OTHER_THEME = 6, _MOSTLY_INDUCTOR
 

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from generators.builder import Builder, require
 from generators.families import inputs
-from generators.families.kernel_draft import operator_name
 from generators.features import statement
 from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
@@ -127,7 +126,7 @@ def _kernel_writer(b: Builder) -> Writer:
     if as_operator:
         written = ["dst", "src"] if swaps else ["dst"]
         header = (
-            f'@torch.library.triton_op("{operator_name(name, *written)}", mutates_args={written})\n'
+            f'@torch.library.triton_op("case::{name}", mutates_args={written})\n'
             f"def {name}(dst: torch.Tensor, src: torch.Tensor) -> None:"
         )
         kernel = f"torch.library.wrap_triton({kernel})"
@@ -166,8 +165,7 @@ def _operator_writer(b: Builder) -> Writer:
         ),
     }
     parameters, written, body, arguments = b.variant("schema", schemas, 0.7)
-    operator = operator_name(name, parameters, *written)
-    header = f'@torch.library.custom_op("{operator}", mutates_args={written})'
+    header = f'@torch.library.custom_op("case::{name}", mutates_args={written})'
     b.emit(Place.MODULE, f"{header}\ndef {name}({parameters}) -> None:\n    {body}", name)
     return Writer(f"{name}({arguments})")
 

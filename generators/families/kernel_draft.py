@@ -1,6 +1,5 @@
 """A Triton kernel and its launcher while they are being put together."""
 
-import zlib
 from dataclasses import dataclass, field
 
 from generators.values import Range, Shape, Tensor
@@ -25,11 +24,6 @@ class Parameter:
 
 def constexpr(name: str, argument: str = "", default: str = "") -> Parameter:
     return Parameter(name, argument, "tl.constexpr", default, by_keyword=True)
-
-
-def operator_name(name: str, *schema: str) -> str:
-    """Torch remembers a name's schema for the life of a worker, so each schema has its own name."""
-    return f"case::{name}_{zlib.crc32(repr(schema).encode()) % 2**24:06x}_op"
 
 
 @dataclass

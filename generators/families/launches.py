@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from generators.builder import Builder, require
 from generators.families import autotuning, gradients, inputs, kernel_access, kernel_terms
-from generators.families.kernel_draft import Kernel, constexpr, operator_name
+from generators.families.kernel_draft import Kernel, constexpr
 from generators.families.kernel_shapes import SHAPES, STORES
 from generators.families.wrappers import wrapped
 from generators.features import statement
@@ -123,7 +123,7 @@ def _define_launcher(b: Builder, k: Kernel, kernel: str) -> Function:
     header = f"def {name}({', '.join(parameters)}):"
     if as_operator:
         typed = ", ".join(f"{parameter}: torch.Tensor" for parameter in parameters)
-        header = f'@torch.library.triton_op("{operator_name(name, typed)}", mutates_args=())\n'
+        header = f'@torch.library.triton_op("case::{name}", mutates_args=())\n'
         header += f"def {name}({typed}) -> torch.Tensor:"
     launch = _launch(b, k, kernel, as_operator=as_operator)
     body = _block([*k.prepare, k.allocate, launch, f"return {k.result}"])

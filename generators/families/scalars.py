@@ -77,7 +77,8 @@ def scalar_tensor(b: Builder, kind: str, nesting: str = "{}") -> tuple[str, Rang
     }[kind]
     dtype = dtypes[0] if kind == "bool" else b.variant("item-dtype", {d: d for d in dtypes}, 0.35)
     dtype = "float64" if values_range.bits == 35 else dtype
-    where = "" if b.maybe("item.on-cpu", 0.15) else ", device=device"
+    # No feature, so that it is never muted: without a GPU, nothing shows whether a bug needs it.
+    where = "" if b.chance("on-cpu", 0.15) else ", device=device"
     where = where if dtype == dtypes[0] else f", dtype=torch.{dtype}{where}"
     sources = [f"torch.tensor({nesting.format(value)}{where})" for value in values]
     name = b.name("level")
@@ -261,7 +262,7 @@ _formula("select", "torch.sym_ite({s} > 1, {s}, -{s})", _NUMERIC, jumps=True)
 _formula("cos", "math.cos({s})", _NUMERIC, "float", rounded=True)
 
 
-incidental("read.rank-*", "read.indexed", "reduced.*", "item.on-cpu", "item-dtype.*")
+incidental("read.rank-*", "read.indexed", "reduced.*", "item-dtype.*")
 akin(
     "arithmetic.math",
     *(f"arithmetic.{name}" for name in ("sin", "cos", "tanh", "atan", "log2", "sqrt", "power")),

@@ -18,6 +18,7 @@ import torch
 from torch._dynamo import symbolic_convert
 from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
 from torch._inductor.utils import clear_caches
+from torch.fx.operator_schemas import _SCHEMA_TO_SIGNATURE_CACHE
 from torch.utils._config_module import ConfigModule
 
 
@@ -118,6 +119,7 @@ class Isolation:
         torch._dynamo.utils.counters.clear()
         kernel_side_table.reset_table()
         clear_caches()
+        _SCHEMA_TO_SIGNATURE_CACHE.clear()  # goes by an operator's name, which cases reuse
         if hasattr(symbolic_convert._import_module, "cache_clear"):
             symbolic_convert._import_module.cache_clear()  # would hand out a case's old module
         for graphs in ("fxgraph", "aotautograd", "dynamo"):

@@ -69,6 +69,17 @@ def test_a_worker_that_cannot_be_restored_is_replaced(strict_lab, make_case):
     assert strict_lab.run(check).verdict is Verdict.PASS
 
 
+def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_lab, make_case):
+    for kind, given in (("torch.Tensor", "y"), ("list[torch.Tensor]", "[y]")):
+        header = f"""
+            @torch.library.custom_op("case::bump", mutates_args=["dst"])
+            def bump(dst: {kind}) -> None:
+                dst[0].add_(1)
+        """
+        case = make_case(f"y = x + 1\nbump({given})\nreturn y", header, backend='"inductor"')
+        assert strict_lab.run(case).verdict is Verdict.PASS
+
+
 def test_a_worn_worker_takes_its_files_with_it(tmp_path, monkeypatch, make_case):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("oracles.pool._CASES_PER_WORKER", 2)
