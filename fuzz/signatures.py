@@ -59,7 +59,8 @@ def signature(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by:
     if fixed_by and outcome.verdict in (Verdict.WRONG, Verdict.GRAPH_BREAK):
         return f"{outcome.verdict.value}: fixed by {fixed_by}"
     if outcome.verdict is not Verdict.WRONG:
-        return symptom(case, outcome)
+        blamed = outcome.is_anonymous and case.hints.blame
+        return symptom(case, outcome) + (f", with {case.hints.blame}" if blamed else "")
     what = (
         case.hints.blame or f"{outcome.kind} with {' '.join(traits(case.source)) or 'arithmetic'}"
     )
@@ -73,7 +74,8 @@ def group(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str
     if fixed_by:
         return fixed_by
     if outcome.verdict is not Verdict.WRONG:
-        return identifier(symptom(case, outcome))
+        form = traits(case.source) if outcome.is_anonymous else []
+        return identifier(" ".join([symptom(case, outcome), *form]))
     verdict = reference.verdict if reference else Verdict.WRONG
     return identifier(
         f"{outcome.stage and outcome.stage.value} {verdict.value} {traits(case.source)}"

@@ -71,7 +71,7 @@ class Triage:
                 return None
         judgement, features = self._lab.examine(case, outcome), None
         self._look_behind(judgement, recipe)
-        if outcome.verdict is Verdict.WRONG and not judgement.fixed_by and recipe is not None:
+        if outcome.is_anonymous and not judgement.fixed_by and recipe is not None:
             judgement, recipe, features = self._blame(judgement, recipe)
         found = Finding(judgement.signature, judgement, recipe, case.source, self._clock())
         found.features, found.bundled = features, self._known.bundled(found.signature)
@@ -82,6 +82,8 @@ class Triage:
 
     def _plain_repeat(self, case: Case, outcome: Outcome, recipe: Recipe | None) -> Finding | None:
         """Count a crash that is known by its symptom, if a closer look could add nothing."""
+        if outcome.is_anonymous and recipe is not None:
+            return None
         symptom = signatures.symptom(case, outcome)
         with self._lock:
             finding = self._find(key(symptom, outcome.verdict, self._known.bundled(symptom)))
@@ -118,7 +120,7 @@ class Triage:
     def _blame(
         self, judgement: Judgement, recipe: Recipe
     ) -> tuple[Judgement, Recipe, frozenset[str]]:
-        """Wrong results all look alike, so each is named after the features that it needs."""
+        """Name an anonymous failure after the features that it needs."""
         problem = Problem(self._lab, judgement)
         recipe = self._needed(problem, recipe)
         program, best = generate(recipe), problem.best

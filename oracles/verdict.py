@@ -54,6 +54,8 @@ class Outcome:
     detail: str = ""
     """A traceback, or both sides of each difference."""
     stage: Stage | None = None
+    in_case: bool = False
+    """Whether a crash arose in the case's own code, and not in the compiler's."""
     gap: float = 0.0
     """The largest finite distance between elements that differ, in the first result that does."""
     compiled: bool = False
@@ -65,6 +67,11 @@ class Outcome:
     """Coverage points that the worker had not reported before."""
     seconds: dict[str, float] = field(default_factory=dict, compare=False)
     """The time of the `eager` runs, of the `back ends`, and of the rest of the `compiled` runs."""
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Whether it looks the same for many bugs, so that only its case tells which this is."""
+        return self.verdict is Verdict.WRONG or (self.verdict is Verdict.CRASH and self.in_case)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

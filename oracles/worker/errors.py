@@ -15,6 +15,7 @@ _MESSENGERS = re.compile(
     r"\.(unimplemented(_v2)?|raise_unsupported|<\w+>)$|eval_frame\.(_fn|compile_wrapper)$"
     r"|^torch\.fx\.experimental\.(sym_node|recording)\.|^torch\._inductor\.runtime\.compile"
     r"|symbolic_shapes\.(\w*evaluate_\w+|guard_\w+)$"
+    r"|^torch\._dynamo\.external_utils\.|_call_impl$|_contextlib\.decorate_context$"
 )
 _NEEDS = {
     r"active drivers|Could not find an active GPU|cannot be accessed from Triton": (
@@ -44,6 +45,7 @@ def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
         message=_summary(cause),
         where=_innermost_frame(cause),
         detail=_traceback(error),
+        in_case=_is_from_case(error),
     )
     return _unmet_need(error, has_gpu) or failure
 
@@ -101,6 +103,12 @@ def _innermost_frame(error: BaseException) -> str:
         if module.startswith("torch.") and not _MESSENGERS.search(f"{module}.{function}"):
             where = module if module.endswith("triton_heuristics") else f"{module}.{function}"
     return where
+
+
+def _is_from_case(error: BaseException) -> bool:
+    """Whether the case's own code raised it, as Dynamo rewrote it or on what Dynamo gave it."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return bool(frames and re.search(r"/case_\w{12}\.py$", frames[-1].f_code.co_filename))
 
 
 def _traceback(error: BaseException) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from fuzz import signatures
+from fuzz.minimizer.reduce import with_blame
 from oracles.case import Case
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -46,3 +47,32 @@ def test_a_wrong_result_is_known_by_its_form_not_its_names_or_numbers():
 
 def test_a_wrong_result_never_swallows_one_with_another_reference_verdict():
     assert set(wrong("x.relu()")).isdisjoint(wrong("x.relu()", Verdict.PASS))
+
+
+def test_an_exception_in_the_cases_own_code_is_told_apart_by_its_blame(lab, make_case):
+    header = "def backend(graph, inputs):\n    return lambda x: [None]"
+    case = make_case("return x + 1", header, backend="backend", result="f(x).sum()")
+    outcome = lab.run(case)
+    assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")
+    one, other = (with_blame(case, blame) for blame in ("holder.dict", "holder.list"))
+    assert signatures.symptom(one, outcome) == signatures.symptom(other, outcome)
+    assert len({signatures.signature(c, outcome, None, None) for c in (one, other)}) == 2
+
+
+def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(lab, make_case):
+    header = """
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                return (x + 1).add(1) if torch.compiler.is_compiling() else [x]
+
+        def first(net, x):
+            return net(x).pop()
+
+        class Outer(torch.nn.Module):
+            forward = staticmethod(first)
+    """
+    seen = set()
+    for caller in ("first", "Outer()", "torch.no_grad()(first)"):
+        case = make_case("pass", header, result=f'{caller}(compile(Net(), backend="eager"), x)')
+        seen.add(signatures.symptom(case, lab.run(case)))
+    assert seen == {"crash: AttributeError: 'Tensor' object has no attribute"}
