@@ -27,7 +27,7 @@ _OPERATORS = {
 def _operand(b: Builder, made: str) -> str:
     """Name an object, which the trace makes or is given."""
     name = b.name("item")
-    place = Place.BODY if b.maybe("term.made-in-trace", 0.4) else Place.ARGUMENT
+    place = Place.BODY if b.maybe("amount.made-in-trace", 0.4) else Place.ARGUMENT
     b.emit(place, f"{name} = {made}", name)
     return name
 
@@ -145,11 +145,11 @@ def special_method(b: Builder) -> None:
     if b.maybe("protocol.inherited", 0.2):
         base, cls = cls, b.name("Derived")
         b.define(class_source(f"{cls}({base})"), cls)
-    if b.maybe("term.made-in-trace", 0.35):
+    if b.maybe("amount.made-in-trace", 0.35):
         b.emit(Place.BODY, f"{o} = {cls}({b.pick(0, 2, 3)})", o)
     else:
         b.emit(b.pick(Place.SETUP, Place.ARGUMENT), f"{o} = {cls}(2)", o)
-        if b.maybe("term.changed", 0.6):
+        if b.maybe("amount.changed", 0.6):
             change_and_undo(b, f"{o}.n = {b.pick(0, 3)}", f"{o}.n = 2", o)
     expression = use.replace("{o}", o).replace("{C}", cls).replace("{t}", t.name)
     act(b, f"{{r}} = {expression}", "TypeError")
@@ -188,7 +188,7 @@ def matched(b: Builder) -> None:
     b.observe(f"found, {t} + 1", f"found = None\nmatch {subject}:{cases}")
 
 
-incidental("term.*", "protocol.inherited", "defines.*", "operator.swapped")
+incidental("amount.*", "protocol.inherited", "defines.*", "operator.swapped")
 incidental("forward-method.*", "reflected-method.*", "in-place-method.*")
 akin("operator.comparison", "operator.less", "operator.at-least", "operator.*equal")
 incidental(*(f"operator.{name}" for name, (*_, back) in _OPERATORS.items() if back[0] == "r"))

@@ -9,7 +9,13 @@ from hypothesis import given, settings
 
 from fuzz.minimizer.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
+from generators.families.autotuning import HOOKS
+from generators.families.holders import HOLDERS
+from generators.families.kernel_shapes import STORES
+from generators.families.kernel_terms import TERMS
 from generators.families.operations import OPERATIONS
+from generators.families.payloads import PAYLOADS
+from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
 from generators.kinship import essence
 from generators.neighbours import neighbours
@@ -127,3 +133,8 @@ def test_near_synonyms_have_one_essence():
     assert one == essence(["triton.launch", "store.accumulating"]) == ["launch", "store.updating"]
     assert essence(["guards.aliasing", "holder.dict"]) == ["guards.aliasing"]
     assert essence(["guards.changed-value", "holder.dict"]) != essence(["guards.changed-value"])
+
+
+@pytest.mark.parametrize("group", [HOLDERS, HOOKS, OPERATIONS, PAYLOADS, STORES, TERMS, WRAPPERS])
+def test_no_family_calls_the_members_of_a_group_incidental(group):
+    assert [name for name in group.members if not essence([name])] == []
