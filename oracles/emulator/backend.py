@@ -104,6 +104,8 @@ def _lower(kind: Any, argument: Any, memory: Memory) -> Iterator[Any]:
     elif kind.startswith(("fp", "bf")):
         yield convert(float(argument), kind.replace("fp", "f"))
     elif kind != "constexpr":
+        if kind == "i64" and not -(2**63) <= operator.index(argument) < 2**63:
+            raise OverflowError("int too big to convert")
         yield convert(np.asarray(operator.index(argument) % 2**64, np.uint64), f"i{kind[1:]}")
 
 

@@ -122,3 +122,9 @@ def test_a_config_that_only_the_compiled_side_keeps_wins(any_lab):
 def test_a_kernel_whose_tuning_leaves_a_trace_is_invalid(any_lab):
     case = tuned("tl.load(out) + shift", shift="5 + torch.compiler.is_compiling()")
     assert any_lab.run(case).verdict is Verdict.INVALID
+
+
+def test_an_integer_that_its_parameter_cannot_hold_is_refused(lab):
+    source = KERNEL.format(body="", dtype="int64", grid=1, expected="x * 0", tolerance=0)
+    source = source.replace("n, gain", "n: tl.int64, gain").replace("5, 0.1", "2**63, 0.1")
+    assert lab.run(Case.parse(source)).kind == "OverflowError"
