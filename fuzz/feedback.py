@@ -11,17 +11,18 @@ from collections.abc import Iterable
 
 from generators import Program
 from generators.features import STATEMENTS
+from generators.recipe import OPENINGS
 
 Sketch = frozenset[str]
 
 _BLIND = 0.25
 """The share of programs that stay as they were drawn."""
-_SPLICED = 0.5
-_FOREIGN = 0.15
-"""The share of sketches that come from any family, and not from one that the program has."""
+_SPLICED = 0.6
 _DROPPED = 0.15
-_RIVALS = 12
+_RIVALS = 24
 """How many sketches compete for each place."""
+_BUG_PAYS = 4
+"""How many discoveries of new coverage a bug is worth."""
 
 
 class Feedback:
@@ -45,15 +46,14 @@ class Feedback:
                 self._add(sketch)
 
     def propose(self, drawn: Program) -> frozenset[str]:
-        """The features to favour in a program, of its own families so that their mix holds."""
+        """Features that put other statements in place of some of a program's, at a like cost."""
         chance = self._random.random
-        own = [family for family in map(_family, drawn.sketches) if family in self._pool]
-        if not own or chance() < _BLIND:
+        places = [place for place in map(_place, drawn.sketches) if place in self._pool]
+        if not places or chance() < _BLIND:
             return frozenset()
         favoured: set[str] = set()
-        for _ in range(1 + (chance() < _SPLICED)):
-            family = self._random.choice(list(self._pool) if chance() < _FOREIGN else own)
-            best = max(self._random.choices(self._pool[family], k=_RIVALS), key=self._promise)
+        for place in self._random.sample(places, min(len(places), 1 + (chance() < _SPLICED))):
+            best = max(self._random.choices(self._pool[place], k=_RIVALS), key=self._promise)
             favoured.update(n for n in sorted(best) if n in STATEMENTS or chance() > _DROPPED)
         return frozenset(favoured)
 
@@ -68,15 +68,24 @@ class Feedback:
             self.kept.append(sketch)
             self._add(sketch)
 
+    def note_bug(self, trigger: Sketch) -> None:
+        """Bugs have neighbours, so keep each sketch that lacks just one feature of its trigger."""
+        self._paid.update(dict.fromkeys(trigger, _BUG_PAYS))
+        for name in sorted(trigger - STATEMENTS.keys()):
+            self._add(trigger - {name})
+
     def _promise(self, sketch: Sketch) -> float:
         """High for features that have seldom run, and for those that have often paid."""
-        return sum((1 + self._paid[name]) / (1 + self._tried[name]) ** 2 for name in sorted(sketch))
+        each = [(1 + self._paid[name]) / (1 + self._tried[name]) ** 2 for name in sorted(sketch)]
+        return sum(each) / (len(each) + 3)  # every feature adds to the time of a compilation
 
     def _add(self, sketch: Sketch) -> None:
-        self._pool.setdefault(_family(sketch), []).append(sketch)
-        self._pooled |= sketch
+        if place := _place(sketch):
+            self._pool.setdefault(place, []).append(sketch)
+            self._pooled |= sketch
 
 
-def _family(sketch: Sketch) -> str:
-    """That of its statement, or none for a program's frame."""
-    return min((STATEMENTS[name].family for name in sketch if name in STATEMENTS), default="")
+def _place(sketch: Sketch) -> str:
+    """What its statement can stand in for: any of its family, unless a theme opens with it."""
+    names = sorted(sketch & STATEMENTS.keys())
+    return next((n if n in OPENINGS else STATEMENTS[n].family for n in names), "")

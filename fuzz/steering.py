@@ -78,6 +78,8 @@ class Steering:
         """Note that these features together bring on a bug."""
         if self._plan.adaptive and features:
             with self._lock:
+                if features not in self._triggers:
+                    self._feedback.note_bug(features)
                 self._triggers.add(features)
 
     def next(self) -> tuple[Recipe, Program] | None:

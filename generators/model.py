@@ -91,8 +91,8 @@ class Program:
 
     @property
     def sketches(self) -> list[frozenset[str]]:
-        """The features of the frame, and of each statement. Favouring them gives one like it."""
-        numbers = dict.fromkeys(number for number, _ in self.features)
+        """The features of each statement. Favouring them gives a statement like it."""
+        numbers = dict.fromkeys(number for number, _ in self.features if number)
         return [frozenset(name for n, name in self.features if n == number) for number in numbers]
 
     @functools.cached_property

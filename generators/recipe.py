@@ -40,6 +40,7 @@ _THEMES = {
     "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, ("triton.launch",)),
     "prune": Theme(3, ("prune",), ("inductor", "aot_eager", "eager"), ("prune.launch",)),
 }
+OPENINGS = frozenset(name for theme in _THEMES.values() for name in theme.opening)
 _OTHER_THEME = 6, _MOSTLY_INDUCTOR
 
 
