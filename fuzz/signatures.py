@@ -15,6 +15,7 @@ _CLUTTER = (
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
     (r"(Guard fail reason|(?<=Guard check failed)|Source of).*", ""),
+    (r"n\.args\[0\]=.*|graph\(\):.*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),
     (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
     (r"\((True|False)\)", "(#)"),

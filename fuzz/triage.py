@@ -19,9 +19,9 @@ from generators import Recipe, generate
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
-_SECOND_LOOKS = 4
-"""How many hits of one crash a timed campaign shows to the fixed implementation."""
-_RELEARN_AT = 4, 16, 64, 256
+_SECOND_LOOKS = {False: 6, True: 2}
+"""How many hits of a crash a timed campaign shows to the fixes, by whether triage is ahead."""
+_RELEARN_AT = 3, 9, 27, 81
 """A crash that gets so many hits may have a trigger that the steering has yet to learn."""
 
 
@@ -57,13 +57,19 @@ class Triage:
         self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str] = ()
     ) -> Finding | None:
         """Make a finding of a failure, or count it as a hit. Most graph breaks are neither."""
-        if repeated := self._plain_repeat(case, outcome, recipe):
-            if self._plan.adaptive and recipe is not None and repeated.hits in _RELEARN_AT:
-                problem = Problem(self._lab.alone(), Judgement(case, outcome))
-                needed = generate(self._needed(problem, recipe)).feature_names
-                with self._lock:
-                    repeated.triggers.add(needed)
-            return repeated
+        finding = self._plain_repeat(case, outcome, recipe)
+        finding = finding or self._examine(case, outcome, recipe, history)
+        recurs = finding is not None and finding.hits in _RELEARN_AT and not outcome.is_anonymous
+        if finding and recurs and recipe and self._plan.adaptive:
+            problem = Problem(self._lab.alone(), Judgement(case, outcome))
+            needed = generate(self._needed(problem, recipe)).feature_names
+            with self._lock:
+                finding.triggers.add(needed)
+        return finding
+
+    def _examine(
+        self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str]
+    ) -> Finding | None:
         if outcome.verdict is Verdict.GRAPH_BREAK:
             reference = self._lab.reference(case, outcome)
             if reference is None or reference.verdict is not Verdict.PASS:
@@ -92,13 +98,18 @@ class Triage:
             settled = finding.judgement.is_regression or not self._lab.reference_differs
             if self._plan.adaptive:
                 gates = self._lab.setup.other_python or self._lab.setup.target.patches
-                settled = settled or (finding.hits >= _SECOND_LOOKS and not gates)
+                settled = settled or (finding.hits >= _SECOND_LOOKS[self._is_ahead] and not gates)
             else:
                 settled = settled and _position(finding.recipe) < _position(recipe)
             if not settled:
                 return None
             finding.count(symptom, None)
             return finding
+
+    @property
+    def _is_ahead(self) -> bool:
+        """Whether triage has had more time than the search, so that it does only what it must."""
+        return self._lab.seats.spent["triage"] > self._lab.seats.spent["search"]
 
     def _find(self, name: str) -> Finding | None:
         return self.findings.get(name) or self._folded.get(name)
@@ -133,7 +144,7 @@ class Triage:
         case, behind = judgement.case, judgement.reference
         if not (self._plan.adaptive and recipe and behind and behind.verdict is Verdict.CRASH):
             return
-        if self._lab.setup.other_python or not self._is_new(case, behind):
+        if self._lab.setup.other_python or self._is_ahead or not self._is_new(case, behind):
             return
         if signatures.symptom(case, behind) != signatures.symptom(case, judgement.outcome):
             problem = Problem(self._lab.on_reference(), Judgement(case, behind))

@@ -105,7 +105,7 @@ def pipeline(b: Builder) -> None:
     b.observe(f"{t} + 1")
 
 
-incidental("pipeline.logged", "pipeline.source-read", "iterated.*")
+incidental("pipeline.logged", "pipeline.source-read")
 akin("consumer.partial", "consumer.next", "consumer.loop-left", "consumer.dict")
 akin("consumer.any", "consumer.all")
 overshadows("consumer.unpack", "stage.*", "consumer.[!u]*", "pipeline.*")

@@ -159,7 +159,7 @@ def _run_kernel(b: Builder, *, prune: bool) -> None:
     t, values = _operand(b, k), k.values + Range(1)
     rest = "".join(f", {value}" for value in k.inputs.values())
     call, like = f"{f}({t}{rest})", replace(k.source, shape=k.shape)
-    if not k.in_place and b.maybe("launch.repeated", 0.25):
+    if not k.in_place and b.maybe("launch.repeated", 0.3):
         repeats = {
             "same-input": f"{call} + {call}",
             "in-loop": f"sum({f}({t} * sign{rest}) for sign in (1, -1))",

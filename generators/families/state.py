@@ -165,4 +165,4 @@ incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-
 incidental("guards.changed-under-wrappers")
 akin("shared.container", "shared.dict", "shared.set")
 akin("shared.object", "shared.instance", "shared.module")
-overshadows("guards.aliasing", "holder.*")
+overshadows("guards.aliasing", "holder.[!g]*", "holder.g[!l]*")  # a global has guards of its own
