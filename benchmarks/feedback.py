@@ -14,6 +14,7 @@ from fuzz.lab import Lab
 from fuzz.reports.text import markdown_table
 from fuzz.seats import default_jobs
 from fuzz.steering import Plan
+from generators import FAMILIES
 
 
 def campaign_row(plan: Plan, args: argparse.Namespace) -> list[str]:
@@ -33,13 +34,13 @@ def campaign_row(plan: Plan, args: argparse.Namespace) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="*", type=options.whole_number(0), default=[1, 2, 3])
-    options.add(parser, "time", *options.TARGET_OPTIONS)
+    options.add(parser, "time", "focus", *options.TARGET_OPTIONS)
     parser.add_argument("--corpus", type=Path, metavar="DIR", help="keep the findings under here")
-    parser.set_defaults(time=300.0, jobs=max(1, default_jobs(None) // 2))
+    parser.set_defaults(time=300.0, focus=FAMILIES, jobs=max(1, default_jobs(None) // 2))
     args = parser.parse_args()
     rows: list[list[str]] = []
     for seed in args.seeds:
-        plans = [Plan(seed, feedback=False), Plan(seed)]
+        plans = [Plan(seed, focus=args.focus, feedback=learns) for learns in (False, True)]
         with ThreadPoolExecutor(len(plans)) as threads:
             rows += threads.map(lambda plan: campaign_row(plan, args), plans)
     print(markdown_table(("seed", "", "programs", "coverage points", "distinct findings"), rows))

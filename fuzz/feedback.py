@@ -15,8 +15,10 @@ from generators.recipe import OPENINGS
 
 Sketch = frozenset[str]
 
-_BLIND = 0.25
-"""The share of programs that stay as they were drawn."""
+_MOST_VARIED = 0.75
+"""The share of programs that are varied in the long run. The rest stay as they were drawn."""
+_HALF_WAY = 500
+"""After so many programs, half that share is. Until then the generators' own weights do better."""
 _SPLICED = 0.6
 _DROPPED = 0.15
 _RIVALS = 24
@@ -31,6 +33,7 @@ class Feedback:
     def __init__(self, seed: int, stored: Iterable[Iterable[str]] = ()) -> None:
         self.kept: list[Sketch] = []
         """The sketches that have paid in this campaign."""
+        self._programs = 0
         self._random = random.Random(seed)
         self._pool: dict[str, list[Sketch]] = {}
         self._pooled: set[str] = set()
@@ -49,7 +52,8 @@ class Feedback:
         """Features that put other statements in place of some of a program's, at a like cost."""
         chance = self._random.random
         places = [place for place in map(_place, drawn.sketches) if place in self._pool]
-        if not places or chance() < _BLIND:
+        self._programs += 1
+        if not places or chance() > _MOST_VARIED * self._programs / (self._programs + _HALF_WAY):
             return frozenset()
         favoured: set[str] = set()
         for place in self._random.sample(places, min(len(places), 1 + (chance() < _SPLICED))):

@@ -98,7 +98,8 @@ class Triage:
             settled = finding.judgement.is_regression or not self._lab.reference_differs
             if self._plan.adaptive:
                 gates = self._lab.setup.other_python or self._lab.setup.target.patches
-                settled = settled or (finding.hits >= _SECOND_LOOKS[self._is_ahead] and not gates)
+                keen = gates or finding.judgement.fixed_by  # for a case with this bug alone
+                settled = settled or (finding.hits >= _SECOND_LOOKS[self._is_ahead] and not keen)
             else:
                 settled = settled and _position(finding.recipe) < _position(recipe)
             if not settled:
@@ -135,6 +136,8 @@ class Triage:
         problem = Problem(self._lab, judgement)
         recipe = self._needed(problem, recipe)
         program, best = generate(recipe), problem.best
+        if best.is_regression and not judgement.is_regression:  # a second bug has gone
+            best = self._lab.examine(best.case, best.outcome)
         outcome = self._lab.earliest(best.case, best.outcome)
         case = with_blame(best.case, blame(program, outcome))
         return replace(best, case=case, outcome=outcome), recipe, program.feature_names

@@ -13,8 +13,11 @@ _SIMPLE_TENSORS = "torch.ones(2, device=device)", "torch.arange(4.0, device=devi
 
 
 def _is_kernel(node: ast.AST) -> bool:
-    decorators = getattr(node, "decorator_list", [])
-    return any(re.search(r"\bjit\b", ast.unparse(decorator)) for decorator in decorators)
+    return any(map(_is_jit, getattr(node, "decorator_list", [])))
+
+
+def _is_jit(decorator: ast.expr) -> bool:
+    return bool(re.search(r"\bjit\b", ast.unparse(decorator)))
 
 
 def _is_launch(node: ast.AST) -> bool:
@@ -90,9 +93,11 @@ def hollow_functions(text: Text) -> Edits:
 
 
 def drop_decorators(text: Text) -> Edits:
+    """All but `triton.jit`: a plain function that gets as far as a kernel is another bug."""
     for node in text.nodes(ast.FunctionDef, ast.ClassDef):
         for decorator in node.decorator_list:
-            yield [Splice(*text.lines(decorator, decorator), "")]
+            if not (_is_jit(decorator) and "triton" in text.of(decorator)):
+                yield [Splice(*text.lines(decorator, decorator), "")]
 
 
 def drop_items(text: Text) -> Edits:
@@ -154,7 +159,8 @@ def lift_operands(text: Text) -> Edits:
         if isinstance(node, ast.Call):
             called = ast.unparse(node.func)
             for_effect = isinstance(text.parent[node], ast.Expr) and not called.endswith(".append")
-            if for_effect or re.match(r"(torch\.)?compile\b", called):
+            # A tensor that stands where its `.item()` did takes another path through the compiler.
+            if for_effect or re.search(r"^(torch\.)?compile\b|\.item$", called):
                 continue
             receiver = [node.func.value] if isinstance(node.func, ast.Attribute) else []
             parts = [r for r in receiver if not _is_library_name(text, r)] + node.args[:1]

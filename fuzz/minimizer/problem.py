@@ -114,6 +114,8 @@ class Problem:
 
 
 def _shared(judgement: Judgement) -> bool:
-    """Whether the reference has the target's failure too."""
-    case, reference = judgement.case, judgement.reference
-    return reference is not None and same_failure(case, judgement.outcome, case, reference)
+    """Whether the reference has the target's failure too. A wrong result must be the same one."""
+    case, outcome, reference = judgement.case, judgement.outcome, judgement.reference
+    if reference is None or not same_failure(case, outcome, case, reference):
+        return False
+    return outcome.verdict is not Verdict.WRONG or outcome.where == reference.where

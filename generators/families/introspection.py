@@ -58,7 +58,7 @@ def _subject(b: Builder) -> Function:
     return f
 
 
-@statement("wrappers", 7)
+@statement("wrappers", 12)
 def read_attribute(b: Builder) -> None:
     """Read one of the attributes that `functools.wraps` copies, or another that functions have."""
     f = _subject(b)

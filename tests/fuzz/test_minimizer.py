@@ -129,6 +129,11 @@ def test_a_pass_offers_its_edit(edit_pass, before, after):
     assert after in [tidied(text.edited(edit)) for edit in edit_pass(text)]
 
 
+def test_no_pass_takes_away_an_item_call_or_a_jit():
+    text = Text("@triton.jit\ndef helper(): ...\ny = level.item()\n")
+    assert [*passes.drop_decorators(text), *passes.lift_operands(text)] == []
+
+
 def test_no_pass_touches_how_a_kernel_addresses_memory():
     text = Text(
         "@triton.jit\ndef k(p, n):\n    tl.store(p + tl.arange(0, 16) * 2, 1, mask=n > 10)\n"
