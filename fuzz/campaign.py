@@ -12,6 +12,7 @@ from corpus import Corpus
 from corpus.history import CampaignLog
 from fuzz.findings import Finding
 from fuzz.lab import Lab
+from fuzz.ledger import Ledger
 from fuzz.steering import Plan, Steering
 from fuzz.triage import Triage
 from generators import Program, Recipe
@@ -80,7 +81,8 @@ class Campaign:
         self._started = time.monotonic() if started is None else started
         self._corpus, self._deadline, self._minimize = corpus, deadline, minimize
         self._steering = Steering(plan, lab.build.device, corpus.pool())
-        self.triage = Triage(lab, corpus, plan, self._steering, lambda: self.seconds, announce)
+        self.ledger = Ledger(lab, corpus, plan, announce)
+        self.triage = Triage(lab, self.ledger, plan, self._steering, lambda: self.seconds)
         self._searchers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
         self._lock = threading.Lock()
@@ -93,7 +95,7 @@ class Campaign:
     def findings(self) -> list[Finding]:
         """New ones first, and among those regressions first."""
         return sorted(
-            self.triage.findings.values(),
+            self.ledger.findings.values(),
             key=lambda f: (f.known, not f.judgement.is_regression, f.first_seconds),
         )
 
@@ -121,7 +123,7 @@ class Campaign:
         if self._errors:
             raise self._errors[0]
         self._sample(every=0)
-        self.triage.save_all()
+        self.ledger.save_all()
         self._corpus.log(self._log())
         self._corpus.extend_pool(self._steering.pool)
 
@@ -149,7 +151,7 @@ class Campaign:
     def _log(self) -> CampaignLog:
         build, tally = self.lab.build, self.tally
         return CampaignLog(
-            *(self.triage.campaign, self.plan.seed, build.torch, build.device.value),
+            *(self.ledger.campaign, self.plan.seed, build.torch, build.device.value),
             programs=tally.programs,
             seconds=round(self.seconds, 1),
             new=[finding.id for finding in self.findings if not finding.known],
@@ -183,7 +185,7 @@ class Campaign:
     def _sample(self, every: float) -> None:
         timeline = self.tally.timeline
         if not timeline or self.seconds - timeline[-1][0] >= max(every, self.seconds * every / 500):
-            counts = self.tally.programs, len(self.triage.findings), len(self.tally.reached)
+            counts = self.tally.programs, len(self.ledger.findings), len(self.tally.reached)
             timeline.append((round(self.seconds, 1), *counts))
 
     def _thread(self, work: Callable[[], None]) -> threading.Thread:
@@ -214,7 +216,7 @@ class Campaign:
                 return wanted and (not searching or self._may_interrupt(finding))
 
             spare = not regressions_only and (not searching or self._can_spare(known=False))
-            if finding := self.triage.claim(is_due):
+            if finding := self.ledger.claim(is_due):
                 self.minimize(finding)
             elif spare and (lead := self.triage.next_lead()):
                 self.triage.consider(*lead, recipe=None)

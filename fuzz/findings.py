@@ -65,6 +65,10 @@ class Finding:
         settled = self.minimized or self.judgement.fixed_by
         return self.judgement.group if settled else self.id
 
+    def follows(self, recipe: Recipe | None) -> bool:
+        """Whether that program comes before this finding's in a fixed list."""
+        return recipe is not None and (self.recipe is None or recipe.index < self.recipe.index)
+
     def count(self, signature: str, features: frozenset[str] | None) -> None:
         """Note another hit."""
         self.hits += 1

@@ -95,7 +95,7 @@ def _status(campaign: Campaign) -> str:
     return (
         f"[{campaign.seconds:4.0f}s] {console.plural(programs, 'program')}, "
         f"{60 * programs / campaign.seconds:,.0f} a minute, {invalid:.1%} invalid, "
-        f"{console.plural(len(campaign.triage.findings), 'finding')}"
+        f"{console.plural(len(campaign.ledger.findings), 'finding')}"
     )
 
 

@@ -135,7 +135,7 @@ class Runner:
             "digest": digest(program),
             "verdict": outcome.verdict.value,
             "coverage": len(campaign.tally.reached),
-            "campaign": campaign.triage.campaign,
+            "campaign": campaign.ledger.campaign,
             "torch": self._lab.build.torch,
             "device": self._lab.build.device.value,
         }
@@ -144,9 +144,9 @@ class Runner:
         if finding is None:
             return
         if not self._args.no_minimize and not finding.known:
-            while claimed := campaign.triage.claim(lambda other: other is finding):
+            while claimed := campaign.ledger.claim(lambda other: other is finding):
                 campaign.minimize(claimed)
-        entry = finding.entry(self._lab, campaign.triage.campaign, self._plan.seed)
+        entry = finding.entry(self._lab, campaign.ledger.campaign, self._plan.seed)
         news.update(finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._lab))
         if not finding.meets(self._args.fail_on or "new"):
             pytest.xfail(f"{finding.id}: {console.one_line(finding.judgement.title)}")

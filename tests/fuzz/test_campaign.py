@@ -61,7 +61,7 @@ def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
     finding = consider(campaign, case)
     assert [(entry.minimized, entry.reference) for entry in corpus.entries()] == [(False, "pass")]
     assert consider(campaign, make_case("return x.erfc()")) is finding
-    campaign.minimize(campaign.triage.claim(bool))
+    campaign.minimize(campaign.ledger.claim(bool))
     assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 2)]
     assert (finding.path.parent / "original.py").read_text() == case.source
     assert finding.meets("new")
@@ -69,7 +69,7 @@ def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
     later = Campaign(faulty_lab, corpus, Plan(2))
     again = consider(later, case)
     assert (again.known, again.meets("new"), again.meets("regression")) == (True, False, True)
-    assert later.triage.claim(bool) is None
+    assert later.ledger.claim(bool) is None
     assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 3)]
 
 
@@ -78,7 +78,7 @@ def test_wrong_results_that_minimize_to_one_form_become_one_entry(faulty_lab, ma
     for body in ("return x.cos().sigmoid()", "return x.sigmoid().sin()", "return (-x).relu()"):
         consider(campaign, make_case(body))
     assert len(corpus.entries()) == 3
-    while finding := campaign.triage.claim(bool):
+    while finding := campaign.ledger.claim(bool):
         campaign.minimize(finding)
     assert sorted(entry.hits for entry in corpus.entries()) == [1, 2]
 

@@ -17,7 +17,7 @@ def bundle(lab, make_case, make_entry, tmp_path, monkeypatch):
         known = {"aliases": [second], "records": [record], "triggers": [["launch.repeated"]]}
         entry = make_entry("old_bug", signature=first, **known)
         Corpus(tmp_path / "bundled").add(entry, {"case.py": ""})
-        monkeypatch.setattr("fuzz.triage.BUNDLED", tmp_path / "bundled")
+        monkeypatch.setattr("fuzz.ledger.BUNDLED", tmp_path / "bundled")
 
     return make
 
@@ -28,7 +28,7 @@ def meet(lab, make_case, tmp_path):
         campaign = Campaign(lab, Corpus(tmp_path / folder), Plan(1, programs))
         for case in map(make_case, bodies):
             campaign.triage.consider(case, lab.run(case), None)
-        campaign.triage.save_all()
+        campaign.ledger.save_all()
         return campaign
 
     return run

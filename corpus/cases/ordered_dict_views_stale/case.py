@@ -11,7 +11,7 @@ def scenario(compile, device):
 
     def fn(x, setting):
         t = x + 9
-        return list(setting)
+        return list(setting.items())
 
     f = compile(fn, backend="eager")
     out = []

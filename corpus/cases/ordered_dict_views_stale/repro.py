@@ -11,7 +11,7 @@ def scenario(compile, device):
 
     def fn(x, setting):
         t = x + 9
-        return list(setting)
+        return list(setting.items())
 
     f = compile(fn, backend="eager")
     out = []
@@ -50,7 +50,7 @@ if __name__ == "__main__":  # exits with 1 while the bug is there
             exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
             result = module.scenario(compile, device)
             print(f"{name}: {result}")
-            return outline(result[0][0])
+            return outline(result[0][0][0])
 
     expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)
 
