@@ -15,7 +15,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from corpus.entry import DamagedEntry, Entry, Record, build
-from corpus.history import CampaignLog, Pool
+from corpus.history import CampaignLog
 
 BUNDLED = Path(__file__).parent / "cases"
 MAX_FILE_BYTES = 4_000_000
@@ -24,7 +24,6 @@ Files = Mapping[str, str]
 """An entry's files other than `entry.json`, by name: `case.py`, `repro.py` and so on."""
 
 _CAMPAIGNS = ".campaigns"
-_POOL = ".pool.json"
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
@@ -147,19 +146,6 @@ class Corpus:
             with contextlib.suppress(ValueError, TypeError):
                 logs.append(build(CampaignLog, json.loads(_read(path))))
         return logs
-
-    def pool(self) -> Pool:
-        """What earlier campaigns left for feedback. If it cannot be read, they start afresh."""
-        try:
-            pool: Pool = build(Pool, json.loads(_read(self.folder / _POOL)))
-        except (ValueError, TypeError, RecursionError):
-            return Pool()
-        return pool
-
-    def extend_pool(self, pool: Pool) -> None:
-        if pool.sketches:
-            with self._turn():
-                _write(self.folder / _POOL, json.dumps(asdict(self.pool().joined(pool))))
 
     def _stored(self, name: str) -> Entry | None:
         """The entry of that id. One that cannot be read is moved aside, never overwritten."""

@@ -80,7 +80,7 @@ class Campaign:
         self.lab, self.plan, self.tally = lab, plan, Tally()
         self._started = time.monotonic() if started is None else started
         self._corpus, self._deadline, self._minimize = corpus, deadline, minimize
-        self._steering = Steering(plan, lab.build.device, corpus.pool())
+        self._steering = Steering(plan, lab.build.device)
         self.ledger = Ledger(lab, corpus, plan, announce)
         self.triage = Triage(lab, self.ledger, plan, self._steering, lambda: self.seconds)
         self._searchers: list[threading.Thread] = []
@@ -125,20 +125,16 @@ class Campaign:
         self._sample(every=0)
         self.ledger.save_all()
         self._corpus.log(self._log())
-        self._corpus.extend_pool(self._steering.pool)
 
     def judge(self, recipe: Recipe, program: Program) -> tuple[Outcome, Finding | None]:
         """Run one program, and triage it if it fails."""
         case = Case.parse(program.source)
         outcome, history = self.lab.search(case)
         with self._lock:
-            news = not self.tally.reached.issuperset(outcome.reached)
             self.tally.count(program, outcome)
             self.tally.first_verdict_seconds = self.tally.first_verdict_seconds or self.seconds
             if not self.plan.adaptive:
                 self.tally.digests[recipe.index] = digest(program)
-        if news:
-            self._steering.reward(program)
         if not outcome.verdict.differs or outcome.intended:
             return outcome, None
         return outcome, self.triage.consider(case, outcome, recipe, history)

@@ -182,7 +182,6 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "choices": ("eager", "aot_eager", "inductor"),
         "help": "send every program to this back end (default: each to the one that it needs)",
     },
-    "no-feedback": {"action": "store_true", "help": "do not follow coverage in a timed campaign"},
     "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
     "no-minimize": {"action": "store_true", "help": "save findings unreduced"},
     "fail-on": {
@@ -224,7 +223,6 @@ def plan_from(args: argparse.Namespace) -> "Plan":
     return Plan(
         *(seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)),
         backend=args.backend or "",
-        feedback=not getattr(args, "no_feedback", False),
     )
 
 

@@ -73,8 +73,8 @@ class Builder(Choices):
 
     frame: Frame
 
-    def __init__(self, key: str, muted: frozenset[str], favoured: frozenset[str]) -> None:
-        super().__init__(key, muted, favoured)
+    def __init__(self, key: str, muted: frozenset[str]) -> None:
+        super().__init__(key, muted)
         self.draft = Draft()
 
     @contextlib.contextmanager

@@ -19,11 +19,11 @@ _SWARM_SHARE = 0.7
 class Choices:
     """Draws for one program. A feature is a named choice that departs from the plainest program."""
 
-    def __init__(self, key: str, muted: frozenset[str], favoured: frozenset[str]) -> None:
+    def __init__(self, key: str, muted: frozenset[str]) -> None:
         self.scope = self._key = key
         self.statement = 0
         self.drawn: list[tuple[int, str]] = []
-        self.muted, self.favoured = muted, favoured
+        self.muted = muted
         self._asked: collections.Counter[str] = collections.Counter()
 
     @contextlib.contextmanager
@@ -58,15 +58,14 @@ class Choices:
     def maybe(self, feature: str, probability: float) -> bool:
         """Whether to use a feature here."""
         wanted = self.chance(feature, probability / _SWARM_SHARE) and self.in_swarm(feature)
-        return (wanted or feature in self.favoured) and self.use(feature)
+        return wanted and self.use(feature)
 
     def variant(self, group: str, options: Mapping[str, T], unusual: float = 0.5) -> T:
         """The first option, or with the probability `unusual` another, which is a feature."""
         plain, *others = options
-        favoured = [name for name in others if f"{group}.{name}" in self.favoured]
-        if not others or not (self.chance(f"{group}?", unusual) or favoured):
+        if not others or not self.chance(f"{group}?", unusual):
             return options[plain]
-        name = self.ranked(group, [(name, 1.0) for name in favoured or others])[0]
+        name = self.ranked(group, [(name, 1.0) for name in others])[0]
         return options[name if self.use(f"{group}.{name}") else plain]
 
     def ranked(self, question: str, weighted: Sequence[tuple[str, float]]) -> list[str]:
@@ -77,7 +76,7 @@ class Choices:
 
     def in_swarm(self, feature: str) -> bool:
         """Each program does without some features, so that no shallow bug is in all of them."""
-        return feature in self.favoured or uniform(f"{self._key}/swarm/{feature}") < _SWARM_SHARE
+        return uniform(f"{self._key}/swarm/{feature}") < _SWARM_SHARE
 
     def use(self, feature: str) -> bool:
         """Note a feature as drawn, unless it is muted."""

@@ -10,7 +10,6 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _ATTEMPTS = 12
-_FAVOURED_WEIGHT = 1000
 
 
 class Group(Generic[P, R]):
@@ -39,10 +38,7 @@ class Group(Generic[P, R]):
         """Run one member that suits the values at hand."""
         plain = next(iter(self.members))
         scope = b.ask(self.name)
-        weights = [
-            (name, _FAVOURED_WEIGHT if name in b.favoured else weight)
-            for name, (weight, _) in self.members.items()
-        ]
+        weights = [(name, weight) for name, (weight, _) in self.members.items()]
         order = (name for name in b.ranked(self.name, weights) if name == plain or b.in_swarm(name))
         for _, name in zip(range(_ATTEMPTS), order, strict=False):
             with b.attempt(), b.inside(scope):

@@ -90,12 +90,6 @@ class Program:
         return self.source
 
     @property
-    def sketches(self) -> list[frozenset[str]]:
-        """The features of each statement. Favouring them gives a statement like it."""
-        numbers = dict.fromkeys(number for number, _ in self.features if number)
-        return [frozenset(name for n, name in self.features if n == number) for number in numbers]
-
-    @functools.cached_property
     def feature_names(self) -> frozenset[str]:
         return frozenset(name for _, name in self.features)
 

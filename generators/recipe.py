@@ -40,7 +40,6 @@ _THEMES = {
     "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, ("triton.launch",)),
     "prune": Theme(3, ("prune",), ("inductor", "aot_eager", "eager"), ("prune.launch",)),
 }
-OPENINGS = frozenset(name for theme in _THEMES.values() for name in theme.opening)
 _OTHER_THEME = 6, _MOSTLY_INDUCTOR
 
 
@@ -57,8 +56,6 @@ class Recipe:
     """Whether to use what only a GPU has: CUDA graphs, and timed autotuning."""
     plugins: tuple[str, ...] = ()
     """The text of each plugin file. With any, every program calls one of their operations."""
-    favoured: frozenset[str] = frozenset()
-    """Statements to include, and features to take wherever they come up, unless they are muted."""
     backend: str = ""
     """The back end of `compile`. By default it follows the kind of program."""
 
@@ -67,18 +64,17 @@ class Recipe:
             raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {self.focus}")
 
     def to_json(self) -> dict[str, Any]:
-        sets = {"muted": sorted(self.muted), "favoured": sorted(self.favoured)}
-        return vars(self) | {"focus": list(self.focus), **sets}
+        return vars(self) | {"focus": list(self.focus), "muted": sorted(self.muted)}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Recipe":
-        kinds = {"focus": tuple, "plugins": tuple, "muted": frozenset, "favoured": frozenset}
+        kinds = {"focus": tuple, "plugins": tuple, "muted": frozenset}
         return cls(**data | {name: kind(data[name]) for name, kind in kinds.items()})
 
 
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process."""
-    b = Builder(f"{recipe.seed}/{recipe.index}", recipe.muted, recipe.favoured)
+    b = Builder(f"{recipe.seed}/{recipe.index}", recipe.muted)
     theme = _theme(b, recipe.focus)
     calls = b.pick(2, 3, 3, 4)
     families = frozenset(recipe.focus)
@@ -111,9 +107,7 @@ def _theme(b: Builder, focus: tuple[str, ...]) -> Theme:
 def _outline(b: Builder, theme: Theme) -> list[str]:
     """The names of the program's statements. Those that are empty are yet to be drawn."""
     drawn = b.pick(0, 0, 1, 2) if theme.opening else b.pick(1, 2, 2, 3, 4)
-    wanted = [s.name for s in _available(b) if s.name in b.favoured and s.name not in theme.opening]
-    favoured = b.ranked("favoured", [(name, 1.0) for name in wanted])
-    names = [*theme.opening, *favoured, *[""] * (drawn - len(favoured))]
+    names = [*theme.opening, *[""] * drawn]
     if b.frame.operations:  # one of them takes the place of a generated kernel
         names = [name for name in names if not name.endswith(".launch")]
         names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")

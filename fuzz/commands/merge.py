@@ -26,9 +26,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             ids.add(merged.add(entry, corpus.files(entry)).id)
         except DamagedEntry as error:
             console.warn(f"{corpus.folder / entry.id}: {error}")
-    for corpus in lookup.corpora:
-        merged.extend_pool(corpus.pool())
-        for campaign in corpus.campaigns():
-            merged.log(campaign)
+    for campaign in [campaign for corpus in lookup.corpora for campaign in corpus.campaigns()]:
+        merged.log(campaign)
     print(f"Merged {console.plural(len(located), 'entry')} into {len(ids):,} in {merged.folder}")
     return 0

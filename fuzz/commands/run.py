@@ -19,7 +19,7 @@ _WIND_DOWN_SECONDS = 4.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "time", "programs", *options.PROGRAM_OPTIONS, "shard", "no-feedback")
+    options.add(parser, "time", "programs", *options.PROGRAM_OPTIONS, "shard")
     options.add(parser, "no-minimize", "fail-on", "corpus", "json", *options.TARGET_OPTIONS)
 
 

@@ -57,7 +57,7 @@ def facts(entry: Entry) -> dict[str, str]:
     """What there is to say about an entry besides its case and its evidence."""
     origin = entry.origin if entry.seed is None else f"{entry.origin}, seed {entry.seed}"
     if recipe := entry.recipe:
-        origin += f", {'a variant of ' * bool(recipe.get('favoured'))}program {recipe.get('index')}"
+        origin += f", program {recipe.get('index')}"
     said = {
         "verdict": entry.verdict,
         "stage": entry.stage,

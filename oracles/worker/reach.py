@@ -29,7 +29,7 @@ _TOOL = 4  # no standard tool has this number
 
 
 class Reach:
-    """Points are `FILE:LINE`, `guard:KIND`, `class:NAME`, and `KIND on SOURCE` for those two."""
+    """Points are `guard:KIND`, `class:NAME` and `FILE:LINE`."""
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
@@ -54,9 +54,7 @@ class Reach:
         create = torch._guards.Guard.create
 
         def watched(guard: Any, builder: Any) -> Any:
-            kind = guard.inner_create_fn().__name__
-            self._add(f"guard:{kind}")
-            self._add(f"{kind} on {type(guard.originating_source).__name__}")
+            self._add(f"guard:{guard.inner_create_fn().__name__}")
             return create(guard, builder)
 
         def look_up(builder: Any, name: str) -> Any:
@@ -69,12 +67,11 @@ class Reach:
 
     def _watch_classes(self) -> None:
         initialize = VariableTracker.__init__
-        met: set[tuple[type, type]] = set()
+        met: set[type] = set()
 
         def watched(variable: Any, *args: Any, **kwargs: Any) -> None:
-            if (pair := (type(variable), type(kwargs.get("source")))) not in met:
-                met.add(pair)
-                self._add(f"{pair[0].__name__} on {pair[1].__name__}")
+            if type(variable) not in met:
+                met.add(type(variable))
                 for cls in type(variable).__mro__:
                     if cls.__module__ == functions.__name__:
                         self._add(f"class:{cls.__name__}")

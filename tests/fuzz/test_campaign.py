@@ -44,9 +44,9 @@ def test_only_a_timed_campaign_steers_and_only_after_a_hit():
         steering.avoid(frozenset(avoided))
         return sum("launch.repeated" in steering.next()[1].feature_names for _ in range(300))
 
-    usual = launches(Plan(1, feedback=False), [])
+    usual = launches(Plan(1), [])
     assert launches(Plan(1, programs=300, focus=FAMILIES), ["launch.repeated"]) == usual
-    assert 0 < launches(Plan(1, feedback=False), ["launch.repeated", "prune.launch"]) < usual / 2
+    assert 0 < launches(Plan(1), ["launch.repeated", "prune.launch"]) < usual / 2
 
 
 def consider(campaign, case):
