@@ -126,7 +126,7 @@ _USES = {
     "text-cast": ("str({o}), repr({o})", _TEXT),
     "text-formatted": ('f"{{o}} {{o}!r} {{o}!s:>4}"', _TEXT),
     "text-template": ('"{}".format({o}), "%s" % ({o},)', _TEXT),
-    "mapping": ("dict({o}), {**{o}}", ("keys",)),
+    "mapping": ("{**{o}}", ("keys",)),  # torch says that it leaves out `dict(obj)` for such objects
     "subscript": ("{o}[1:, ..., None], {o}[-1]", ("echo",)),
     "unary": ("-{o}, abs({o}), round({o}), round({o}, 1)", ("unary",)),
     "copied": ("copy.copy({o}).n", ("copy",)),
@@ -137,7 +137,7 @@ _USES = {
 def special_method(b: Builder) -> None:
     """Use an object where Python looks for one of several methods, of which it has some."""
     t, cls, o = b.plain_tensor(most=200), b.name("Amount"), b.name("item")
-    use, relevant = b.variant("protocol", seldom(b, _USES, "mapping", "ordered"), 0.95)
+    use, relevant = b.variant("protocol", seldom(b, _USES, "ordered"), 0.95)
     first = b.pick(*relevant)
     chosen = [m for m in relevant if m == first or b.maybe(f"defines.{m}", 0.4)]
     members = [_INIT, _REPR * (relevant == _TEXT), *(_METHODS[m] for m in chosen)]

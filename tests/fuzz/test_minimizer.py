@@ -29,9 +29,10 @@ def long_script(culprits):
 
 
 def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_lab):
-    recipes = (Recipe(2, index) for index in range(20_000))
+    recipes = (Recipe(2, index, ("tensors", "triton", "wrappers")) for index in range(20_000))
     recipe = next(
-        r for r in recipes if (p := generate(r)).mixes_all and "op.sigmoid" in p.feature_names
+        r for r in recipes if {"triton.launch", "op.sigmoid"} <= (p := generate(r)).feature_names
+        if Case.parse(p.source).lines > 45
         if "option.fullgraph" not in p.feature_names
         if (found := faulty_lab.examine(c := Case.parse(p.source), faulty_lab.run(c))).is_regression
         if found.verdict is Verdict.WRONG
