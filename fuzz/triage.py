@@ -63,9 +63,10 @@ class Triage:
         found = Finding(judgement.signature, judgement, recipe, case.source, self._clock())
         found.features = features
         finding = self._ledger.admit(found, history)
-        for entry in filter(None, [finding.bundled, finding.stored]):
-            for trigger in entry.triggers:
-                self._learn(frozenset(trigger))
+        if finding is found:  # a later hit has nothing to add
+            for entry in filter(None, [found.bundled, found.stored]):
+                for trigger in entry.triggers:
+                    self._learn(frozenset(trigger))
         return finding
 
     def _plain_repeat(self, case: Case, outcome: Outcome, recipe: Recipe | None) -> Finding | None:

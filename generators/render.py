@@ -37,7 +37,7 @@ _IMPORTS = {
 
 def render(program: Program) -> str:
     """The source of a case that runs the program."""
-    scenario = "def scenario(compile, device):\n" + _indent(_scenario(program))
+    scenario = "def scenario(compile, device):\n" + indent(_scenario(program))
     body = _join([*_codes(program.at(Place.MODULE)), scenario], gap="\n\n\n")
     used = set(re.findall(r"(?<![\w.\"])\w+", body))
     hints = {
@@ -89,14 +89,14 @@ def _scenario(program: Program) -> str:
     parts = [
         *_declarations(program, program.at(Place.CHANGE)),
         *_codes(program.at(Place.SETUP, Place.ARGUMENT)),
-        f"def fn({arguments}):\n" + _indent("\n".join(function)),
+        f"def fn({arguments}):\n" + indent("\n".join(function)),
         *_codes(entries),
         f"f = compile({compiled})",
     ]
     call = f"f({arguments})"
     if after:
         lines = [f"{_listed(returned)} = {call}" if returned else call, *_codes(after)]
-        parts.append("def run():\n" + _indent("\n".join([*lines, f"return {_listed(each_call)}"])))
+        parts.append("def run():\n" + indent("\n".join([*lines, f"return {_listed(each_call)}"])))
         call = "run()"
     if any("reduce-overhead" in option for option in program.options):
         call = (
@@ -112,7 +112,7 @@ def _calls(program: Program, call: str) -> list[str]:
         lines += [step.code for step in program.at(Place.CHANGE) if step.call == number]
         contexts = [step.code for step in program.at(Place.AROUND) if step.call == number]
         line = f"out.append({call})"
-        lines.append(f"with {', '.join(contexts)}:\n{_indent(line)}" if contexts else line)
+        lines.append(f"with {', '.join(contexts)}:\n{indent(line)}" if contexts else line)
     return lines
 
 
@@ -157,5 +157,5 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names) or "None"
 
 
-def _indent(code: str) -> str:
+def indent(code: str) -> str:
     return textwrap.indent(code, "    ")

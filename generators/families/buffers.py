@@ -4,7 +4,6 @@ A workspace has two vectors of one length that do not overlap. A writer updates 
 lane by lane, and about doubles the largest value at most, so all values stay exact.
 """
 
-import textwrap
 from dataclasses import dataclass
 
 from generators.builder import Builder, require
@@ -12,6 +11,7 @@ from generators.families import inputs
 from generators.features import statement
 from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
+from generators.render import indent
 from generators.values import Dim, Range, Tensor
 
 _KERNEL = """\
@@ -116,7 +116,7 @@ def _kernel_writer(b: Builder) -> Writer:
     kernel, name = b.name("kernel"), b.name("update")
     update = b.variant("update", _UPDATES, 0.6)
     swaps = update == _UPDATES["swap"]
-    source, block = _KERNEL.format(name=kernel, body=textwrap.indent(update, "    ")), ", BLOCK=16"
+    source, block = _KERNEL.format(name=kernel, body=indent(update)), ", BLOCK=16"
     if not swaps and b.maybe("kernel.autotuned", 0.25):
         b.note("tunes")
         source, block = _TUNER + source, ""

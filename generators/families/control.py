@@ -2,12 +2,13 @@
 
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
-from generators.families.events import act, class_source, indent, new_log
+from generators.families.events import act, class_source, new_log
 from generators.families.holders import hold
 from generators.families.state import change_and_undo
 from generators.features import statement
 from generators.kinship import akin, incidental
 from generators.model import Place
+from generators.render import indent
 
 _NESTS = {
     "branch": "if n > 1:\n{}\nelse:\n{}",

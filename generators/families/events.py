@@ -1,6 +1,5 @@
 """What statements with several steps share: a log of events, turns, and actions that may fail."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import TypeVar
 
@@ -8,6 +7,7 @@ from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.kinship import incidental
 from generators.model import Place
+from generators.render import indent
 
 T = TypeVar("T")
 
@@ -20,10 +20,6 @@ def new_log(b: Builder) -> str:
     )
     b.show(name)
     return name
-
-
-def indent(code: str) -> str:
-    return textwrap.indent(code, "    ")
 
 
 def class_source(header: str, *members: str) -> str:

@@ -1,11 +1,11 @@
 """How a launcher gets at its kernel, and how it spells the grid."""
 
-import textwrap
 
 from generators.builder import Builder
 from generators.families.kernel_draft import Kernel
 from generators.kinship import akin, incidental
 from generators.model import Place
+from generators.render import indent
 
 _BLOCKS = "triton.cdiv(n, BLOCK)"
 _COUNTS = {
@@ -20,7 +20,7 @@ _COUNTS = {
 
 def hold(b: Builder, name: str, source: str) -> str:
     """Define a kernel. Gives an expression for it."""
-    holder, inner = b.name("Kernels"), textwrap.indent(source, "    ")
+    holder, inner = b.name("Kernels"), indent(source)
     ways = {
         "global": (source, name),
         "factory": (

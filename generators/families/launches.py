@@ -1,6 +1,5 @@
 """Puts a kernel together, writes its launcher, and launches it from the trace."""
 
-import textwrap
 from dataclasses import replace
 
 from generators.builder import Builder, require
@@ -11,6 +10,7 @@ from generators.families.wrappers import wrapped
 from generators.features import statement
 from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
+from generators.render import indent
 from generators.values import Function, Range, Tensor
 
 _FUNCTION = """\
@@ -45,7 +45,7 @@ def _draft(b: Builder, *, prune: bool) -> Kernel:
 
 
 def _block(lines: list[str]) -> str:
-    return textwrap.indent("\n".join(lines), "    ")
+    return indent("\n".join(lines))
 
 
 def _source(k: Kernel, name: str, *more_terms: str) -> str:

@@ -2,10 +2,11 @@
 
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
-from generators.families.events import class_source, indent, turns
+from generators.families.events import class_source, turns
 from generators.features import statement
 from generators.kinship import akin, incidental
 from generators.model import Place
+from generators.render import indent
 
 _RELU, _CLIP = "torch.nn.ReLU()", "torch.nn.Hardtanh(-4, 4)"
 _ONES = "torch.ones(2, device=device)"

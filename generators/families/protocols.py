@@ -2,10 +2,11 @@
 
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
-from generators.families.events import indent, new_log
+from generators.families.events import new_log
 from generators.features import statement
 from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
+from generators.render import indent
 from generators.values import Range
 
 

@@ -1,12 +1,13 @@
 """Callables that share one code object, and with it the compiler's cache, but differ in a value."""
 
 from generators.builder import Builder, require
-from generators.families.events import class_source, indent
+from generators.families.events import class_source
 from generators.families.holders import IT, hold
 from generators.families.payloads import PAYLOADS
 from generators.features import statement
 from generators.kinship import akin, incidental
 from generators.model import Place
+from generators.render import indent
 
 _INIT = "def __init__(self, level):\n    self.level = level"
 _CALL = "def __call__(self, v):\n    return {e}"
