@@ -1,6 +1,5 @@
 """How a launcher gets at its kernel, and how it spells the grid."""
 
-
 from generators.builder import Builder
 from generators.families.kernel_draft import Kernel
 from generators.kinship import akin, incidental
