@@ -17,7 +17,7 @@ from fuzz import options
 from fuzz.campaign import Campaign
 from fuzz.findings import Finding
 from fuzz.lab import Lab
-from fuzz.reports.text import markdown_table
+from fuzz.reports import markdown
 from fuzz.steering import Plan
 from oracles import syntax
 
@@ -66,7 +66,7 @@ def main() -> int:
     faults = [f for f in FAULTS if not args.names or any(name in f.stem for name in args.names)]
     with ThreadPoolExecutor(args.parallel) as threads:
         rows = list(threads.map(lambda fault: detect(fault, args), faults))
-    print(markdown_table(("family", "fault", "seconds", "programs"), rows, escape=False))
+    print(markdown.table(("family", "fault", "seconds", "programs"), rows, escape=False))
     return int(any("missed" in row for row in rows))
 
 

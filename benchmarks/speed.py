@@ -21,7 +21,7 @@ from corpus import Corpus
 from fuzz import checking, options
 from fuzz.campaign import Campaign
 from fuzz.lab import Lab, Setup
-from fuzz.reports.text import markdown_table
+from fuzz.reports import markdown
 from fuzz.steering import Plan
 from generators import generate
 from oracles.case import Case
@@ -169,7 +169,7 @@ def main() -> None:
         ratios = f"{rate / cold:.1f}", f"{rate / warm:.0%}"
         rows.append([name, str(jobs), f"{rate:,.0f}", *ratios, f"{peak >> 20:,}"])
     headers = "", "jobs", "programs a minute", "times the baseline", "of the floor", "peak MiB"
-    print(markdown_table(headers, rows))
+    print(markdown.table(headers, rows))
 
 
 if __name__ == "__main__":

@@ -232,9 +232,8 @@ class Campaign:
 
     def _can_spare(self, *, known: bool) -> bool:
         """Whether the search has time for a bug that is no regression. A patch's gate has none."""
-        spent = self.lab.seats.spent
         gates_patch = bool(self.lab.setup.target.patches) and self.lab.reference_differs
-        return not gates_patch and spent["triage"] < spent["search"] * _ALLOWANCE[known]
+        return not gates_patch and not self.lab.seats.triage_exceeds(_ALLOWANCE[known])
 
 
 def digest(program: Program) -> str:

@@ -1,4 +1,4 @@
-"""Writes a finding as a script that needs only torch, Triton and NumPy."""
+"""Writes a finding as a script or a test that needs only torch, Triton and NumPy."""
 
 import re
 import textwrap
@@ -24,7 +24,7 @@ _AMBIENT = {
 _PATH_PART = r"\[(?:-?\d+|'[\w -]*')\]|\.[A-Za-z_]\w*(?!\(|\w)"
 
 
-def comparison(outcome: Outcome) -> tuple[str, str]:
+def _comparison(outcome: Outcome) -> tuple[str, str]:
     """Source for the part of a side that differed, and to check `actual` against `expected`."""
     if outcome.kind == "KernelFault":  # a stray access need not trap on a GPU
         return "result", "torch.testing.assert_close(actual, expected, equal_nan=True)"
@@ -62,32 +62,69 @@ def _expression(path: str) -> tuple[str, bool]:
 
 def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
     """`repro.py`: the case, and below it what runs both sides and prints them."""
-    part, check = comparison(outcome)
-    pinned = "autotune" in case.source and outcome.verdict is Verdict.WRONG and not case.hints.timed
     gpu_code = outcome.stage is Stage.INDUCTOR and device is not Device.CPU
     on_gpu = case.has_kernel or gpu_code or device is Device.CUDA
-    running = "result = module.scenario(compile, device)"
-    if pinned:
-        running = f"with tuning.installed(eager=compile is not torch.compile):\n    {running}"
-    attempt = "\n".join(filter(None, ['actual = side("compiled", torch.compile)', check]))
+    eager, compiled = _sides(case, outcome, "case")
     blocks = [
         _START,
-        'device = "cuda" if torch.cuda.is_available() else "cpu"' if on_gpu else 'device = "cpu"',
+        _ANY_DEVICE if on_gpu else 'device = "cpu"',
         _NEEDS_GPU if case.has_kernel else "",
         _PATCHES if patched else "",
-        f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
-        OUTLINE if "outline" in part else "",
-        _SIDE.format(running=_indent(_indent(running)), part=part),
-        'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
+        eager,
         _watchdog(outcome),
-        f"try:\n{_indent(attempt)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)",
+        f"try:\n{_indent(compiled)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)",
         _NEEDS_GPU if gpu_code and not case.has_kernel else "",  # the C++ back end may lack the bug
         'print("The two sides agree.")',
     ]
-    guard = 'if __name__ == "__main__":  # exits with 1 while the bug is there'
-    tail = _indent("\n\n".join(filter(None, blocks)))
-    return f"{case.source}\n\n{guard}\n{tail}\n"
+    return _below(case, f"{_MAIN}  # exits with 1 while the bug is there", blocks)
 
+
+def for_issue(case: Case, outcome: Outcome) -> str:
+    """The case with no more than it takes to show the failure."""
+    return _below(case, _MAIN, [_IMPORTS, _ANY_DEVICE, *_sides(case, outcome, "case")])
+
+
+def as_test(case: Case, outcome: Outcome, name: str) -> str:
+    """The case with a pytest test that fails while the bug is there."""
+    blocks = [
+        _IMPORTS,
+        _ANY_DEVICE,
+        _SKIPS_WITHOUT_GPU if case.has_kernel else "",
+        'monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))\ntorch.compiler.reset()',
+        *_sides(case, outcome, f"case_{name}"),  # Dynamo remembers a module by its name
+    ]
+    return _below(case, f"def test_{name}(tmp_path, monkeypatch):", blocks)
+
+
+def _below(case: Case, header: str, blocks: list[str]) -> str:
+    body = _indent("\n\n".join(filter(None, blocks)))
+    return f"{case.source}\n\n{header}\n{body}\n"
+
+
+def _sides(case: Case, outcome: Outcome, module: str) -> tuple[str, str]:
+    """Source that runs the eager side, and source that runs the compiled side and checks it."""
+    part, check = _comparison(outcome)
+    pinned = "autotune" in case.source and outcome.verdict is Verdict.WRONG and not case.hints.timed
+    running = "result = module.scenario(compile, device)"
+    if pinned:
+        running = f"with tuning.installed(eager=compile is not torch.compile):\n    {running}"
+    eager = [
+        f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
+        _OUTLINE if "outline" in part else "",
+        _SIDE.format(module=module, running=_indent(_indent(running)), part=part),
+        'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
+    ]
+    compiled = ['actual = side("compiled", torch.compile)', check]
+    return "\n\n".join(filter(None, eager)), "\n".join(filter(None, compiled))
+
+
+_MAIN = 'if __name__ == "__main__":'
+_ANY_DEVICE = 'device = "cuda" if torch.cuda.is_available() else "cpu"'
+_IMPORTS = """\
+import builtins, os, random, sys, types
+from unittest import mock
+
+import numpy, torch"""
 
 _START = """\
 import builtins, os, random, shlex, sys, tempfile, traceback, types
@@ -97,6 +134,11 @@ cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = cache.name
 os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
 import numpy, torch"""
+
+_SKIPS_WITHOUT_GPU = """\
+if device == "cpu":
+    import pytest
+    pytest.skip("launches a Triton kernel")"""
 
 _NEEDS_GPU = """\
 if device == "cpu":
@@ -117,7 +159,7 @@ if "IN_CHILD" not in os.environ:  # the bug kills the process
 _SIDE = """\
 def side(name, compile):
     random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
-    module = sys.modules["case"] = types.ModuleType("case")  # fresh globals for each side
+    module = sys.modules["{module}"] = types.ModuleType("{module}")  # fresh globals for each side
     with mock.patch.dict(os.environ), torch.enable_grad(), open(__file__, "rb") as file:
         torch.set_default_dtype(torch.float32), torch.use_deterministic_algorithms(False)
         exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
@@ -125,7 +167,7 @@ def side(name, compile):
         print(f"{{name}}: {{result}}")
         return {part}"""
 
-OUTLINE = """\
+_OUTLINE = """\
 def outline(value):
     if isinstance(value, (dict, set, frozenset)):
         return [*value] if isinstance(value, dict) else sorted(map(repr, value))

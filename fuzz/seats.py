@@ -21,6 +21,10 @@ class Seats:
         self._waiting: collections.deque[threading.Event] = collections.deque()
         self._lock = threading.Lock()
 
+    def triage_exceeds(self, share: float = 1.0) -> bool:
+        """Whether triage has had more time than this share of the search's."""
+        return self.spent["triage"] > self.spent["search"] * share
+
     @contextlib.contextmanager
     def take(self, purpose: str) -> Iterator[None]:
         turn = threading.Event()

@@ -82,18 +82,14 @@ class Triage:
             if self._plan.adaptive:
                 gates = self._lab.setup.other_python or self._lab.setup.target.patches
                 keen = gates or finding.judgement.fixed_by  # for a case with this bug alone
-                settled = settled or (finding.hits >= _SECOND_LOOKS[self._is_ahead] and not keen)
+                looks = _SECOND_LOOKS[self._lab.seats.triage_exceeds()]
+                settled = settled or (finding.hits >= looks and not keen)
             else:
                 settled = settled and not finding.follows(recipe)
             if not settled:
                 return None
             finding.count(symptom, None)
             return finding
-
-    @property
-    def _is_ahead(self) -> bool:
-        """Whether triage has had more time than the search, so that it does only what it must."""
-        return self._lab.seats.spent["triage"] > self._lab.seats.spent["search"]
 
     def _learn(self, trigger: frozenset[str]) -> None:
         """These features bring on a bug that this campaign has hit."""
@@ -127,7 +123,8 @@ class Triage:
         case, behind = judgement.case, judgement.reference
         if not (self._plan.adaptive and recipe and behind and behind.verdict is Verdict.CRASH):
             return
-        if self._lab.setup.other_python or self._is_ahead or not self._is_new(case, behind):
+        busy = self._lab.seats.triage_exceeds()
+        if self._lab.setup.other_python or busy or not self._is_new(case, behind):
             return
         if signatures.symptom(case, behind) != signatures.symptom(case, judgement.outcome):
             problem = Problem(self._lab.on_reference(), Judgement(case, behind))

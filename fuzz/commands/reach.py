@@ -11,7 +11,7 @@ from corpus import Corpus
 from fuzz import console, options
 from fuzz.campaign import Campaign, Tally
 from fuzz.lab import Lab
-from fuzz.reports.text import markdown_table
+from fuzz.reports import markdown
 
 _TITLES = {"guard": "guard kinds", "class": "function-variable classes"}
 
@@ -40,7 +40,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         part, _, name = point.partition(":")
         parts[part]["reached" if point in campaign.tally.reached else "missed"].append(name)
     rows = _program_rows(campaign.tally) + _coverage_rows(parts)
-    progress.say("\n" + markdown_table(("", "count", "missed"), rows, escape=False))
+    progress.say("\n" + markdown.table(("", "count", "missed"), rows, escape=False))
     for part, title in _TITLES.items():
         print(f"\nReached {title}: {', '.join(parts[part]['reached'])}")
     if len(parts) == len(_TITLES):

@@ -5,7 +5,7 @@ import threading
 
 from fuzz import console, options
 from fuzz.lookup import Lookup
-from fuzz.reports import page, text
+from fuzz.reports import page, summary
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,6 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     located = lookup.entries(args.folders)
     campaigns = [campaign for corpus in lookup.corpora for campaign in corpus.campaigns()]
     markdown = args.format == "markdown" or (not args.format and args.output.suffix == ".md")
-    console.write_text(args.output, (text.summary if markdown else page.render)(located, campaigns))
+    console.write_text(args.output, (summary if markdown else page).render(located, campaigns))
     print(f"Wrote {console.plural(len(located), 'entry')} to {args.output}")
     return 0

@@ -6,14 +6,14 @@ import threading
 from corpus.entry import DamagedEntry
 from fuzz import console, findings, options
 from fuzz.lookup import Lookup
-from fuzz.reports import text
+from fuzz.reports import entries
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="an entry's id, the start of one, or its folder")
     parser.add_argument(
         "--format",
-        choices=text.FORMATS,
+        choices=entries.FORMATS,
         default="text",
         help="markdown is ready for an issue, and pytest is a regression test",
     )
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     corpus, entry = Lookup(args.corpus).one(args.id)
     try:
-        written = text.FORMATS[args.format](corpus, entry)
+        written = entries.FORMATS[args.format](corpus, entry)
     except DamagedEntry as error:
         raise options.UsageError(f"{entry.id}: {error}") from None
     console.write_json(args.json, findings.summary(corpus, entry))

@@ -15,7 +15,7 @@ from corpus import Corpus, Entry
 from corpus.entry import DamagedEntry
 from corpus.history import CampaignLog
 from fuzz import console, findings
-from fuzz.reports import plots, text
+from fuzz.reports import entries, plots, summary
 
 _COLUMNS = "id", "verdict", "stage", "reference", "origin", "hits", "title"
 _FORMATTER = HtmlFormatter(cssclass="source")
@@ -37,7 +37,7 @@ def render(located: Sequence[tuple[Corpus, Entry]], campaigns: Sequence[Campaign
 <title>compile-fuzz report</title>
 <style>{style}{_COLOURS}</style>
 <h1>compile-fuzz report</h1>
-<p>{escape(text.headline(located, campaigns))}</p>
+<p>{escape(summary.headline(located, campaigns))}</p>
 <div class="plots">{plots.findings_and_coverage(campaigns)}</div>
 <h2>Findings</h2>
 <p><input id="filter" type="search" placeholder="Filter by any text" aria-label="Filter">
@@ -67,11 +67,11 @@ def _finding(corpus: Corpus, entry: Entry) -> str:
         _cell(getattr(entry, name), name in ("verdict", "reference")) for name in _COLUMNS[:-1]
     ]
     try:
-        source = text.case_of(corpus, entry).source
+        source = entries.case_of(corpus, entry).source
     except DamagedEntry as error:
         source = f"# {error}"
     facts = "".join(
-        f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in text.facts(entry).items()
+        f"<dt>{name}</dt><dd>{escape(value)}</dd>" for name, value in entries.facts(entry).items()
     )
     highlighted = pygments.highlight(source, PythonLexer(), _FORMATTER)
     return (
@@ -93,13 +93,13 @@ def _sides(entry: Entry) -> str:
     return f'<table class="sides"><tr><th></th><th>eager</th><th>compiled</th></tr>{body}</table>'
 
 
-def _builds(entries: Sequence[Entry]) -> str:
-    builds = sorted({record.build for entry in entries for record in entry.records})
+def _builds(listed: Sequence[Entry]) -> str:
+    builds = sorted({record.build for entry in listed for record in entry.records})
     heads = (
         escape(" ".join([release, device, *patches])) for _, release, device, patches in builds
     )
     rows = []
-    for entry in entries:
+    for entry in listed:
         verdicts = {record.build: record.verdict for record in entry.records}
         rows.append(_cell(entry.id) + "".join(_cell(verdicts.get(b), verdict=True) for b in builds))
     header = "".join(f"<th>{head}</th>" for head in ["id", *heads])

@@ -8,7 +8,7 @@ import pytest
 from corpus import Corpus, Record
 from corpus.history import CampaignLog
 from fuzz import findings
-from fuzz.reports import text
+from fuzz.reports import entries
 
 MARKUP = '</pre></script><img src=x onerror="document.title=1"><b id="injected">```|'
 
@@ -74,7 +74,7 @@ def test_the_page_filters_sorts_and_keeps_markup_as_text(corpus, cli, tmp_path, 
 
 
 def test_markdown_keeps_markup_as_text(corpus):
-    issue = text.markdown(corpus, corpus.read("marked"))
+    issue = entries.issue(corpus, corpus.read("marked"))
     assert issue.startswith(r"# torch.compile: \</pre\>\</script\>")
     assert "````python\n" in issue
     assert [line for line in issue.splitlines() if line.startswith("## ")] == [
@@ -90,7 +90,7 @@ def test_the_summary_puts_regressions_first(corpus, cli, tmp_path):
 
 
 def test_a_path_from_a_corpus_never_becomes_code(corpus):
-    written = text.regression_test(corpus, corpus.read("marked"))
+    written = entries.regression_test(corpus, corpus.read("marked"))
     assert written.count("onerror") == 1  # in the case itself
 
 
@@ -100,10 +100,24 @@ def test_a_regression_test_fails_until_the_bug_is_gone(
     judgement = lab.judge(make_case("return [x + compiling]"))
     entry = findings.described(make_entry(), lab, judgement)
     Corpus(tmp_path / "c").add(entry, findings.files_of(lab, judgement))
-    written = text.regression_test(Corpus(tmp_path / "c"), entry)
+    written = entries.regression_test(Corpus(tmp_path / "c"), entry)
     (tmp_path / "test_there.py").write_text(written)
     (tmp_path / "test_gone.py").write_text(written.replace("x + compiling", "x + 1"))
     command = [sys.executable, "-m", "pytest", "-q", "test_gone.py", "test_there.py"]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert "FAILED test_there.py::test_bug - AssertionError" in done.stdout
     assert "1 failed, 1 passed" in done.stdout
+
+
+def test_the_script_in_an_issue_starts_each_side_from_fresh_globals(
+    lab, make_case, make_entry, tmp_path
+):
+    case = make_case("return x + (compiling and not ran)", "ran = []", result="f(x), ran.append(1)")
+    judgement = lab.judge(case)
+    entry = findings.described(make_entry(), lab, judgement)
+    (corpus := Corpus(tmp_path / "c")).add(entry, findings.files_of(lab, judgement))
+    script = entries.issue(corpus, entry).split("```python\n")[1].split("```")[0]
+    (tmp_path / "pasted.py").write_text(script)
+    done = subprocess.run([sys.executable, tmp_path / "pasted.py"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "compiled: (tensor([2., 3., 4., 5.]" in done.stdout
