@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import compare, devices, intended, perturb
+from oracles.worker import compare, devices, intended, poison, rounding
 from oracles.worker.compare import Difference
 from oracles.worker.sides import Context, Side, Sides
 
@@ -74,17 +74,17 @@ class Trial:
     def _tuned(self, *, eager: bool, launches: int) -> Context:
         return self._tuning.installed(eager, launches) if self._tuning else contextlib.nullcontext()
 
-    def _differences(self, eager: Side, other: Side) -> list[Difference]:
+    def _differences(self, eager: Side, other: Side, *, slack: bool = True) -> list[Difference]:
         zero_signs = other.backends is None or other.backends.zero_signs_hold
-        exact = self._sides.case.hints.exact
-        return compare.differences(eager.facts, other.facts, exact, zero_signs, self._slack)
+        exact, allowed = self._sides.case.hints.exact, self._slack if slack else {}
+        return compare.differences(eager.facts, other.facts, exact, zero_signs, allowed)
 
     def _compare(self, eager: Side, compiled: Side) -> Outcome:
         """Differences are rare, so only they pay for the runs that could explain them away."""
         found = self._differences(eager, compiled)
         if found and compiled.backends and compiled.backends.stage is not Stage.DYNAMO:
-            runs = [self._eager(perturb.Rounding(seed)) for seed in range(_ROUNDING_RUNS)]
-            self._slack = perturb.slack(eager.facts, [run.facts for run in runs])
+            runs = [self._eager(rounding.Rounding(seed)) for seed in range(_ROUNDING_RUNS)]
+            self._slack = rounding.slack(eager.facts, [run.facts for run in runs])
             found = self._differences(eager, compiled)
         if not found:
             return Outcome(Verdict.PASS)
@@ -108,13 +108,16 @@ class Trial:
         )
 
     def _unstable(self, eager: Side) -> list[Difference]:
-        """What depends on unwritten memory, on how often tuning launches, or on chance."""
+        """What depends on unwritten memory, on how often tuning launches, or on chance.
+
+        The slack was measured on such results too, so it must not excuse them.
+        """
         unstable: list[Difference] = []
-        for byte, launches in ((0x3D, 1), (0x42, 2)):
-            again = self._eager(perturb.Poison(byte), launches=launches)
+        for launches, byte in enumerate(poison.BYTES, start=1):
+            again = self._eager(poison.Poison(byte), launches=launches)
             if again.failure or "Mode" in self._sides.case.source:  # the poison itself may show
                 again = self._eager(launches=launches)
-            unstable += self._differences(eager, again)
+            unstable += self._differences(eager, again, slack=False)
         return unstable
 
     def _shortcut_at_fault(self, eager: Side) -> str | None:

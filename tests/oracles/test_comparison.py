@@ -97,6 +97,31 @@ def test_a_case_that_is_unsound_eagerly_is_invalid(any_lab, make_case, header, b
     assert any_lab.run(make_case(body, header)).verdict is Verdict.INVALID
 
 
+OPERATOR = """
+@torch.library.custom_op("case::unwritten", mutates_args=())
+def unwritten(x: torch.Tensor) -> torch.Tensor:
+    return {}
+"""
+
+
+@pytest.mark.parametrize(
+    ("header", "unsound"),
+    [
+        ("import os", "x + os.urandom(1)[0] + os.urandom(1)[0] / 256"),
+        ("", "(torch.empty_like(x) == 1.3057709929374801e36).float()"),
+        ("", "(x.clone().resize_(8)[4:] == 1.3057709929374801e36).float()"),
+        (OPERATOR.format("(torch.empty_like(x) == 1.3057709929374801e36).float()"), "unwritten(x)"),
+        (OPERATOR.format("(x.new_empty(4) == 1.3057709929374801e36).float()"), "unwritten(x)"),
+    ],
+)
+def test_neither_slack_nor_steady_garbage_hides_an_unsound_case(
+    any_lab, make_case, header, unsound
+):
+    case = make_case(f"return x + 1e6 if compiling else {unsound}", header, '"aot_eager"')
+    outcome = any_lab.run(case)
+    assert (outcome.verdict, outcome.kind) == (Verdict.INVALID, "unstable")
+
+
 def test_a_timing_in_a_global_is_no_result(lab, make_case):
     case = make_case("return x + 1", "import time\nSTARTED = time.time_ns()")
     assert lab.run(case).verdict is Verdict.PASS

@@ -1,22 +1,17 @@
-"""Changes to an eager run that a sound case does not notice.
+"""Measures how far rounding alone can move the results of an eager run.
 
-Uses `TorchDispatchMode` and Inductor's allocation functions (torch 2.9 to 2.16).
+Uses `TorchDispatchMode` (torch 2.9 to 2.16).
 """
 
-import contextlib
 import math
 import re
-from collections.abc import Callable, Iterator
 from typing import Any
-from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from oracles.worker.compare import Facts, widen
 
-_ALLOCATORS = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty"}
-_ALLOCATORS |= {"new_empty_strided"}
 # These move or select values without rounding them.
 _EXACT = {
     *("clone", "copy", "cat", "stack", "where", "index", "index_select", "gather", "flip", "roll"),
@@ -35,40 +30,6 @@ _APPROXIMATED = re.compile(
 _SPREAD_FACTOR = 8
 
 
-def _poison(tensor: torch.Tensor, value: int) -> torch.Tensor:
-    if tensor.layout == torch.strided and not tensor.is_meta:
-        with torch.utils._python_dispatch._disable_current_modes():
-            tensor.untyped_storage().fill_(value)
-    return tensor
-
-
-class Poison(TorchDispatchMode):  # type: ignore[misc]
-    """Fills memory that torch would leave unwritten with one byte."""
-
-    supports_higher_order_operators = True
-
-    def __init__(self, byte: int) -> None:
-        super().__init__()
-        self._byte = byte
-
-    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = op(*args, **(kwargs or {}))
-        return _poison(result, self._byte) if _name(op) in _ALLOCATORS else result
-
-
-@contextlib.contextmanager
-def inductor_buffers_poisoned() -> Iterator[None]:
-    """Keep a buffer that compiled code never writes from holding the eager side's answer."""
-
-    def poisoning(allocate: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *args: _poison(allocate(*args), 0x7B)
-
-    guards = torch._C._dynamo.guards
-    names = "_empty_strided_cpu", "_empty_strided_cuda"
-    with mock.patch.dict(vars(guards), {name: poisoning(getattr(guards, name)) for name in names}):
-        yield
-
-
 class Rounding(TorchDispatchMode):  # type: ignore[misc]
     """Moves each rounded result by about one unit in its last place.
 
@@ -85,8 +46,8 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = op(*args, **(kwargs or {}))
-        name = _name(op)
-        if name in _EXACT | _ALLOCATORS or getattr(op, "is_view", True):
+        name = op.__name__.partition(".")[0].removesuffix("_")
+        if name in _EXACT or "empty" in name or getattr(op, "is_view", True):
             return result
         inputs = [arg for arg in args if _is_float(arg)]
         for part in result if isinstance(result, (tuple, list)) else [result]:
@@ -107,10 +68,6 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
             signs.fill_(self._seed * 2 - 1)
         moved = tensor.double() + signs.to(tensor.device) * size * torch.finfo(tensor.dtype).eps
         tensor.copy_(torch.where(size > 0, moved.to(tensor.dtype), tensor))
-
-
-def _name(op: Any) -> str:
-    return str(op.__name__).partition(".")[0].removesuffix("_")
 
 
 def _is_float(value: Any) -> bool:
