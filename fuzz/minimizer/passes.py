@@ -83,6 +83,14 @@ def unwrap_blocks(text: Text) -> Edits:
             yield [Splice(*text.lines(node, node), text.block_at(block, node))]
 
 
+def unroll_loops(text: Text) -> Edits:
+    """Replace a loop over a display by one of its turns."""
+    for node in text.nodes(ast.For):
+        for item in node.iter.elts if isinstance(node.iter, ast.Tuple | ast.List) else ():
+            first = f"{text.indent(node)}{text.of(node.target)} = {text.of(item)}\n"
+            yield [Splice(*text.lines(node, node), first + text.block_at(node.body, node))]
+
+
 def hollow_functions(text: Text) -> Edits:
     """Make a function return its first argument, so that all it used is free to go."""
     for function in text.nodes(ast.FunctionDef):
@@ -231,16 +239,21 @@ def inline_variables(text: Text) -> Edits:
 def inline_functions(text: Text) -> Edits:
     """Put the body of a function that is called once in place of the call."""
     for function in text.nodes(ast.FunctionDef):
-        uses, (*body, last) = text.uses(function.name), function.body
+        uses = text.uses(function.name)
         call = text.parent[uses[0]] if len(uses) == 1 else None
         if function.decorator_list or not isinstance(call, ast.Call) or call.func is not uses[0]:
             continue
         parameters = [parameter.arg for parameter in function.args.args]
         statement = next(outer for outer in text.ancestors(call) if isinstance(outer, ast.stmt))
         recursive = function in text.ancestors(call)
-        if not isinstance(last, ast.Return) or not last.value or recursive or call.keywords:
+        if recursive or call.keywords or len(parameters) != len(call.args):
             continue
-        if len(parameters) != len(call.args):
+        *body, last = function.body
+        if isinstance(last, ast.Return) and last.value:
+            result = text.replace(call, text.operand(last.value, call))
+        elif text.parent[call] is statement and isinstance(statement, ast.Expr):
+            body, result = function.body, Splice(*text.lines(statement, statement), "")
+        else:
             continue
         lines = "".join(
             f"{text.indent(statement)}{parameter} = {text.of(argument)}\n"
@@ -249,7 +262,6 @@ def inline_functions(text: Text) -> Edits:
         )
         lines += text.block_at(body, statement) if body else ""
         start = text.lines(statement, statement)[0]
-        result = text.replace(call, text.operand(last.value, call))
         yield [text.remove([function]), Splice(start, start, lines), result]
 
 
@@ -299,7 +311,8 @@ def drop_comments(text: Text) -> Edits:
 
 TIERS: tuple[tuple[Pass, ...], ...] = (
     (drop_comments, drop_runs, drop_statements, hollow_functions, unwrap_blocks, drop_decorators),
-    (drop_items, simplify_grids, drop_parameters, simplify_tensors, lift_iterables, lift_operands),
+    (unroll_loops, drop_items, simplify_grids, drop_parameters, simplify_tensors),
+    (lift_iterables, lift_operands),
     (
         inline_functions,
         inline_variables,
