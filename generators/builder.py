@@ -36,6 +36,7 @@ class Frame:
     calls: int
     sizes: tuple[tuple[int, int], ...]
     """Rows and columns of the inputs on each call."""
+    first_turn: int
     operations: tuple[Operation, ...] = ()
     """Those that plugins register."""
 
@@ -114,8 +115,11 @@ class Builder(Choices):
         self.draft.steps.append(step)
 
     def later_call(self) -> int:
-        """The number of a call after the first."""
-        return self.pick(*list(range(1, self.frame.calls)))
+        """The number of a call after the first, for this statement's change.
+
+        Statements take turns: a change that recompiles would hide that another lacks its guard.
+        """
+        return 1 + (self.frame.first_turn + self.statement) % (self.frame.calls - 1)
 
     def define(self, code: str, *names: str, latest: Place = Place.BODY) -> Place:
         """Add a definition at module level, in a closure or in the trace, wherever it can stand."""

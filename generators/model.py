@@ -28,6 +28,8 @@ class Place(enum.IntEnum):
     """A context manager around one call."""
     AFTER = enum.auto()
     """After every call, on what it returned."""
+    SWEEP = enum.auto()
+    """A loop after the last call, which makes one more call for each of its turns."""
 
 
 class Sort(str, enum.Enum):

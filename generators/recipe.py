@@ -6,6 +6,7 @@ from typing import Any
 import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
 from generators.builder import Builder, Frame
+from generators.choices import Choices
 from generators.families import entries, inputs, operations
 from generators.features import STATEMENTS, Statement
 from generators.model import Place, Program, Sort
@@ -21,26 +22,31 @@ class Theme:
     weight: float
     families: tuple[str, ...]
     backends: tuple[str, ...]
+    lengths: tuple[int, ...]
+    """How many statements are drawn. Inductor costs most for the first, and guards for the last."""
     opening: tuple[str, ...] = ()
-    """Statements that every such program has, each free to use what the earlier ones made."""
+    """Statements that come before those, each free to use what the earlier ones made."""
 
 
-_MOSTLY_DYNAMO = ("eager",) * 8 + ("aot_eager", "inductor")
+_MOSTLY_DYNAMO = ("eager",) * 18 + ("aot_eager", "inductor")
 _MOSTLY_INDUCTOR = ("inductor",) * 6 + ("aot_eager", "eager")
+_FEW, _SOME, _MANY = (0, 0, 1, 2), (1, 2, 2, 3, 4), (2, 3, 4, 5, 6)
 _THEMES = {
     "mixed": Theme(
         28,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
+        _FEW,
         ("item.float-from-tensor", "wrappers.call", "prune.launch"),
     ),
-    "wrappers": Theme(22, ("wrappers",), _MOSTLY_DYNAMO),
-    "guards": Theme(25, ("guards",), _MOSTLY_DYNAMO),
-    "item": Theme(9, ("item",), _MOSTLY_INDUCTOR),
-    "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, ("triton.launch",)),
-    "prune": Theme(3, ("prune",), ("inductor", "aot_eager", "eager"), ("prune.launch",)),
+    "wrappers": Theme(22, ("wrappers",), _MOSTLY_DYNAMO, _SOME),
+    "guards": Theme(27, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "item": Theme(9, ("item",), _MOSTLY_INDUCTOR, _SOME),
+    "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
+    "prune": Theme(3, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
+    "tensors": Theme(4, ("tensors",), _MOSTLY_INDUCTOR, _MANY),
 }
-_OTHER_THEME = 6, _MOSTLY_INDUCTOR
+_OTHER_THEME = Theme(6, (), _MOSTLY_INDUCTOR, _SOME)
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,8 @@ class Recipe:
     """The text of each plugin file. With any, every program calls one of their operations."""
     backend: str = ""
     """The back end of `compile`. By default it follows the kind of program."""
+    draw: int = 0
+    """Another number gives another program of the same kind, length and back end."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
@@ -74,17 +82,21 @@ class Recipe:
 
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process."""
-    b = Builder(f"{recipe.seed}/{recipe.index}", recipe.muted)
-    theme = _theme(b, recipe.focus)
-    calls = b.pick(2, 3, 3, 4)
+    outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
+    theme = _theme(outline, recipe.focus)
+    length = outline.pick(*theme.lengths)
+    b = Builder(f"{recipe.seed}/{recipe.index}/{recipe.draw}", recipe.muted)
+    calls = max(b.pick(2, 3, 3, 4), length + 1 if "guards" in theme.families else 0)
     families = frozenset(recipe.focus)
     registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))
-    backend = b.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))
+    backend = outline.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))
     sizes = inputs.sizes(b, calls, may_be_empty=not registered)
-    b.frame = Frame(families, recipe.backend or backend, calls, sizes, registered)
+    b.frame = Frame(
+        families, recipe.backend or backend, calls, sizes, b.pick(*range(6)), registered
+    )
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
-    for name in _outline(b, theme):
+    for name in _outline(b, theme, length):
         _statement(b, theme, name)
     b.statement = 0
     operations.finish(b, first)
@@ -97,17 +109,17 @@ def statement_name(number: int) -> str:
     return f"statement {number}"
 
 
-def _theme(b: Builder, focus: tuple[str, ...]) -> Theme:
+def _theme(choices: Choices, focus: tuple[str, ...]) -> Theme:
     themes = {name: theme for name, theme in _THEMES.items() if set(theme.families) <= set(focus)}
     for family in focus:
-        themes.setdefault(family, Theme(_OTHER_THEME[0], (family,), _OTHER_THEME[1]))
-    return themes[b.ranked("theme", [(name, theme.weight) for name, theme in themes.items()])[0]]
+        themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))
+    weights = [(name, theme.weight) for name, theme in themes.items()]
+    return themes[choices.ranked("theme", weights)[0]]
 
 
-def _outline(b: Builder, theme: Theme) -> list[str]:
+def _outline(b: Builder, theme: Theme, length: int) -> list[str]:
     """The names of the program's statements. Those that are empty are yet to be drawn."""
-    drawn = b.pick(0, 0, 1, 2) if theme.opening else b.pick(1, 2, 2, 3, 4)
-    names = [*theme.opening, *[""] * drawn]
+    names = [*theme.opening, *[""] * length]
     if b.frame.operations:  # one of them takes the place of a generated kernel
         names = [name for name in names if not name.endswith(".launch")]
         names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")
@@ -137,8 +149,17 @@ def _statement(b: Builder, theme: Theme, forced: str) -> None:
                 return
 
 
+def _may_sweep(b: Builder) -> bool:
+    """Whether more calls would neither recompile nor add to what the earlier ones left behind."""
+    statements = (STATEMENTS[name] for _, name in b.drawn if name in STATEMENTS)
+    stateless = all(s.family == "item" or s.name == "tensors.operate" for s in statements)
+    wanted = any(step.place is Place.SWEEP for step in b.draft.steps)
+    return wanted and stateless and not b.has("breaks")
+
+
 def _program(b: Builder, recipe: Recipe) -> Program:
-    steps = b.draft.steps
+    sweeps = _may_sweep(b) and b.use("value.swept")
+    steps = [step for step in b.draft.steps if sweeps or step.place is not Place.SWEEP]
     used = {name for step in steps for name in step.mentions}
     shown = set(b.draft.shown)
     for step in steps:

@@ -107,13 +107,12 @@ def _scenario(program: Program) -> str:
 
 
 def _calls(program: Program, call: str) -> list[str]:
-    lines = []
+    lines, line = [], f"out.append({call})"
     for number in range(program.calls):
         lines += [step.code for step in program.at(Place.CHANGE) if step.call == number]
         contexts = [step.code for step in program.at(Place.AROUND) if step.call == number]
-        line = f"out.append({call})"
         lines.append(f"with {', '.join(contexts)}:\n{indent(line)}" if contexts else line)
-    return lines
+    return lines + [f"{step.code}\n{indent(line)}" for step in program.at(Place.SWEEP)]
 
 
 def _declarations(program: Program, steps: list[Step]) -> list[str]:

@@ -27,7 +27,7 @@ _SETTINGS = {
         "torch.set_default_dtype(torch.{})",
         "float64",
         "float32",
-        "torch.ones(2) / 2",
+        "torch.ones(2) / 2, torch.arange(2, device=device) / 2, torch.ones(2).dtype",
     ),
     "deterministic": (
         "torch.use_deterministic_algorithms({}, warn_only=True)",
@@ -53,7 +53,8 @@ def _sensitive(b: Builder, question: str) -> str:
     weight = b.name("weight")
     b.emit(Place.ARGUMENT, f"{weight} = {ones}.requires_grad_()", weight)
     b.note("grad")
-    return b.variant("mode-reading", {"asked": question, "felt": f"{weight} @ {weight}"})
+    felt = f"[(v, v.dtype, v.requires_grad) for v in [{weight} @ {weight}]]"
+    return b.variant("mode-reading", {"asked": question, "felt": felt})
 
 
 @statement("guards", 2.5)

@@ -180,8 +180,9 @@ def _configs(b: Builder, k: Kernel, biases: tuple[int, ...], biased: bool) -> st
     configs, shared = [], _shared_keyword(b, k)
     fields = ", num_stages=2" * b.maybe("config.stages", 0.15)
     fields += ", maxnreg=128" * b.maybe("autotune.register-limit", 0.04)
+    blocks = sorted(k.blocks, reverse=True) if b.maybe("config.descending", 0.4) else k.blocks
     for position, bias in enumerate(biases):
-        keywords = f'"BLOCK": {k.blocks[position % 3]}' + f', "BIAS": {bias}' * biased + shared
+        keywords = f'"BLOCK": {blocks[position % 3]}' + f', "BIAS": {bias}' * biased + shared
         warps = 1 if position == 0 else 2 * (1 + position % 2)
         configs.append(f"triton.Config({{{keywords}}}, num_warps={warps}{fields})")
     return f"[{', '.join(configs)}]"
@@ -240,6 +241,10 @@ def _heuristics(b: Builder, k: Kernel) -> None:
     entries = [f'"SCALE": lambda args: {b.variant("heuristic", rules)}']
     k.parameters.append(constexpr("SCALE"))
     k.terms.append("v = v * SCALE")
+    if b.maybe("heuristics.by-config", 0.5):  # adds nothing if it was given the right config
+        entries.append('"HALF": lambda args: args["BLOCK"] // 2')
+        k.parameters.append(constexpr("HALF"))
+        k.terms.append("v = v + (HALF * 2 - BLOCK)")
     if b.maybe("heuristics.second", 0.4):
         flags = {"size": 'False if args["n"] % 4 else True', "chained": 'args["SCALE"] == 2'}
         entries.append(f'"EVEN": lambda args: {b.variant("heuristics", flags)}')
@@ -252,6 +257,7 @@ def _heuristics(b: Builder, k: Kernel) -> None:
 
 
 incidental("config.*", "heuristic.*", "top-k.one", "heuristics.second", "estimate.ties")
+incidental("heuristics.by-config")
 incidental("hook-reads.parameter", "estimate.parameters")
 akin("hook.by-size", "hook.by-threshold", "hook.fallback")
 akin("hook.by-tensor", "hook.by-dtype")

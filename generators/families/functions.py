@@ -75,6 +75,15 @@ _form(
     "class {C}({C}Base):\n    def scale(self, v):\n        return super().scale(v) + 1",
 )
 _form(
+    "cooperative",
+    "{f} = {C}().scale",
+    1,
+    f"class {{C}}Root:\n    gain = 2\n\n    def scale{_METHOD}\n\n"
+    "class {C}Left({C}Root):\n    def scale(self, v):\n        return super().scale(v) + 1\n\n"
+    "class {C}Right({C}Root):\n    def scale(self, v):\n        return -super().scale(v)\n\n"
+    "class {C}({C}Left, {C}Right):\n    pass",
+)
+_form(
     "cached-method",
     "{f} = {C}().scale",
     1,
@@ -170,10 +179,20 @@ def call(b: Builder) -> None:
         scalar_uses.consume(b, result)
 
 
-@statement("wrappers", 1.5)
+def _made_in_trace(b: Builder) -> Function:
+    """A function with every part that has to be rebuilt when it leaves the trace."""
+    name, gain = b.name("scale"), b.name("gain")
+    code = (
+        f"{gain} = 2\n\ndef {name}(v: int, shift=1, *, bias=2) -> int:\n"
+        f'    """Scale and shift."""\n    return v * {gain} + shift - bias'
+    )
+    return b.add(Function(name, _GAIN), code, gain)
+
+
+@statement("wrappers", 2.5)
 def return_function(b: Builder) -> None:
     """Return a function from the trace, and use it outside."""
-    f = function(b)
+    f = _made_in_trace(b) if b.maybe("defined.in-trace", 0.4) else function(b)
     name = b.name("made")
     b.emit(Place.BODY, f"{name} = {f}", name)
     argument = "torch.ones(2, device=device)" if f.takes == "tensor" else "3"

@@ -57,6 +57,7 @@ def new_tensor(
     grad: bool = False,
     tame: bool = False,
     finite: bool = False,
+    odd_layouts: float = 0.2,
 ) -> Tensor:
     """A new argument. A tame one is contiguous as well as finite."""
     with b.inside(b.ask("input")):
@@ -66,14 +67,14 @@ def new_tensor(
             shape = frame.rows, frame.columns
         suffix = ""
         if not tame and 1 <= len(shape) <= 2:
-            suffix = b.variant("layout", _LAYOUTS, 0.2)
+            suffix = b.variant("layout", _LAYOUTS, odd_layouts)
         wild = (
             dtype in FLOATS
             and not (tame or grad or finite)
             and any(b.draft.values)
             and len(shape) > 0
         )
-        special = b.variant("data", _SPECIAL, 0.12) if wild else ""
+        special = b.variant("data", _SPECIAL, 0.25) if wild else ""
         suffix += ".requires_grad_()" * grad
 
         def source(call: int, step: int) -> str:

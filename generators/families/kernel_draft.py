@@ -61,6 +61,7 @@ class Kernel:
     tuning_options: list[str] = field(default_factory=list)
     """What an autotuner needs so that its trial launches leave no trace."""
     tunable: bool = True
+    any_dtype: bool = True
     in_place: bool = False
     positional: bool = False
     """Whether a hook counts on finding `n` among the positional arguments."""

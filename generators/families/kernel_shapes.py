@@ -90,6 +90,7 @@ def tiled(b: Builder, t: Tensor) -> Kernel:
 def dot(b: Builder, t: Tensor) -> Kernel:
     require(t.dtype in ("float32", "float16") and t.range.bound <= 32)
     k = _matrix(b, t)
+    k.any_dtype = False
     _tiles(k, "rows")
     k.load = [
         "v = tl.zeros((BLOCK, BLOCK), tl.float32)",
@@ -111,6 +112,7 @@ def descriptor(b: Builder, t: Tensor) -> Kernel:
     """A tile of 16 by 16 that is moved by TMA. It is cut from the input, or padded."""
     require(t.dtype == "float32")
     k = _kernel(t)
+    k.any_dtype = False
     k.prepare = ["n = 256", "src = F.pad(src.flatten(), (0, n))[:n].reshape(16, 16) + 1"]
     k.preamble, k.index, k.grid = [], "", "(1,)"
     k.load, k.shape = ["v = src.load([0, 0])"], (Dim("16", 16),) * 2
@@ -157,7 +159,13 @@ def in_helper(b: Builder, k: Kernel) -> None:
     put = b.name("put")
     jit = b.variant("helper", {"inlined": "triton.jit", "called": "triton.jit()"}, 0.2)
     b.emit(Place.MODULE, f"@{jit}\ndef {put}(out, offs, v, mask):\n    {_put()}", put)
-    k.store = [f"{put}(out, offs, v, mask)"]
+    if b.maybe("helper.nested", 0.4):
+        inner, put = put, b.name("forward")
+        source = f"def {put}(mask, v, offs, out):\n    {inner}(out, offs, v, mask)"
+        b.emit(Place.MODULE, f"@triton.jit\n{source}", put)
+        k.store = [f"{put}(mask, v, offs, out)"]
+    else:
+        k.store = [f"{put}(out, offs, v, mask)"]
 
 
 @STORES.add(1)
@@ -187,6 +195,7 @@ def in_branch(b: Builder, k: Kernel) -> None:
 @STORES.add(1.5)
 def atomic(b: Builder, k: Kernel) -> None:
     require(k.source.dtype == "float32")
+    k.any_dtype = False
     kind = b.variant("atomic", {"add": "add", "max": "max", "min": "min", "exchange": "xchg"}, 0.35)
     k.allocate = k.allocate.replace("empty", "zeros")
     k.store = [f"tl.atomic_{kind}(out + offs, v.to(tl.float32), mask=mask)"]
@@ -233,6 +242,7 @@ def some_lanes(b: Builder, k: Kernel) -> None:
 def other_type(b: Builder, k: Kernel) -> None:
     """The kernel writes integers, flags, or the bits of floats through a view."""
     require(k.elementwise and k.source.dtype == "float32" and k.values.held_in("float32").exact)
+    k.any_dtype = False
     like = "out = torch.empty_like(src, dtype=torch.{})".format
     kinds = {
         "integers": (like("int64"), "v.to(tl.int64)", "out.float()"),
@@ -247,15 +257,16 @@ def other_type(b: Builder, k: Kernel) -> None:
     k.store, k.values = [_put(value)], k.values + Range(1)
 
 
-@STORES.add(0.8)
+@STORES.add(1.2)
 def counting(b: Builder, k: Kernel) -> None:
     """All lanes update one integer, whose final value does not depend on their order."""
     require(k.elementwise)
     kind = b.variant("counter", {name: name for name in ("add", "or", "xor", "max")})
+    (accumulating if b.maybe("counter.beside-update", 0.4) else plain)(b, k)
     k.parameters.insert(2, Parameter("count", "count"))
     k.allocate += "\ncount = torch.zeros((), dtype=torch.int32, device=src.device)"
-    k.store = [_put(), f"tl.atomic_{kind}(count + offs * 0, offs % 7 + 1, mask=mask)"]
-    k.tuning_options = ['reset_to_zero=["count"]']
+    k.store.append(f"tl.atomic_{kind}(count + offs * 0, offs % 7 + 1, mask=mask)")
+    k.tuning_options.append('reset_to_zero=["count"]')
     k.result, k.values = "out + count % 8", k.values + Range(8)
 
 
@@ -270,9 +281,29 @@ def two_outputs(b: Builder, k: Kernel) -> None:
             _put(to="target"),
             _put("v * 0", "(spare if n % 2 == 0 else out)"),
         ],
+        "branched": [
+            "if n % 3 == 0:",
+            "    target = out + offs",
+            "else:",
+            "    target = spare + offs",
+            "    tl.debug_barrier()",
+            "tl.store(target, v, mask=mask)",
+        ],
     }
-    k.store = b.variant("outputs", stores, 0.25)
+    k.store = b.variant("outputs", stores, 0.55)
+    if k.store is stores["branched"]:
+        k.allocate = k.allocate.replace("empty", "zeros")
     k.result, k.values = "out - spare * 3", k.values * Range(7)
+
+
+@STORES.add(6)
+def transposed(b: Builder, k: Kernel) -> None:
+    """The output is a transposed view, of which some lanes keep what they held."""
+    require(k.allocate == "out = src.new_empty(rows, n)")
+    k.allocate = "out = (src.t().contiguous() + 1).t()"
+    k.parameters += [Parameter("out_row", "out.stride(0)"), Parameter("out_col", "out.stride(1)")]
+    k.store = ["tl.store(out + r * out_row + c * out_col, v, mask=mask & (c != 1))"]
+    k.result, k.values = "out * 2", (k.values + k.source.range + Range(1)) * Range(2)
 
 
 @STORES.add(1)

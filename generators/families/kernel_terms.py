@@ -195,6 +195,17 @@ def traced_number(b: Builder, k: Kernel) -> None:
     k.values += s.range
 
 
+@TERMS.add(4)
+def given_number(b: Builder, k: Kernel) -> None:
+    """A literal that the launcher's caller supplies, so that two launches may differ in it."""
+    require(not k.has("amount"))
+    k.inputs["amount"] = b.variant("given", {"float": "1.5", "int": "3", "one": "1"})
+    fixed = b.maybe("kernel.number-as-constexpr", 0.4)
+    k.parameters.append(constexpr("amount", "amount") if fixed else Parameter("amount", "amount"))
+    k.terms.append("v = v + amount")
+    k.values += Range(3, 1)
+
+
 @TERMS.add(2.5)
 def second_tensor(b: Builder, k: Kernel) -> None:
     """Another input, which may be the first one again."""

@@ -142,6 +142,8 @@ def _operand(b: Builder, k: Kernel) -> Tensor:
         t = inputs.new_tensor(b, t.dtype, t.shape, tame=True)
         k.values = Range(2000, None)  # it grows from call to call
     else:
+        if b.maybe("kernel.original-lives", 0.5):  # the copy may not share its memory
+            b.show((t := b.derive(t, f"-{t}", t.range)).name)
         t = b.derive(t, f"{t}.clone(memory_format=torch.contiguous_format)", t.range)
     b.widen(t, k.values)
     b.draft.values = {key: value for key, value in b.draft.values.items() if value.name != t.name}
@@ -159,13 +161,17 @@ def _run_kernel(b: Builder, *, prune: bool) -> None:
     t, values = _operand(b, k), k.values + Range(1)
     rest = "".join(f", {value}" for value in k.inputs.values())
     call, like = f"{f}({t}{rest})", replace(k.source, shape=k.shape)
-    if not k.in_place and b.maybe("launch.repeated", 0.3):
+    if not k.in_place and b.maybe("launch.repeated", 0.55 if "amount" in k.inputs else 0.3):
         repeats = {
             "same-input": f"{call} + {call}",
             "in-loop": f"sum({f}({t} * sign{rest}) for sign in (1, -1))",
             "other-size": f"{call} + {f}(torch.cat([{t}, {t}]){rest}).flatten()[:0].sum()",
         }
-        call, values = b.variant("repeat", repeats), values * Range(2)
+        if k.any_dtype and t.dtype == "float32":
+            repeats["other-dtype"] = f"{call} + {f}({t}.double(){rest}).float()"
+        if "amount" in k.inputs and "other" not in k.inputs:
+            repeats = {"other-number": f"{call} - {f}({t}, -{k.inputs['amount']})"} | repeats
+        call, values = b.variant("repeat", repeats, 0.7), values * Range(2)
         require("other" not in k.inputs or "torch.cat" not in call)
         require(t.shape)
     for namesake in namesakes:
@@ -198,5 +204,6 @@ def launch_pruned(b: Builder) -> None:
 incidental(
     "kernel.own-input", "kernel.writes-argument", "kernel.autotuned", "grid.lambda", "repeat.*"
 )
+incidental("kernel.original-lives")
 akin("launch", "triton.launch", "prune.launch")
 overshadows("launch.wrapped", "launch", "launch.wrapped", "term.*", "store.*", "kernel.*")

@@ -56,13 +56,13 @@ def add_payload(
 _SCALED = {"scaled": f"{{t}} * {IT}"}
 _NUMERIC = _SCALED | {"returned": IT, "branch": f"{{t}} + 1 if {IT} > 2 else {{t}} - 1"}
 _TYPED = {"type": f"type({IT}).__name__", "returned": IT, "full": f"torch.full((2,), {IT})"}
-add_payload("int", "2", {"other": "7", "zero": "0", "negative": "-2"}, _NUMERIC, 5)
+add_payload("int", "2", {"other": "7", "zero": "0", "negative": "-2"}, _NUMERIC, 14)
 add_payload(
     "float", "2.0", {"other": "7.5", "nan": "math.nan", "infinite": "math.inf"}, _NUMERIC, 3
 )
 add_payload("one", "1", {"float": "1.0", "bool": "True"}, _TYPED)
 add_payload("same-hash", "-1", {"int": "-2"}, _NUMERIC, 0.3)
-add_payload("bool", "True", {"false": "False"}, {"branch": f"{{t}} + 1 if {IT} else {{t}} - 1"})
+add_payload("bool", "True", {"false": "False"}, {"branch": f"{{t}} + 1 if {IT} else {{t}} - 1"}, 2)
 add_payload(
     "zero",
     "0.0",
@@ -94,6 +94,7 @@ add_payload(
     "None",
     {"number": "3", "zero": "0", "false": "False"},
     {"test": f"{{t}} + ({IT} is None)", "returned": IT},
+    4,
 )
 add_payload(
     "text",
@@ -328,6 +329,20 @@ add_payload("python-module", "math", {"other": "operator"}, {"pow": f"{IT}.pow(2
 add_payload("layer", "torch.nn.ReLU()", {"other": "torch.nn.Hardtanh()"}, _CALLED, 0.5)
 
 _GRID = "torch.arange(4.0, device=device).reshape(2, 2)"
+# A graph that is run as it stands suits any tensor. Only what the trace read off one can be stale.
+_METADATA = f"{IT}.dtype, {IT}.shape, {IT}.stride(), {IT}.requires_grad"
+_METADATA += f", isinstance({IT}, torch.nn.Parameter)"
+add_payload(
+    "strided-tensor",
+    f"{_GRID}.t()",
+    {
+        "contiguous": _GRID,
+        "sliced": f"{_GRID}.repeat(1, 2)[:, ::2]",
+        "expanded": f"{_GRID}[:1].expand(2, 2)",
+    },
+    {"doubled": f"{IT} * 2, {_METADATA}", "tested": f"{IT} + {IT}.is_contiguous()"},
+    1.5,
+)
 add_payload(
     "tensor",
     _GRID,
@@ -347,13 +362,11 @@ add_payload(
         "requires-grad-in-place": f"{IT}.requires_grad_()",
     },
     {
-        "doubled": f"{IT} * 2",
-        "flattened": f"{IT}.reshape(-1) + {IT}.dim()",
-        "layout": f"{IT} + {IT}.stride(0) + {IT}.is_contiguous()",
-        "metadata": f"{IT}.dtype, {IT}.shape, {IT}.requires_grad",
-        "type": f"{IT} + isinstance({IT}, torch.nn.Parameter)",
+        "doubled": f"{IT} * 2, {_METADATA}",
+        "flattened": f"{IT}.reshape(-1) + {IT}.dim(), {_METADATA}",
+        "alone": f"{IT} * 2",
     },
-    5,
+    9,
 )
 add_payload(
     "tensor-list",

@@ -16,8 +16,8 @@ def _generator(b: Builder, log: str, depth: int = 0) -> str:
     body = "yield v + 1"
     if b.maybe("generator.receives", 0.4):
         body = "got = yield v + 1\nyield v * (got or 2)"
-    if b.maybe("generator.loops", 0.25):
-        body += "\nfor i in range(2):\n    yield v - i"
+    if b.maybe("generator.loops", 0.35):
+        body += "\ngot = None\nfor i in range(3):\n    got = yield v - i, got"
     if depth == 0 and b.maybe("generator.delegates", 0.3):
         with b.inside(b.ask("inner")):
             body = f"last = yield from {_generator(b, log, 1)}(v)\nyield last\n{body}"
@@ -44,6 +44,7 @@ _DRIVES = {
     "next": "next({g})",
     "default": 'next({g}, "done")',
     "send": "{g}.send(5)",
+    "send-then-next": "next({g}), {g}.send(5), next({g}), {g}.send(None)",
     "throw": '{g}.throw(ValueError("stop"))',
     "close": "{g}.close()",
     "list": "list({g})",
@@ -60,7 +61,7 @@ def drive_generator(b: Builder) -> None:
     t, log, g = b.plain_tensor(), new_log(b), b.name("gen")
     b.emit(Place.BODY, f"{g} = {_generator(b, log)}({t})", g, writes=(log,))
     place = Place.BODY
-    for turn in range(b.pick(1, 2, 3, 4)):
+    for turn in range(b.pick(1, 2, 3, 4, 5)):
         with b.inside(b.ask("turn")):
             if turn and not b.use("generator.more-turns"):
                 continue
@@ -186,6 +187,7 @@ def late_binding(b: Builder) -> None:
 
 
 incidental("generator.more-turns", "generator.loops", "generator.receives", "generator-end.*")
+akin("drive.send", "drive.send-then-next")
 akin("block.manager", "block.manager-as")
 akin("generator.rebuilt", "generator.escapes", "generator.across-break")
 overshadows("generator.rebuilt", "drive.*")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from generators.builder import Builder, require
 from generators.families import inputs, scalars
+from generators.families.events import turns
 from generators.features import Group, statement
 from generators.kinship import akin, incidental
 from generators.model import Place
@@ -168,8 +169,28 @@ def use_number(b: Builder) -> None:
     if s.kind == "int" and s.unbacked and b.maybe("item.check", 0.3):
         b.emit(Place.BODY, f"torch._check({s} <= {int(s.range.bound)})", writes=(s.name,))
     consume(b, s)
-    if b.maybe("item.second-use", 0.35):
+    if b.maybe("item.second-use", 0.5):
         consume(b, s)
+
+
+@statement("item", 8)
+def formulas(b: Builder) -> None:
+    """Compute several things from one number, which costs little more than one."""
+    source = scalars.SOURCES(b)
+    if b.maybe("item.second-number", 0.3):
+        with b.inside(b.ask("second")):
+            scalars.SOURCES(b)
+    for _ in turns(b, 3, 4, 5):
+        with b.attempt(), b.inside(b.ask("formula")):
+            s = scalars.ARITHMETIC(b, source)
+            if b.chance("any use", 0.3):
+                consume(b, s)
+            else:
+                t = b.plain_tensor(most=200)
+                require(t.dtype in ("float32", "float64"))
+                b.observe(f"{t} + {s}")
+                if not (t.range + s.range).held_in(t.dtype).exact:
+                    b.note("inexact")
 
 
 @statement("item", 3)
@@ -229,7 +250,8 @@ def size_from_number(b: Builder) -> None:
     b.observe(b.variant("sized", uses, 0.75))
 
 
-incidental("item.arithmetic", "item.second-use")
+incidental("item.arithmetic", "item.second-use", "item.second-number")
+incidental("item.formulas", "value.swept")
 incidental("item.use-number", "item.float-from-tensor", "item.return-number")
 akin("use.foreach", "use.foreach-*")
 akin("integers.fill", "integers.*fill", "integers.full*")

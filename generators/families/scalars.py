@@ -11,6 +11,12 @@ ARITHMETIC: Group[[Number], Number] = Group("arithmetic")
 
 _ORDINARY = Range(8, 2)
 _FLOATS = ("2.5", "0.75", "-1.5", "3.25", "1.0", "0.5", "-2.0", "4.0")
+_SWEPT = {
+    "float": "(-2.5, -1.5, -1.0, -0.75, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5)",
+    "int": "(-7, -4, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 8)",
+    "bool": "(False, True)",
+}
+"""Both signs, ties in rounding, and the constants that formulas compare with."""
 _SPECIAL = {
     "ordinary": ("", _ORDINARY),
     "zero": ("0.0", _ORDINARY),
@@ -67,8 +73,10 @@ def _captured(b: Builder, kind: str, values: Range, expression: str) -> Number:
     return b.add(number, f"{name} = {expression}")
 
 
-def scalar_tensor(b: Builder, kind: str, nesting: str = "{}") -> tuple[str, Range]:
-    """An argument that holds one changing number."""
+def scalar_tensor(
+    b: Builder, kind: str, nesting: str = "{}", *, swept: bool = False
+) -> tuple[str, Range]:
+    """An argument that holds one changing number. A swept one may take many more values."""
     values, values_range = _series(b, kind)
     dtypes = {
         "float": ("float32", "float64", "float16", "bfloat16"),
@@ -80,10 +88,12 @@ def scalar_tensor(b: Builder, kind: str, nesting: str = "{}") -> tuple[str, Rang
     # No feature, so that it is never muted: without a GPU, nothing shows whether a bug needs it.
     where = "" if b.chance("on-cpu", 0.15) else ", device=device"
     where = where if dtype == dtypes[0] else f", dtype=torch.{dtype}{where}"
-    sources = [f"torch.tensor({nesting.format(value)}{where})" for value in values]
-    name = b.name("level")
-    b.emit(Place.ARGUMENT, f"{name} = {sources[0]}", name)
-    _changing(b, name, sources)
+    name, made = b.name("level"), f"torch.tensor({nesting}{where})".format
+    b.emit(Place.ARGUMENT, f"{name} = {made(values[0])}", name)
+    _changing(b, name, [made(value) for value in values])
+    if swept:
+        loop = f"for value in {_SWEPT[kind]}:\n    {name} = {made('value')}"
+        b.emit(Place.SWEEP, loop, writes=(name,))
     return name, values_range
 
 
@@ -93,15 +103,19 @@ def from_tensor(b: Builder, kind: str) -> Number:
         "item": ("{}", "{}.item()"),
         "rank-1": ("[{}]", "{}.item()"),
         "rank-2": ("[[{}]]", "{}.item()"),
-        "indexed": ("[{0}, {0}]", "{}[1].item()"),
-        "tolist": ("[{0}, {0}]", "{}.tolist()[0]"),
+        "indexed": ("[_, {}]", "{}[1].item()"),
+        "transposed": ("[[_, _], [{}, _]]", "{}.t()[0, 1].item()"),
+        "tolist": ("[_, {}, _]", "{}.tolist()[1]"),
+        "tolist-strided": ("[[_, _], [{}, _]]", "{}[:, 0].tolist()[1]"),
+        "tolist-nested": ("[[_, _], [{}, _]]", "{}.tolist()[1][0]"),
         "tolist-scalar": ("{}", "{}.tolist()"),
         "cast": ("{}", kind + "({})"),
     }
     if kind != "int" and b.chance("integers only", 0.85):  # tolist() of others breaks the graph
         reads = {name: way for name, way in reads.items() if "tolist" not in name}
-    nesting, read = b.variant("read", reads, 0.3)
-    name, values = scalar_tensor(b, kind, nesting)
+    nesting, read = b.variant("read", reads, 0.4)
+    decoy = {"float": "7.0", "int": "9", "bool": "False"}[kind]  # shows if the wrong one is read
+    name, values = scalar_tensor(b, kind, nesting.replace("_", decoy), swept=True)
     return _captured(b, kind, values, read.format(name))
 
 
@@ -126,6 +140,21 @@ def computed_item(b: Builder) -> Number:
     t = b.plain_tensor("fi", most=64)
     reduction = b.variant("reduced", {"amax": "amax()", "element": "flatten()[-1]"})
     return _captured(b, "float" if t.kind == "f" else "int", t.range, f"{t}.{reduction}.item()")
+
+
+@SOURCES.add(0.8)
+def read_twice(b: Builder) -> Number:
+    """Read a tensor before and after it is written to, or read two of its elements."""
+    kind = b.pick("float", "int")
+    level, values = scalar_tensor(b, kind, "[{0}, 1]")
+    require(values.exact and (values.bits or 0) <= 2)
+    reads = {
+        "other-element": "{0}[0].item() * 2 - {0}[1].item()",
+        "written": "{0}[0].item() * 2 - {0}.add_(1)[0].item()",
+        "view-written": "[v.item() * 2 - v.neg_().item() for v in [{0}[0]]][0]",
+    }
+    read = b.variant("second-read", reads, 0.75).format(level)
+    return _captured(b, kind, (values + Range(1)) * Range(3), read)
 
 
 @SOURCES.add(4)
@@ -264,7 +293,8 @@ _formula("select", "torch.sym_ite({s} > 1, {s}, -{s})", _NUMERIC, jumps=True)
 _formula("cos", "math.cos({s})", _NUMERIC, "float", rounded=True)
 
 
-incidental("read.rank-*", "read.indexed", "reduced.*", "item-dtype.*")
+incidental("read.rank-*", "read.indexed", "read.transposed", "reduced.*", "item-dtype.*")
+akin("read.tolist", "read.tolist-strided", "read.tolist-nested")
 akin(
     "arithmetic.math",
     *(f"arithmetic.{name}" for name in ("sin", "cos", "tanh", "atan", "log2", "sqrt", "power")),

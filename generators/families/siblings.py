@@ -17,7 +17,7 @@ _MAKERS = {
     "default": ("def apply(v, kept=level):\n    return {e}\n\nreturn apply", "kept"),
     "keyword-default": ("def apply(v, *, kept=level):\n    return {e}\n\nreturn apply", "kept"),
     "attribute": (f"{_INNER}\n\napply.level = level\nreturn apply", "apply.level"),
-    "partial": ("return functools.partial(lambda v, kept: {e}, kept=level)", "kept"),
+    "partial": ("return functools.partial(lambda v, kept: ({e}), kept=level)", "kept"),
     "decorated": (
         f"{_INNER}\n\nreturn functools.wraps(apply)(lambda *args: apply(*args))",
         "level",

@@ -31,7 +31,7 @@ def read(b: Builder, expression: str) -> str:
     return b.observe(expression, maybe_break(b, "read.after-break", 0.06).strip())
 
 
-@statement("guards", 14)
+@statement("guards", 28)
 def changed_value(b: Builder) -> None:
     """Keep any value in any place, and change it."""
     t, payload = b.plain_tensor(most=200), PAYLOADS(b)

@@ -1,8 +1,10 @@
-"""In-place writes: to inputs, to intermediates, and through views of both."""
+"""Shared memory: writes to inputs, to intermediates and through views, and views as outputs."""
 
 from generators.builder import Builder, require
+from generators.families import inputs
+from generators.families.events import turns
 from generators.features import statement
-from generators.kinship import akin
+from generators.kinship import akin, incidental
 from generators.model import Place
 from generators.values import Range, Tensor
 
@@ -81,6 +83,18 @@ def write(b: Builder) -> None:
         b.derive(tensor, f"{tensor} * 2", (tensor.range + Range(3)) * Range(2))
 
 
+@statement("tensors", 1.5)
+def return_views(b: Builder) -> None:
+    """Return views of an input or of a result, which the compiler makes anew outside its graph."""
+    tensor = inputs.new_tensor(b, finite=True, odd_layouts=0.7)
+    if b.maybe("viewed.result", 0.25):
+        tensor = b.derive(tensor, f"{tensor}.clone()", tensor.range)
+    b.note("aliases")
+    for _ in turns(b, 1, 2):
+        b.observe(tensor.name + b.variant("view", _THROUGH, 0.9))
+
+
+incidental("view.*")
 akin("copy.no-op", "copy.*")
 akin("write.indexed", "write.index-*", "write.scatter")
 akin("write.copy-flipped", "write.copy-rolled", "write.foreach-copy", "write.maximum")

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -18,6 +19,7 @@ from generators.families.payloads import PAYLOADS
 from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
 from generators.kinship import essence
+from generators.model import Place
 from generators.neighbours import neighbours
 from generators.recipe import statement_name
 from generators.render import output_at
@@ -84,6 +86,27 @@ def test_muting_the_last_statement_leaves_the_others_as_they_were(sample):
         assert [(n, name) for n, name in muted.features if n] == earlier
         compared += bool(earlier)
     assert compared > 100
+
+
+def test_changes_take_turns_so_that_one_recompile_hides_no_other():
+    compared = 0
+    for program in (generate(Recipe(1, index, ("guards",))) for index in range(600)):
+        changing = {n for n, name in program.features if name == "guards.changed-value"}
+        changes = [step for step in program.at(Place.CHANGE) if step.statement in changing]
+        edits = [step for step in changes if not re.match(r"x\d|torch._dynamo", step.code)]
+        first = {step.statement: step.call for step in reversed(edits)}
+        assert len(set(first.values())) == len(first)
+        compared += len(first) > 1
+    assert compared > 20
+
+
+def test_only_programs_without_state_are_swept(sample):
+    swept = [program for program in sample if program.at(Place.SWEEP)]
+    assert len(swept) > 20
+    for program in swept:
+        assert "capture_scalar_outputs" in program.source
+        assert not program.plans_break
+        assert not program.at(Place.AFTER, Place.AROUND)
 
 
 @given(programs())
