@@ -10,6 +10,7 @@ from typing import Any
 
 from corpus import Corpus
 from corpus.history import CampaignLog
+from fuzz.backlog import Kind
 from fuzz.findings import Finding
 from fuzz.lab import Lab
 from fuzz.ledger import Ledger
@@ -21,11 +22,10 @@ from oracles.process import Cancelled
 from oracles.verdict import Outcome, Verdict
 
 _TICK_SECONDS = 0.1
-_MINIMIZE_SECONDS = 180
 _VERIFY_SECONDS = 6
-"""Kept back from a reduction, so that what it reached can be confirmed and saved."""
-_ALLOWANCE = {False: 1.0, True: 0.2}
-"""By whether a finding is known: it waits while triage has had this much of the search's time."""
+"""Kept back from triage, so that what it reached can be confirmed and saved."""
+_ALLOWANCE, _SMALL_ALLOWANCE = 0.85, 0.2
+"""Triage that can wait does so while triage has had this much of the search's time."""
 
 
 @dataclass
@@ -74,15 +74,21 @@ class Campaign:
         started: float | None = None,
         deadline: float = float("inf"),
         minimize: bool = True,
+        gate: str | None = None,
         announce: Callable[[str, Finding], None] = lambda event, finding: None,
     ) -> None:
-        """`started` and `deadline` are times of `time.monotonic`."""
+        """`started` and `deadline` are times of `time.monotonic`. `gate` is `--fail-on`."""
         self.lab, self.plan, self.tally = lab, plan, Tally()
         self._started = time.monotonic() if started is None else started
         self._corpus, self._deadline, self._minimize = corpus, deadline, minimize
-        self._steering = Steering(plan, lab.build.device)
+        self._steering = Steering(plan, lab.build.device, lab.jobs)
         self.ledger = Ledger(lab, corpus, plan, announce)
-        self.triage = Triage(lab, self.ledger, plan, self._steering, lambda: self.seconds)
+        self.triage = Triage(
+            lab, self.ledger, plan, self._steering, lambda: self.seconds, deadline - _VERIFY_SECONDS
+        )
+        self._may_wait = plan.adaptive and gate not in ("new", "any")
+        patched = bool(lab.setup.target.patches) and lab.reference_differs
+        self._seeks_regressions = patched or gate == "regression"
         self._searchers: list[threading.Thread] = []
         self._errors: list[BaseException] = []
         self._lock = threading.Lock()
@@ -135,14 +141,12 @@ class Campaign:
             self.tally.first_verdict_seconds = self.tally.first_verdict_seconds or self.seconds
             if not self.plan.adaptive:
                 self.tally.digests[recipe.index] = digest(program)
+        if outcome.verdict is Verdict.GRAPH_BREAK or outcome.intended:
+            self._steering.note_wasted(program)
         if not outcome.verdict.differs or outcome.intended:
             return outcome, None
-        return outcome, self.triage.consider(case, outcome, recipe, history)
-
-    def minimize(self, finding: Finding) -> None:
-        """Shrink a claimed finding, within its own budget and the campaign's."""
-        budget = time.monotonic() + _MINIMIZE_SECONDS
-        self.triage.minimize(finding, min(budget, self._deadline - _VERIFY_SECONDS))
+        finding = self.triage.consider(case, outcome, recipe, history, may_wait=self._may_wait)
+        return outcome, finding
 
     def _log(self) -> CampaignLog:
         build, tally = self.lab.build, self.tally
@@ -170,6 +174,7 @@ class Campaign:
                 n: tally.counts[n]
                 for n in ("intended", "uncompiled", "unplanned_graph_breaks", "mixed")
             },
+            "unexamined": self.triage.unexamined,
             "first_verdict_seconds": tally.first_verdict_seconds,
             "worker_seconds": _rounded(self.lab.seats.spent),
             "search_seconds": _rounded(tally.seconds),
@@ -199,8 +204,20 @@ class Campaign:
         return thread
 
     def _search(self) -> None:
-        while not self.lab.cancel.is_set() and (upcoming := self._steering.next()):
-            self.judge(*upcoming)
+        while not self.lab.cancel.is_set():
+            if chore := self.triage.backlog.take(self._affordable()):
+                chore()
+            elif upcoming := self._steering.next():
+                self.judge(*upcoming)
+            else:
+                return
+
+    def _affordable(self) -> list[Kind]:
+        """Other bugs matter to a search for regressions only in that they hide some."""
+        if self.lab.seats.triage_exceeds(_ALLOWANCE):
+            return []
+        thrifty = self._seeks_regressions and self.lab.seats.triage_exceeds(_SMALL_ALLOWANCE)
+        return [Kind.TRIGGER] if thrifty else list(Kind)
 
     def _reduce(self, regressions_only: bool = False) -> None:
         """Minimize findings as they fall due. One thread keeps itself free for regressions."""
@@ -211,11 +228,8 @@ class Campaign:
                 wanted = finding.judgement.is_regression or not regressions_only
                 return wanted and (not searching or self._may_interrupt(finding))
 
-            spare = not regressions_only and (not searching or self._can_spare(known=False))
             if finding := self.ledger.claim(is_due):
-                self.minimize(finding)
-            elif spare and (lead := self.triage.next_lead()):
-                self.triage.consider(*lead, recipe=None)
+                self.triage.minimize(finding)
             elif not searching:
                 return
             else:
@@ -228,12 +242,10 @@ class Campaign:
         """
         if not self.plan.adaptive and self._deadline == float("inf"):
             return False
-        return finding.judgement.is_regression or self._can_spare(known=finding.known)
-
-    def _can_spare(self, *, known: bool) -> bool:
-        """Whether the search has time for a bug that is no regression. A patch's gate has none."""
-        gates_patch = bool(self.lab.setup.target.patches) and self.lab.reference_differs
-        return not gates_patch and not self.lab.seats.triage_exceeds(_ALLOWANCE[known])
+        if finding.judgement.is_regression:
+            return True
+        busy = self.lab.seats.triage_exceeds(_SMALL_ALLOWANCE if finding.known else _ALLOWANCE)
+        return not (busy or self.triage.backlog or self._seeks_regressions)
 
 
 def digest(program: Program) -> str:

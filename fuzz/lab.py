@@ -225,11 +225,14 @@ class Lab:
 
     def examine(self, case: Case, outcome: Outcome) -> Judgement:
         """Find a failure's stage, the reference's verdict and the fix."""
-        reference = self.reference(case, outcome)
-        if not outcome.verdict.differs:
-            return Judgement(case, outcome, reference)
-        fixed_by = self.cure(case, outcome, reference)
-        return Judgement(case, self.earliest(case, outcome), reference, fixed_by)
+        judgement = Judgement(case, outcome, self.reference(case, outcome))
+        return self.explained(judgement) if outcome.verdict.differs else judgement
+
+    def explained(self, failure: Judgement) -> Judgement:
+        """A failure that the reference has seen, with its stage and the fix."""
+        case, outcome = failure.case, failure.outcome
+        fixed_by = self.cure(case, outcome, failure.reference)
+        return replace(failure, outcome=self.earliest(case, outcome), fixed_by=fixed_by)
 
     def confirmed(self, judgement: Judgement) -> Judgement:
         """The same judgement if a fresh process fails too, and else a flaky one with its rate."""

@@ -21,7 +21,7 @@ class Seats:
         self._waiting: collections.deque[threading.Event] = collections.deque()
         self._lock = threading.Lock()
 
-    def triage_exceeds(self, share: float = 1.0) -> bool:
+    def triage_exceeds(self, share: float) -> bool:
         """Whether triage has had more time than this share of the search's."""
         return self.spent["triage"] > self.spent["search"] * share
 

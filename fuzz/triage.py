@@ -1,14 +1,18 @@
 """Looks into failures: what the reference says, which features they need, and their least case."""
 
+import collections
+import contextlib
+import functools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fuzz import signatures
+from fuzz.backlog import Backlog, Kind
 from fuzz.findings import Finding
-from fuzz.lab import Judgement, Lab
+from fuzz.lab import Judgement, Lab, same_failure
 from fuzz.ledger import Ledger
-from fuzz.minimizer.problem import STEADY_WIDTH, Problem
+from fuzz.minimizer.problem import STEADY_WIDTH, OutOfTime, Problem
 from fuzz.minimizer.program import blame, mute_features
 from fuzz.minimizer.reduce import reduce, with_blame
 from fuzz.steering import Plan, Steering
@@ -16,51 +20,80 @@ from generators import Recipe, generate
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
-_SECOND_LOOKS = {False: 6, True: 2}
-"""How many hits of a crash a timed campaign shows to the fixes, by whether triage is ahead."""
-_RELEARN_AT = 3, 9, 27, 81
-"""A crash that gets so many hits may have a trigger that the steering has yet to learn."""
+_MINIMIZE_SECONDS = 180
+_SECOND_LOOKS = 4
+"""How many hits of a crash a timed campaign shows to the fixes."""
+_LEARN_AT = 2, 4, 8, 16, 32, 64
+"""A crash that gets past the steering so often is searched for one more trigger."""
 
 
 class Triage:
     """Any number of threads may bring failures."""
 
     def __init__(
-        self, lab: Lab, ledger: Ledger, plan: Plan, steering: Steering, clock: Callable[[], float]
+        self,
+        lab: Lab,
+        ledger: Ledger,
+        plan: Plan,
+        steering: Steering,
+        clock: Callable[[], float],
+        deadline: float,
     ) -> None:
+        """After `deadline`, a time of `time.monotonic`, there is only time to confirm and save."""
+        self.backlog = Backlog()
+        self.unexamined = 0
+        """How many failures are yet to become findings or hits."""
         self._lab, self._ledger, self._plan, self._steering = lab, ledger, plan, steering
-        self._clock, self._lock = clock, ledger.lock
+        self._clock, self._deadline, self._lock = clock, deadline, ledger.lock
         self._guesses = ledger.known.triggers
-        self._leads: list[tuple[Case, Outcome]] = []
+        self._unsteered: collections.Counter[str] = collections.Counter()
         self._seen_symptoms: set[str] = set()
 
     def consider(
-        self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str] = ()
+        self,
+        case: Case,
+        outcome: Outcome,
+        recipe: Recipe | None,
+        history: Sequence[str] = (),
+        *,
+        may_wait: bool = False,
     ) -> Finding | None:
-        """Make a finding of a failure, or count it as a hit. Most graph breaks are neither."""
-        finding = self._plain_repeat(case, outcome, recipe)
-        finding = finding or self._examine(case, outcome, recipe, history)
-        recurs = finding is not None and finding.hits in _RELEARN_AT and not outcome.is_anonymous
-        if finding and recurs and recipe and self._plan.adaptive:
-            problem = Problem(self._lab.alone(), Judgement(case, outcome))
-            needed = generate(self._needed(problem, recipe)).feature_names
-            with self._lock:
-                finding.triggers.add(needed)
-        return finding
+        """Make a finding of a failure, or count it as a hit. Most graph breaks are neither.
+
+        With `may_wait`, a failure that is no regression goes to the backlog.
+        """
+        if recipe and self._plan.adaptive and outcome.verdict.fails and not outcome.is_anonymous:
+            self._steer_round(Judgement(case, outcome), recipe)
+        if finding := self._plain_repeat(Judgement(case, outcome), recipe):
+            return finding
+        failure = Judgement(case, outcome, self._lab.reference(case, outcome))
+        self._note_other_crash(failure, recipe)
+        if outcome.verdict is Verdict.GRAPH_BREAK and not failure.is_regression:
+            return None
+        if finding := self._plain_repeat(failure, recipe):
+            return finding
+        with self._lock:
+            self.unexamined += 1
+        examine = functools.partial(self._examine, failure, recipe, history)
+        if failure.is_regression or not may_wait:
+            return examine()
+        self.backlog.add(Kind.ANONYMOUS if outcome.is_anonymous else Kind.NAMED, examine)
+        return None
 
     def _examine(
-        self, case: Case, outcome: Outcome, recipe: Recipe | None, history: Sequence[str]
-    ) -> Finding | None:
-        if outcome.verdict is Verdict.GRAPH_BREAK:
-            reference = self._lab.reference(case, outcome)
-            if reference is None or reference.verdict is not Verdict.PASS:
-                self._look_behind(Judgement(case, outcome, reference), recipe)
-                return None
-        judgement, features = self._lab.examine(case, outcome), None
-        self._look_behind(judgement, recipe)
-        if outcome.is_anonymous and not judgement.fixed_by and recipe is not None:
-            judgement, recipe, features = self._blame(judgement, recipe)
-        found = Finding(judgement.signature, judgement, recipe, case.source, self._clock())
+        self, failure: Judgement, recipe: Recipe | None, history: Sequence[str]
+    ) -> Finding:
+        finding = self._plain_repeat(failure, recipe) or self._admit(failure, recipe, history)
+        with self._lock:
+            self.unexamined -= 1
+        return finding
+
+    def _admit(self, failure: Judgement, recipe: Recipe | None, history: Sequence[str]) -> Finding:
+        judgement, features = self._lab.explained(failure), None
+        if failure.outcome.is_anonymous and not judgement.fixed_by and recipe is not None:
+            with contextlib.suppress(OutOfTime):
+                judgement, recipe, features = self._blame(judgement, recipe)
+        found = Finding(judgement.signature, judgement, recipe, failure.case.source, self._clock())
         found.features = features
         finding = self._ledger.admit(found, history)
         if finding is found:  # a later hit has nothing to add
@@ -69,27 +102,49 @@ class Triage:
                     self._learn(frozenset(trigger))
         return finding
 
-    def _plain_repeat(self, case: Case, outcome: Outcome, recipe: Recipe | None) -> Finding | None:
+    def _plain_repeat(self, failure: Judgement, recipe: Recipe | None) -> Finding | None:
         """Count a crash that is known by its symptom, if a closer look could add nothing."""
-        if outcome.is_anonymous and recipe is not None:
+        outcome = failure.outcome
+        if (outcome.is_anonymous and recipe is not None) or not outcome.verdict.fails:
             return None
-        symptom = signatures.symptom(case, outcome)
+        symptom = signatures.symptom(failure.case, outcome)
         with self._lock:
             finding = self._ledger.find(symptom, outcome.verdict)
-            if finding is None or not outcome.verdict.fails:  # a graph break needs its reference
-                return None
-            settled = finding.judgement.is_regression or not self._lab.reference_differs
-            if self._plan.adaptive:
-                gates = self._lab.setup.other_python or self._lab.setup.target.patches
-                keen = gates or finding.judgement.fixed_by  # for a case with this bug alone
-                looks = _SECOND_LOOKS[self._lab.seats.triage_exceeds()]
-                settled = settled or (finding.hits >= looks and not keen)
-            else:
-                settled = settled and not finding.follows(recipe)
-            if not settled:
+            if finding is None or self._may_improve(failure, recipe, finding):
                 return None
             finding.count(symptom, None)
             return finding
+
+    def _may_improve(self, failure: Judgement, recipe: Recipe | None, finding: Finding) -> bool:
+        """Whether another hit may be a better case: an earlier one, or one with this bug alone."""
+        if not self._plan.adaptive and finding.follows(recipe):
+            return True
+        if finding.judgement.is_regression or not self._lab.reference_differs:
+            return False
+        if failure.reference is not None:
+            return failure.is_regression
+        setup = self._lab.setup
+        keen = setup.other_python or setup.target.patches or finding.judgement.fixed_by
+        return bool(keen) or finding.hits < _SECOND_LOOKS or not self._plan.adaptive
+
+    def _steer_round(self, crash: Judgement, recipe: Recipe) -> None:
+        """A crash hides all else in its program, so this does not wait until it is a finding."""
+        symptom = signatures.symptom(crash.case, crash.outcome)
+        if bundled := self._ledger.known.bundled(symptom):
+            for trigger in bundled.triggers:
+                self._learn(frozenset(trigger))
+
+        def find_trigger() -> None:
+            needed = generate(self._needed(Problem(self._lab.alone(), crash), recipe)).feature_names
+            with self._lock:
+                if finding := self._ledger.find(symptom, crash.verdict):
+                    finding.triggers.add(needed)
+
+        if not self._steering.avoids(generate(recipe)):
+            with self._lock:
+                self._unsteered[symptom] += 1
+                if self._unsteered[symptom] in _LEARN_AT:
+                    self.backlog.add(Kind.TRIGGER, find_trigger)
 
     def _learn(self, trigger: frozenset[str]) -> None:
         """These features bring on a bug that this campaign has hit."""
@@ -108,8 +163,13 @@ class Triage:
     def _blame(
         self, judgement: Judgement, recipe: Recipe
     ) -> tuple[Judgement, Recipe, frozenset[str]]:
-        """Name an anonymous failure after the features that it needs."""
-        problem = Problem(self._lab, judgement)
+        """Name an anonymous failure after the features that it needs.
+
+        A regression goes without that name rather than be lost. Another failure would then pass
+        for a new bug, so it does not.
+        """
+        deadline = self._deadline if judgement.is_regression else float("inf")
+        problem = Problem(self._lab, judgement, deadline=deadline)
         recipe = self._needed(problem, recipe)
         program, best = generate(recipe), problem.best
         if best.is_regression and not judgement.is_regression:  # a second bug has gone
@@ -118,21 +178,21 @@ class Triage:
         case = with_blame(best.case, blame(program, outcome))
         return replace(best, case=case, outcome=outcome), recipe, program.feature_names
 
-    def _look_behind(self, judgement: Judgement, recipe: Recipe | None) -> None:
-        """If the reference crashes in another way, see whether the target has that bug too."""
-        case, behind = judgement.case, judgement.reference
+    def _note_other_crash(self, failure: Judgement, recipe: Recipe | None) -> None:
+        """If the reference crashes in another way, the target may have that bug too."""
+        case, behind = failure.case, failure.reference
         if not (self._plan.adaptive and recipe and behind and behind.verdict is Verdict.CRASH):
             return
-        busy = self._lab.seats.triage_exceeds()
-        if self._lab.setup.other_python or busy or not self._is_new(case, behind):
-            return
-        if signatures.symptom(case, behind) != signatures.symptom(case, judgement.outcome):
-            problem = Problem(self._lab.on_reference(), Judgement(case, behind))
-            smaller = mute_features(problem, recipe)
-            case = Case.parse(generate(smaller).source)
-            outcome = self._lab.run(case)
-            if outcome.verdict is Verdict.CRASH and not outcome.intended:
-                self.consider(case, outcome, smaller)
+        differs = not same_failure(case, failure.outcome, case, behind)
+        if differs and not self._lab.setup.other_python and self._is_new(case, behind):
+            self.backlog.add(Kind.LEAD, lambda: self._look_behind(Judgement(case, behind), recipe))
+
+    def _look_behind(self, on_reference: Judgement, recipe: Recipe) -> None:
+        smaller = mute_features(Problem(self._lab.on_reference(), on_reference), recipe)
+        case = Case.parse(generate(smaller).source)
+        outcome = self._lab.run(case)
+        if outcome.verdict is Verdict.CRASH and not outcome.intended:
+            self.consider(case, outcome, smaller)
 
     def _is_new(self, case: Case, outcome: Outcome) -> bool:
         """True once for each symptom that is no finding yet."""
@@ -144,10 +204,10 @@ class Triage:
             self._seen_symptoms.add(symptom)
         return new
 
-    def minimize(self, finding: Finding, deadline: float) -> None:
+    def minimize(self, finding: Finding) -> None:
         """Shrink a claimed finding until it is minimal or the time is up, and save it."""
         started = time.monotonic()
-        jobs = self._lab.jobs
+        jobs, deadline = self._lab.jobs, min(started + _MINIMIZE_SECONDS, self._deadline)
         width = jobs if finding.judgement.is_regression and jobs > 2 else max(1, jobs // 4)
         if not self._plan.adaptive:  # more would make the result depend on `--jobs`
             width = min(width, STEADY_WIDTH)
@@ -161,9 +221,4 @@ class Triage:
 
     def _note_lead(self, case: Case, outcome: Outcome) -> None:
         if self._plan.adaptive and self._is_new(case, outcome):
-            self._leads.append((case, outcome))
-
-    def next_lead(self) -> tuple[Case, Outcome] | None:
-        """A crash that turned up during a reduction, and is yet to be considered."""
-        with self._lock:
-            return self._leads.pop() if self._leads else None
+            self.backlog.add(Kind.LEAD, lambda: self.consider(case, outcome, None))

@@ -59,6 +59,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             started=started,
             deadline=deadline,
             minimize=not args.no_minimize,
+            gate=args.fail_on,
             announce=announce,
         )
         for problem in corpus.problems:
@@ -105,6 +106,7 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
         "skipped": tally.verdicts["skipped"],
         "never compiled": tally.counts["uncompiled"],
         "with an intended difference": tally.counts["intended"],
+        "failing and left unexamined": campaign.triage.unexamined,
     }
     notes = ", ".join(f"{count:,} {what}" for what, count in apart.items() if count)
     lines = [_status(campaign) + (f" ({notes})" if notes else "")]

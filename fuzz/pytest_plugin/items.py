@@ -145,7 +145,7 @@ class Runner:
             return
         if not self._args.no_minimize and not finding.known:
             while claimed := campaign.ledger.claim(lambda other: other is finding):
-                campaign.minimize(claimed)
+                campaign.triage.minimize(claimed)
         entry = finding.entry(self._lab, campaign.ledger.campaign, self._plan.seed)
         news.update(finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._lab))
         if not finding.meets(self._args.fail_on or "new"):

@@ -9,7 +9,8 @@ import pytest
 from corpus import Corpus
 from fuzz.campaign import Campaign
 from fuzz.steering import Plan, Steering
-from generators import FAMILIES
+from generators import Recipe, generate
+from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Verdict
 
@@ -40,13 +41,29 @@ def test_merged_shards_equal_one_run(lab, tmp_path, cli):
 
 def test_only_a_timed_campaign_steers_and_only_after_a_hit():
     def launches(plan, avoided):
-        steering = Steering(plan, Device.EMULATED)
+        steering = Steering(plan, Device.EMULATED, jobs=16)
         steering.avoid(frozenset(avoided))
         return sum("launch.repeated" in steering.next()[1].feature_names for _ in range(300))
 
+    assert launches(Plan(1, 300), ["launch.repeated"]) == launches(Plan(1, 300), [])
     usual = launches(Plan(1), [])
-    assert launches(Plan(1, programs=300, focus=FAMILIES), ["launch.repeated"]) == usual
     assert 0 < launches(Plan(1), ["launch.repeated", "prune.launch"]) < usual / 2
+
+
+def test_a_timed_campaign_tries_more_features_in_programs_that_are_no_simpler():
+    def chosen(plan):
+        steering = Steering(plan, Device.EMULATED, jobs=2)
+        return [steering.next() for _ in range(150)]
+
+    def features(pairs):
+        return len(set().union(*(program.feature_names for _, program in pairs)))
+
+    timed, fixed = chosen(Plan(1)), chosen(Plan(1, 150))
+    assert [recipe for recipe, _ in fixed] == [Recipe(1, index) for index in range(150)]
+    assert all(generate(recipe) == program for recipe, program in timed)
+    assert features(timed) > features(fixed) * 1.15
+    for size in (lambda p: p.mixes_all, lambda p: len(p.source)):
+        assert sum(size(p) for _, p in timed) >= sum(size(p) for _, p in fixed) * 0.95
 
 
 def consider(campaign, case):
@@ -61,7 +78,7 @@ def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
     finding = consider(campaign, case)
     assert [(entry.minimized, entry.reference) for entry in corpus.entries()] == [(False, "pass")]
     assert consider(campaign, make_case("return x.erfc()")) is finding
-    campaign.minimize(campaign.ledger.claim(bool))
+    campaign.triage.minimize(campaign.ledger.claim(bool))
     assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 2)]
     assert (finding.path.parent / "original.py").read_text() == case.source
     assert finding.meets("new")
@@ -79,7 +96,7 @@ def test_wrong_results_that_minimize_to_one_form_become_one_entry(faulty_lab, ma
         consider(campaign, make_case(body))
     assert len(corpus.entries()) == 3
     while finding := campaign.ledger.claim(bool):
-        campaign.minimize(finding)
+        campaign.triage.minimize(finding)
     assert sorted(entry.hits for entry in corpus.entries()) == [1, 2]
 
 
@@ -100,6 +117,44 @@ def test_a_failure_that_a_fresh_process_lacks_is_flaky(lab, make_case, tmp_path)
     assert (entry.verdict, entry.failure_rate) == (Verdict.FLAKY, 0.0)
     assert "an earlier case" in corpus.files(entry)["history.json"]
     assert not finding.meets("any")
+
+
+def test_only_a_failure_that_the_reference_shares_may_wait(faulty_lab, make_case, tmp_path):
+    triage = Campaign(faulty_lab, corpus := Corpus(tmp_path), Plan(1)).triage
+    shared = "return x + compiling"
+    for case in map(make_case, [shared, "return x.erfc()"]):
+        triage.consider(case, faulty_lab.run(case), None, may_wait=True)
+    assert ([entry.reference for entry in corpus.entries()], triage.unexamined) == (["pass"], 1)
+    triage.backlog.take()()
+    assert (len(corpus.entries()), triage.unexamined, triage.backlog.take()) == (2, 0, None)
+
+
+@pytest.fixture(scope="module")
+def wrong_program(faulty_lab):
+    for recipe in (Recipe(1, index, ("tensors",), backend="eager") for index in range(2000)):
+        program = generate(recipe)
+        if "op.sigmoid" in program.feature_names:
+            outcome = faulty_lab.run(Case.parse(program.source))
+            if outcome.verdict is Verdict.WRONG:
+                return recipe, program
+    raise AssertionError("no program shows the planted fault")
+
+
+def test_a_regression_is_saved_though_no_time_is_left_to_name_it(
+    faulty_lab, wrong_program, tmp_path
+):
+    campaign = Campaign(faulty_lab, corpus := Corpus(tmp_path), Plan(1), deadline=0)
+    assert campaign.judge(*wrong_program)[1].meets("regression")
+    assert [entry.minimized for entry in corpus.entries()] == [False]
+
+
+@pytest.mark.parametrize(("gate", "waits"), [(None, True), ("new", False), ("any", False)])
+def test_no_failure_waits_that_could_fail_the_gate(
+    faulty_lab, wrong_program, tmp_path, gate, waits
+):
+    campaign = Campaign(faulty_lab.alone(), Corpus(tmp_path), Plan(1), gate=gate)
+    assert (campaign.judge(*wrong_program)[1] is None) == waits
+    assert campaign.to_json()["unexamined"] == waits
 
 
 def test_a_graph_break_counts_only_if_the_reference_passes(lab, make_case, tmp_path):
