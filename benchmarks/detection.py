@@ -1,7 +1,7 @@
 """How long a campaign takes to detect each planted fault.
 
-A fault is a patch in `faults/`, and its name starts with its family. It counts as detected at the
-first confirmed finding that the unpatched torch passes.
+A fault is a patch for torch 2.11.0, and its name starts with its family. It counts as detected at
+the first confirmed finding that the unpatched torch passes.
 """
 
 import argparse
@@ -20,8 +20,6 @@ from fuzz.lab import Lab
 from fuzz.reports import markdown
 from fuzz.steering import Plan
 from oracles import syntax
-
-FAULTS = sorted((Path(__file__).parent / "faults").glob("*.py"))
 
 
 def detect(fault: Path, args: argparse.Namespace) -> list[str]:
@@ -60,10 +58,18 @@ def main() -> int:
     parser.add_argument(
         "--parallel", type=options.whole_number(1), default=1, help="campaigns at a time"
     )
+    parser.add_argument(
+        "--narrow", action="store_true", help="plant the faults that need a rarer program"
+    )
     options.add(parser, "seed", "time", *options.TARGET_OPTIONS)
     parser.set_defaults(seed=0, time=120.0)
     args = parser.parse_args()
-    faults = [f for f in FAULTS if not args.names or any(name in f.stem for name in args.names)]
+    folder = Path(__file__).parent / ("narrow_faults" if args.narrow else "faults")
+    faults = [
+        f for f in sorted(folder.glob("*.py")) if any(n in f.stem for n in args.names or [""])
+    ]
+    if not faults:
+        parser.error(f"no fault in {folder} has such a name")
     with ThreadPoolExecutor(args.parallel) as threads:
         rows = list(threads.map(lambda fault: detect(fault, args), faults))
     print(markdown.table(("family", "fault", "seconds", "programs"), rows, escape=False))

@@ -41,7 +41,7 @@ class Poison(TorchDispatchMode):  # type: ignore[misc]
         if name in ("resize_", "resize_as_"):
             written = args[0].untyped_storage().nbytes()
             return _fill(op(*args, **kwargs), self._byte, written)
-        if op.namespace == "aten":
+        if op.namespace in ("aten", "higher_order"):
             return op(*args, **kwargs)
         # No mode sees what the body of a user's operator does.
         with _filling(torch, _FACTORIES, self._byte), _filling(torch.Tensor, _METHODS, self._byte):
