@@ -1,6 +1,6 @@
 """Lazy pipelines: what they yield, how much of their source they take, and when."""
 
-from generators.builder import Builder
+from generators.builder import Builder, require
 from generators.families.events import act, class_source, new_log, seldom, turns
 from generators.features import statement
 from generators.kinship import akin, incidental, overshadows
@@ -91,6 +91,7 @@ def pipeline(b: Builder) -> None:
     for _ in turns(b, 1, 1, 2):
         with b.inside(b.ask("stage")):
             stage = b.variant("stage", _STAGES, 0.9).format(f=f, i=names[-1])
+            require(not (may_raise and "product" in stage))  # it drains its source at once
             may_raise |= "strict" in stage
             names.append(b.name("items"))
             b.emit(Place.BODY, f"{names[-1]} = {stage}", names[-1], writes=(names[0],))

@@ -21,13 +21,14 @@ def _use(
     kinds: str = "float int",
     wild: bool = False,
     jumps: bool = False,
+    filled: bool = False,
 ) -> None:
     """Register a use of the number `{s}` with the float tensor `{t}`, whose type the result has."""
 
     def build(b: Builder, s: Number, t: Tensor) -> Tensor:
         require(s.kind in kinds.split() and (wild or not s.range.wild))
         require(not jumps or (s.range.held_in(t.dtype).exact and t.range.exact))
-        require(not (s.unbacked and " if " in source))
+        require(not (s.unbacked and " if " in source) and not (filled and b.frame.may_be_empty))
         grown = WILD if s.range.wild else grow(t.range, s.range.held_in(t.dtype))
         require(not s.range.overflows(t.dtype) and not (s.range.wild and t.dtype[-2:] == "16"))
         return b.derive(t, source.format(s=s, t=t), grown)
@@ -53,7 +54,7 @@ _use("full-like", "torch.full_like({t}, {s}) + {t}", _PLUS, kinds=_ANY, wild=Tru
 _use("new-full", "{t}.new_full({t}.shape, {s})", _EITHER, wild=True)
 _use("masked-fill", "{t}.masked_fill({t} > 0, {s})", _EITHER, jumps=True)
 _use("where", "torch.where({t} > 0, {t}, {s})", _EITHER, jumps=True)
-_use("pad", "F.pad({t}[None], (1, -1), value={s})[0]", _EITHER, 0.5)
+_use("pad", "F.pad({t}[None], (1, -1), value={s})[0]", _EITHER, 0.5, filled=True)
 _use("tensor", "{t} + torch.tensor({s}, dtype={t}.dtype, device={t}.device)", _PLUS, wild=True)
 _use("scalar-tensor", "{t} * torch.scalar_tensor({s}, dtype={t}.dtype)", _TIMES, 0.5, wild=True)
 _use("compare", "({t} >= {s}).to({t}.dtype)", lambda t, s: Range(1), jumps=True)
