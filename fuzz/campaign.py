@@ -40,6 +40,8 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=lambda: collections.defaultdict(float))
     """Worker time by the part of a program's run."""
     first_verdict_seconds: float | None = None
+    first_invalid: dict[str, str] | None = None
+    """The `message` and the `source` of the first program whose eager side failed."""
     timeline: list[tuple[float, int, int, int]] = field(default_factory=list)
     """Seconds, programs, findings and coverage points."""
 
@@ -49,6 +51,8 @@ class Tally:
 
     def count(self, program: Program, outcome: Outcome) -> None:
         self.verdicts[outcome.verdict.value] += 1
+        if outcome.verdict is Verdict.INVALID and not self.first_invalid:
+            self.first_invalid = {"message": outcome.message, "source": program.source}
         self.reached.update(outcome.reached)
         for part, seconds in outcome.seconds.items():
             self.seconds[part] += seconds
@@ -174,6 +178,7 @@ class Campaign:
                 n: tally.counts[n]
                 for n in ("intended", "uncompiled", "unplanned_graph_breaks", "mixed")
             },
+            "first_invalid": tally.first_invalid,
             "unexamined": self.triage.unexamined,
             "first_verdict_seconds": tally.first_verdict_seconds,
             "worker_seconds": _rounded(self.lab.seats.spent),

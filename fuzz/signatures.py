@@ -18,6 +18,7 @@ _CLUTTER = (
     (r"n\.args\[0\]=.*|graph\(\):.*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),
     (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
+    (r"\(\*\([^()]*\), \*\*\{\}\)", ""),
     (r"\((True|False)\)", "(#)"),
     (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),
     (r"[\w.]*<locals>\.", ""),

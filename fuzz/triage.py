@@ -47,7 +47,7 @@ class Triage:
         self._clock, self._deadline, self._lock = clock, deadline, ledger.lock
         self._guesses = ledger.known.triggers
         self._unsteered: collections.Counter[str] = collections.Counter()
-        self._seen_symptoms: set[str] = set()
+        self._followed: set[str] = set()
 
     def consider(
         self,
@@ -195,14 +195,12 @@ class Triage:
             self.consider(case, outcome, smaller)
 
     def _is_new(self, case: Case, outcome: Outcome) -> bool:
-        """True once for each symptom that is no finding yet."""
+        """True once for each place in torch, unless the crash is a finding already."""
         symptom = signatures.symptom(case, outcome)
         with self._lock:
-            new = symptom not in self._seen_symptoms and not self._ledger.find(
-                symptom, outcome.verdict
-            )
-            self._seen_symptoms.add(symptom)
-        return new
+            seen = (outcome.where or symptom) in self._followed
+            self._followed.add(outcome.where or symptom)
+            return not seen and not self._ledger.find(symptom, outcome.verdict)
 
     def minimize(self, finding: Finding) -> None:
         """Shrink a claimed finding until it is minimal or the time is up, and save it."""
@@ -220,5 +218,7 @@ class Triage:
         self._ledger.shrink(finding, reduction.judgement, reduction.finished)
 
     def _note_lead(self, case: Case, outcome: Outcome) -> None:
-        if self._plan.adaptive and self._is_new(case, outcome):
+        """An edited hook into torch's dispatch may break its contract and still run eagerly."""
+        hooks_into_torch = "__torch_" in case.source
+        if self._plan.adaptive and not hooks_into_torch and self._is_new(case, outcome):
             self.backlog.add(Kind.LEAD, lambda: self.consider(case, outcome, None))

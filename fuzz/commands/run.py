@@ -110,6 +110,10 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
     }
     notes = ", ".join(f"{count:,} {what}" for what, count in apart.items() if count)
     lines = [_status(campaign) + (f" ({notes})" if notes else "")]
+    if tally.first_invalid:
+        lines.append(
+            f"In the first invalid one, {console.one_line(tally.first_invalid['message'])}"
+        )
     if not findings:
         return "\n".join([*lines, f"Next, a longer run: {console.command('--time', '30m')}"])
     lines += ["", console.findings_table(map(Finding.to_json, findings)), ""]

@@ -157,6 +157,34 @@ def test_no_failure_waits_that_could_fail_the_gate(
     assert campaign.to_json()["unexamined"] == waits
 
 
+@pytest.mark.parametrize(("member", "leads"), [("shift", True), ("__torch_function__", False)])
+def test_a_reduction_queues_other_crashes_unless_it_edits_a_hook_into_torch(
+    lab, make_case, tmp_path, member, leads
+):
+    header = f"""
+        class Hooks:
+            def {member}(graph, inputs):
+                return lambda *args: [part + 1 for part in graph(*args)]
+    """
+    campaign = Campaign(lab, Corpus(tmp_path), Plan(1))
+    consider(campaign, make_case("return x + 1", header, backend=f"Hooks.{member}"))
+    campaign.triage.minimize(campaign.ledger.claim(bool))
+    assert bool(campaign.triage.backlog) == leads
+
+
+def test_a_campaign_says_why_programs_are_invalid(cli, tmp_path):
+    operation = {"launcher": "broken", "inputs": [{"shape": ["rows", "columns"]}]}
+    source = (
+        f"def broken(x):\n    raise KeyError('no such tile')\n\nFUZZ_OPERATIONS = [{operation}]\n"
+    )
+    (tmp_path / "mine.py").write_text(source)
+    words = "--device emulated --seed 1 --programs 4 --focus tensors --plugin mine.py".split()
+    done = cli(*words, json=True)
+    assert done.json["invalid"] == 4
+    assert "no such tile" in done.json["first_invalid"]["message"]
+    assert "no such tile" in done.out
+
+
 def test_a_graph_break_counts_only_if_the_reference_passes(lab, make_case, tmp_path):
     case = make_case("torch._dynamo.graph_break()", options=", fullgraph=True")
     assert consider(Campaign(lab, Corpus(tmp_path), Plan(1)), case) is None
