@@ -148,13 +148,18 @@ def number(b: Builder) -> Number:
     return s
 
 
-def consume(b: Builder, s: Number) -> Tensor:
-    """Let a number act on a tensor."""
+def _partner(b: Builder, s: Number) -> Tensor:
+    """A tensor for a number to act on, wide enough to show all of its bits."""
     t = b.plain_tensor(most=200)
     if (s.range.bits or 0) > 24 and t.dtype != "float64":
         name = b.name("t")
         t = b.add(Tensor(name, "float64", t.shape, t.range), f"{name} = {t}.double()")
-    return USES(b, s, t)
+    return t
+
+
+def consume(b: Builder, s: Number) -> Tensor:
+    """Let a number act on a tensor."""
+    return USES(b, s, _partner(b, s))
 
 
 @statement("item", 3)
@@ -187,7 +192,7 @@ def formulas(b: Builder) -> None:
             if b.chance("any use", 0.3):
                 consume(b, s)
             else:
-                t = b.plain_tensor(most=200)
+                t = _partner(b, source)
                 require(t.dtype in ("float32", "float64"))
                 b.observe(f"{t} + {s}")
                 if not (t.range + s.range).held_in(t.dtype).exact:

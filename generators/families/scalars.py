@@ -39,7 +39,7 @@ def _series(b: Builder, kind: str) -> tuple[list[str], Range]:
     values = [order[call % len(order)] for call in range(b.frame.calls)]
     if kind != "float":
         return values, Range(10)
-    if b.maybe("value.needs-float64", 0.1):
+    if b.maybe("value.needs-float64", 0.2):
         return [f"({value} + 2**-35)" for value in values], Range(8, 35)
     special, values_range = b.variant("value", _SPECIAL, 0.25)
     if special:
