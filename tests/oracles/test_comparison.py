@@ -47,6 +47,34 @@ def test_effects_beside_the_result_are_compared(lab, make_case, where, body, res
     assert (outcome.verdict, outcome.where) == (Verdict.WRONG, where)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        "def make():\n    try:\n        yield\n    finally:\n        LOG.append(1)",
+        "class make:\n    def __next__(self): ...\n    def __del__(self):\n        LOG.append(1)",
+    ],
+)
+def test_the_garbage_of_tracing_does_not_delay_the_callers_finalizers(lab, make_case, make):
+    header = f"""
+LOG = []
+{make}
+
+class Failure(Exception):
+    pass
+
+def fail():
+    raise Failure(3, 4)
+
+def caller(f, x):
+    held = make()
+    next(held)
+    return f(x)
+"""
+    body = "try:\n    fail()\nexcept Failure:\n    pass\nreturn x + 1, (n for n in (1, 2))"
+    outcome = lab.run(make_case(body, header, result="[caller(f, x)[0], len(LOG)]"))
+    assert outcome.verdict is Verdict.PASS, outcome.detail
+
+
 def test_exception_types_are_compared(lab, make_case):
     header = """
         def caught(f, x):
