@@ -83,6 +83,18 @@ def unwrap_blocks(text: Text) -> Edits:
             yield [Splice(*text.lines(node, node), text.block_at(block, node))]
 
 
+def drop_handlers(text: Text) -> Edits:
+    """Remove an `except` clause that is not the only one of its `try`, or a name that it binds."""
+    for node in text.nodes(ast.Try):
+        for handler in node.handlers if len(node.handlers) > 1 or node.finalbody else ():
+            yield [Splice(*text.lines(handler, handler), "")]
+    for handler in text.nodes(ast.ExceptHandler):
+        read = {name.id for name in ast.walk(handler) if isinstance(name, ast.Name)}
+        if handler.name and handler.name not in read:
+            unnamed = re.sub(rf"\s+as\s+{handler.name}\s*:", ":", text.of(handler), count=1)
+            yield [text.replace(handler, unnamed)]
+
+
 def unroll_loops(text: Text) -> Edits:
     """Replace a loop over a display by one of its turns."""
     for node in text.nodes(ast.For):
@@ -311,7 +323,7 @@ def drop_comments(text: Text) -> Edits:
 
 TIERS: tuple[tuple[Pass, ...], ...] = (
     (drop_comments, drop_runs, drop_statements, hollow_functions, unwrap_blocks, drop_decorators),
-    (unroll_loops, drop_items, simplify_grids, drop_parameters, simplify_tensors),
+    (drop_handlers, unroll_loops, drop_items, simplify_grids, drop_parameters, simplify_tensors),
     (lift_iterables, lift_operands),
     (
         inline_functions,

@@ -118,6 +118,16 @@ def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
             "def f(b):\n    g(b)\nh(a)\n",
         ),
         (passes.inline_functions, "def f(a):\n    g(a)\nf(1)\nh()\n", "a = 1\ng(a)\nh()\n"),
+        (
+            passes.drop_handlers,
+            "try:\n    a()\nexcept B:\n    b()\nexcept C:\n    c()\n",
+            "try:\n    a()\nexcept C:\n    c()\n",
+        ),
+        (
+            passes.drop_handlers,
+            "try:\n    a()\nexcept (B, C) as error:\n    b()\n",
+            "try:\n    a()\nexcept (B, C):\n    b()\n",
+        ),
         (passes.unroll_loops, "for v in (1, 2):\n    g(v)\n", "v = 2\ng(v)\n"),
         (passes.lift_iterables, "y = [c for c in d if c]\n", "y = d\n"),
         (passes.simplify_grids, "k[lambda m: (n,)](x)\n", "k[(1,)](x)\n"),
