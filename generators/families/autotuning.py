@@ -34,7 +34,7 @@ def _early(
 ) -> None:
     def build(b: Builder, k: Kernel) -> Pruning:
         require('["src"]' not in body or k.index)
-        k.positional = "named_args[" in body
+        k.positional |= "named_args[" in body
         return Pruning({"early_config_prune": _define(b, "prune", _ARGUMENTS, body)}, biases)
 
     HOOKS.add(weight, label)(build)

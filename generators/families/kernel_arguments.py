@@ -61,6 +61,7 @@ def taken_name(b: Builder, k: Kernel) -> None:
     names = ("xnumel", "XBLOCK", "kernel_idx", "launcher", "runner", "config", "grid_x")
     name = b.variant("parameter-name", {name: name for name in names}, 0.85)
     require(not k.has(name))
+    k.positional |= name == "config"  # Triton's autotuner has a keyword of that name itself
     k.parameters.append(constexpr(name, "2") if name.isupper() else Parameter(name, "2"))
     k.terms.append(f"v = v + {name}")
     k.values += Range(2)

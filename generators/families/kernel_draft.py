@@ -64,7 +64,7 @@ class Kernel:
     any_dtype: bool = True
     in_place: bool = False
     positional: bool = False
-    """Whether a hook counts on finding `n` among the positional arguments."""
+    """Whether no plain argument may go by keyword, as when a hook looks for `n` by position."""
     changes: bool = False
     """Whether the launcher reads a global that changes. An operator's body is not guarded."""
 

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 
 from fuzz.minimizer.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
+from generators.choices import Choices
 from generators.families.autotuning import HOOKS
 from generators.families.holders import HOLDERS
 from generators.families.kernel_shapes import STORES
@@ -127,6 +128,21 @@ def test_programs_and_their_neighbours_name_nothing_undefined(program):
     assert Text(program.source).unbound() == set()
     for smaller in neighbours(program):
         assert Text(smaller.source).unbound() == set()
+
+
+def test_no_launch_passes_a_keyword_that_tritons_autotuner_keeps_for_itself(monkeypatch):
+    forced, draw = {"parameter-name": "config", "passed": "keywords"}, Choices.variant
+
+    def variant(self, group, options, *args, **named):
+        if group in forced:
+            return options[forced[group]]
+        return draw(self, group, options, *args, **named)
+
+    monkeypatch.setattr(Choices, "variant", variant)
+    sources = [generate(Recipe(7, index, ("prune",))).source for index in range(300)]
+    named = [source for source in sources if "v = v + config" in source]
+    assert named
+    assert not any("config=2" in source for source in named)
 
 
 @settings(max_examples=60)
