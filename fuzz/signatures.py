@@ -17,8 +17,8 @@ _CLUTTER = (
     (r"(Guard fail reason|(?<=Guard check failed)|Source of).*", ""),
     (r"n\.args\[0\]=.*|graph\(\):.*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),
+    (r"\(\*\(.*?(?=: got \w+\(|$)", ""),  # a fake call's arguments, but not its error
     (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
-    (r"\(\*\([^()]*\), \*\*\{\}\)", ""),
     (r"\((True|False)\)", "(#)"),
     (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),
     (r"[\w.]*<locals>\.", ""),
@@ -108,7 +108,8 @@ def normalized(message: str, source: str = "") -> str:
         before, after = word.string[: word.start()], word.string[word.end() :]
         quoted = before[-1:] in ("'", '"', "`", "(", ".") and after[:1] not in (" ", ".")
         named = quoted or not word[0].isalpha() or after.startswith(" is not defined")
-        return roles.get(word[0], word[0]) if named else word[0]
+        plural = word[0] == "s" and re.search(r"\b(type|argument|key|dimension)\($", before)
+        return roles.get(word[0], word[0]) if named and not plural else word[0]
 
     for pattern, replacement in _CLUTTER:
         message = re.sub(pattern, replacement, message)

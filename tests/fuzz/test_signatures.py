@@ -33,6 +33,11 @@ def test_different_bugs_have_different_signatures():
     assert len(set().union(*map(symptoms, BUGS))) == len(BUGS) >= 6
 
 
+def test_a_plural_is_not_taken_for_a_name_of_the_case():
+    message = "unsupported operand type(s) for +"
+    assert signatures.normalized(message, "s = 1") == message
+
+
 def wrong(source, reference=Verdict.WRONG):
     case = Case.parse(f"def scenario(compile, device):\n    {source}")
     outcome = Outcome(Verdict.WRONG, "values", stage=Stage.DYNAMO)
