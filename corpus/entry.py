@@ -28,7 +28,7 @@ class Record:
     python: str = ""
     patches: list[str] = field(default_factory=list)
     time: float = 0.0
-    """When, in seconds since the epoch. The later of two records of one build holds."""
+    """When, in seconds since the epoch. The later of two records of one build and Python holds."""
 
     @property
     def release(self) -> str:
@@ -36,9 +36,15 @@ class Record:
 
     @property
     def build(self) -> tuple[tuple[int, ...], str, str, tuple[str, ...]]:
-        """What is recorded only once, in the order of releases."""
+        """What is recorded only once for each Python, in the order of releases."""
         numbers = tuple(map(int, re.findall(r"\d+", self.release)[:3]))
         return numbers, self.release, self.device, tuple(self.patches)
+
+    @property
+    def python_minor(self) -> int:
+        """Dynamo traces bytecode and the standard library, so a verdict can depend on this."""
+        found = re.match(r"3\.(\d{1,3})", self.python)
+        return int(found[1]) if found else 0
 
 
 @dataclass(frozen=True)
@@ -101,14 +107,15 @@ class Entry:
                 record.build[0],
                 same_patches,
                 not record.patches,
+                -abs(record.python_minor - wanted.python_minor),
             )
 
         return max(earlier, key=nearness, default=None)
 
     def with_records(self, records: list[Record]) -> "Entry":
         ordered = sorted([*self.records, *records], key=lambda record: (record.time, repr(record)))
-        latest = {record.build: record for record in ordered}
-        return replace(self, records=[latest[build] for build in sorted(latest)])
+        latest = {(record.build, record.python_minor): record for record in ordered}
+        return replace(self, records=[latest[key] for key in sorted(latest)])
 
     def joined(self, other: "Entry") -> "Entry":
         """This entry, with the hits, records and signatures of another of the same bug."""

@@ -159,3 +159,16 @@ def test_the_nearest_earlier_record_on_the_device_applies(make_entry, torch, dev
     )
     record = entry.record_for(Record(torch, device, "pass"))
     assert (record and record.torch) == found
+
+
+@pytest.mark.parametrize(
+    ("python", "verdict"),
+    [("3.10.1", "pass"), ("3.11.9", "pass"), ("3.12.0", "crash"), ("3.14.0", "crash")],
+)
+def test_each_python_has_its_own_record_and_the_nearest_applies(make_entry, python, verdict):
+    made = [("3.11.7", "pass"), ("3.12.1", "wrong"), ("3.12.3", "crash")]
+    entry = make_entry().with_records(
+        [Record("2.11.0", "cuda", v, python=p, time=n) for n, (p, v) in enumerate(made)]
+    )
+    assert len(entry.records) == 2
+    assert entry.record_for(Record("2.11.0", "cuda", "pass", python=python)).verdict == verdict
