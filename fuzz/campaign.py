@@ -85,7 +85,7 @@ class Campaign:
         self.lab, self.plan, self.tally = lab, plan, Tally()
         self._started = time.monotonic() if started is None else started
         self._corpus, self._deadline, self._minimize = corpus, deadline, minimize
-        self._steering = Steering(plan, lab.build.device, lab.jobs)
+        self._steering = Steering(plan, lab.build.device)
         self.ledger = Ledger(lab, corpus, plan, announce)
         self.triage = Triage(
             lab, self.ledger, plan, self._steering, lambda: self.seconds, deadline - _VERIFY_SECONDS
@@ -145,8 +145,6 @@ class Campaign:
             self.tally.first_verdict_seconds = self.tally.first_verdict_seconds or self.seconds
             if not self.plan.adaptive:
                 self.tally.digests[recipe.index] = digest(program)
-        if outcome.verdict is Verdict.GRAPH_BREAK or outcome.intended:
-            self._steering.note_wasted(program)
         if not outcome.verdict.differs or outcome.intended:
             return outcome, None
         finding = self.triage.consider(case, outcome, recipe, history, may_wait=self._may_wait)

@@ -108,7 +108,8 @@ def normalized(message: str, source: str = "") -> str:
         before, after = word.string[: word.start()], word.string[word.end() :]
         quoted = before[-1:] in ("'", '"', "`", "(", ".") and after[:1] not in (" ", ".")
         named = quoted or not word[0].isalpha() or after.startswith(" is not defined")
-        plural = word[0] == "s" and re.search(r"\b(type|argument|key|dimension)\($", before)
+        noun = word[0] == "s" and re.search(r"\w+\($", before)
+        plural = noun and f"{noun[0]}s)" not in source  # as in "operand type(s)"
         return roles.get(word[0], word[0]) if named and not plural else word[0]
 
     for pattern, replacement in _CLUTTER:

@@ -64,8 +64,6 @@ class Recipe:
     """The text of each plugin file. With any, every program calls one of their operations."""
     backend: str = ""
     """The back end of `compile`. By default it follows the kind of program."""
-    draw: int = 0
-    """Another number gives another program of the same kind, length and back end."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
@@ -85,7 +83,7 @@ def generate(recipe: Recipe) -> Program:
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
     theme = _theme(outline, recipe.focus)
     length = outline.pick(*theme.lengths)
-    b = Builder(f"{recipe.seed}/{recipe.index}/{recipe.draw}", recipe.muted)
+    b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted)
     calls = max(b.pick(2, 3, 3, 4), length + 1 if "guards" in theme.families else 0)
     families = frozenset(recipe.focus)
     registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))

@@ -85,7 +85,7 @@ class Sides:
         """Run with `torch.compile`, going no further than the stage `limit`."""
         self.bench.announce(Stage.DYNAMO.value)
         backends = Backends(limit, lambda stage: self.bench.announce(stage.value))
-        contexts += backends.installed(), poison.in_inductor(), thrift.collecting(self.case.source)
+        contexts += backends.installed(), poison.in_inductor(), thrift.collecting(self.case)
         with self._isolated(compiles=True):
             side = self._run(torch.compile, contexts, errors.compiled_failure)
             counters = torch._dynamo.utils.counters

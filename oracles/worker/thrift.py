@@ -1,7 +1,7 @@
 """Switches off work in torch and Triton that takes time and decides no result.
 
 Uses the configs of Dynamo and Inductor and their cache pickler (torch 2.9 to 2.16), and Triton's
-`FileCacheManager` (3.5 to 3.9).
+`FileCacheManager` (3.5 to 3.9) and launcher builds (3.5 and 3.6).
 """
 
 import contextlib
@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+from oracles.case import Case
 from oracles.target import Device
 
 _SEES_LIFETIMES = re.compile(r"yield|await|__del__|[wW]eak|getrefcount")
@@ -36,12 +37,13 @@ def spare_torch(device: Device) -> None:
     inductor.codecache.torch_key()  # hashes the installed files, once a process
 
 
-def collecting(source: str) -> AbstractContextManager[Any]:
+def collecting(case: Case) -> AbstractContextManager[Any]:
     """Keep torch's collection after each compilation, if this case can tell when an object dies.
 
-    Tracing leaves cycles that hold the caller's frame, so its locals would be finalized late.
+    Tracing leaves cycles that hold the caller's frame, so its locals would be finalized late. A
+    case in a file may have its finalizers in a module beside it.
     """
-    if not _SEES_LIFETIMES.search(source):
+    if not (case.path or _SEES_LIFETIMES.search(case.source)):
         return contextlib.nullcontext()
     patch: AbstractContextManager[Any] = torch._dynamo.config.patch(run_gc_after_compile=True)
     return patch
@@ -49,8 +51,12 @@ def collecting(source: str) -> AbstractContextManager[Any]:
 
 def spare_triton() -> None:
     from torch._inductor.runtime.triton_compat import triton_key
+    from triton.backends.nvidia import driver
     from triton.runtime.cache import FileCacheManager
 
+    # A C launcher is built for each signature, and optimizing it takes two thirds of the time.
+    if build := getattr(driver, "compile_module_from_src", None):
+        driver.compile_module_from_src = functools.partial(build, ccflags=["-O0"])
     FileCacheManager.put = _put
     triton_key()  # likewise
 

@@ -41,7 +41,7 @@ def test_merged_shards_equal_one_run(lab, tmp_path, cli):
 
 def test_only_a_timed_campaign_steers_and_only_after_a_hit():
     def launches(plan, avoided):
-        steering = Steering(plan, Device.EMULATED, jobs=16)
+        steering = Steering(plan, Device.EMULATED)
         steering.avoid(frozenset(avoided))
         return sum("launch.repeated" in steering.next()[1].feature_names for _ in range(300))
 
@@ -50,20 +50,10 @@ def test_only_a_timed_campaign_steers_and_only_after_a_hit():
     assert 0 < launches(Plan(1), ["launch.repeated", "prune.launch"]) < usual / 2
 
 
-def test_a_timed_campaign_tries_more_features_in_programs_that_are_no_simpler():
-    def chosen(plan):
-        steering = Steering(plan, Device.EMULATED, jobs=2)
-        return [steering.next() for _ in range(150)]
-
-    def features(pairs):
-        return len(set().union(*(program.feature_names for _, program in pairs)))
-
-    timed, fixed = chosen(Plan(1)), chosen(Plan(1, 150))
-    assert [recipe for recipe, _ in fixed] == [Recipe(1, index) for index in range(150)]
-    assert all(generate(recipe) == program for recipe, program in timed)
-    assert features(timed) > features(fixed) * 1.15
-    for size in (lambda p: p.mixes_all, lambda p: len(p.source)):
-        assert sum(size(p) for _, p in timed) >= sum(size(p) for _, p in fixed) * 0.95
+def test_a_timed_campaign_starts_as_the_fixed_list_of_its_seed():
+    steering = Steering(Plan(1), Device.EMULATED)
+    recipes = [Recipe(1, index) for index in range(20)]
+    assert [steering.next() for _ in recipes] == [(recipe, generate(recipe)) for recipe in recipes]
 
 
 def consider(campaign, case):

@@ -33,9 +33,11 @@ def test_different_bugs_have_different_signatures():
     assert len(set().union(*map(symptoms, BUGS))) == len(BUGS) >= 6
 
 
-def test_a_plural_is_not_taken_for_a_name_of_the_case():
-    message = "unsupported operand type(s) for +"
+@pytest.mark.parametrize("noun", ["type", "tensor"])
+def test_a_plural_is_not_taken_for_a_name_of_the_case(noun):
+    message = f"unsupported operand {noun}(s) for +"
     assert signatures.normalized(message, "s = 1") == message
+    assert signatures.normalized(message, f"s = 1; {noun}(s)") != message
 
 
 def wrong(source, reference=Verdict.WRONG):

@@ -54,10 +54,13 @@ def test_effects_beside_the_result_are_compared(lab, make_case, where, body, res
         "class make:\n    def __next__(self): ...\n    def __del__(self):\n        LOG.append(1)",
     ],
 )
-def test_the_garbage_of_tracing_does_not_delay_the_callers_finalizers(lab, make_case, make):
+@pytest.mark.parametrize("beside", [False, True])
+def test_the_garbage_of_tracing_does_not_delay_the_callers_finalizers(
+    lab, make_case, tmp_path, make, beside
+):
+    (tmp_path / "neighbour.py").write_text(definitions := f"LOG = []\n{make}")
     header = f"""
-LOG = []
-{make}
+{"from neighbour import LOG, make" if beside else definitions}
 
 class Failure(Exception):
     pass
@@ -71,7 +74,8 @@ def caller(f, x):
     return f(x)
 """
     body = "try:\n    fail()\nexcept Failure:\n    pass\nreturn x + 1, (n for n in (1, 2))"
-    outcome = lab.run(make_case(body, header, result="[caller(f, x)[0], len(LOG)]"))
+    source = make_case(body, header, result="[caller(f, x)[0], len(LOG)]").source
+    outcome = lab.run(Case.parse(source, tmp_path / "case.py" if beside else None))
     assert outcome.verdict is Verdict.PASS, outcome.detail
 
 
