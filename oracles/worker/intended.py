@@ -97,6 +97,7 @@ _REFUSALS = {
     "recompile-limit": r"RecompileLimit|recompile_limit",
     OWN_EXCEPTION: r"^Unsupported: Observed exception",
     "region-needs-one-graph": r"^UncapturedHigherOrderOpError",
+    "cuda-graph-output-reused": r"accessing tensor output of CUDAGraphs that has been overwritten",
     "triton-option-unsupported": (
         r"pre_hook and post_hook are not supported|Only configs, keys, restore_value"
         r"|Passing num_ctas directly|Passing multiple @triton.autotune"

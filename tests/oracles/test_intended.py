@@ -70,3 +70,12 @@ def test_a_branch_on_a_captured_number_is_the_users_own(lab, make_case):
     header = "torch._dynamo.config.capture_scalar_outputs = True"
     case = make_case("return x if x.sum().item() > 3 else -x", header, options=", fullgraph=True")
     assert lab.run(case).intended == "data-dependent-branch"
+
+
+@pytest.mark.gpu
+def test_a_result_of_a_cuda_graph_lasts_only_until_the_next_call(gpu_lab, make_case):
+    given = {"backend": '"inductor"', "options": ', mode="reduce-overhead"'}
+    kept = gpu_lab.run(make_case("return x + 1", result="[f(x) for _ in range(4)]", **given))
+    cloned = make_case("return x + 1", result="[f(x).clone() for _ in range(4)]", **given)
+    assert (kept.verdict, kept.intended) == (Verdict.CRASH, "cuda-graph-output-reused")
+    assert gpu_lab.run(cloned).verdict is Verdict.PASS
