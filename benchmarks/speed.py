@@ -101,9 +101,14 @@ def through_inductor(bench: Bench) -> float:
     *sources, warm_up = bench.sources(bench.programs_per_job * bench.jobs + 1, "inductor")
     with Lab(bench.setup) as lab:
         list(checking.in_parallel(lab, lab.search, [Case.parse(warm_up)] * bench.jobs))
-        started = time.monotonic()
-        list(checking.in_parallel(lab, lambda source: lab.search(Case.parse(source)), sources))
-        return 60 * len(sources) / (time.monotonic() - started)
+
+        def seconds(share: list[str]) -> float:
+            started = time.monotonic()
+            for source in share:
+                lab.search(Case.parse(source))
+            return time.monotonic() - started
+
+        return _side_by_side(bench, sources, seconds)
 
 
 def by_default(bench: Bench) -> float:
@@ -162,7 +167,9 @@ def main() -> None:
     measured = []
     for way, given in ways + [(through_inductor, smaller) for smaller in fewer]:
         with _memory_watched() as samples:
-            measured.append((way.__name__.replace("_", " "), given.jobs, way(given), max(samples)))
+            name, rate = way.__name__.replace("_", " "), way(given)
+        print(f"{name}, {given.jobs} jobs: {rate:,.0f} a minute, {max(samples) >> 20:,} MiB")
+        measured.append((name, given.jobs, rate, max(samples)))
     cold, warm = measured[0][2], measured[1][2]
     rows = []
     for name, jobs, rate, peak in measured:

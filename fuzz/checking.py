@@ -98,6 +98,8 @@ def replay(lab: Lab, corpus: Corpus, entry: Entry) -> Replay:
     elif record is not None:
         expected, signature = Verdict(record.verdict), record.signature
         basis = "this build's record" if own else f"the record of torch {record.release}"
+        if record.python_minor not in (0, now.python_minor):
+            basis += f" under Python 3.{record.python_minor}"
     return Replay(
         corpus, entry, judgement, expected, _status(judgement, expected, signature), basis
     )

@@ -26,6 +26,8 @@ _CLUTTER = (
 _PARTICULARS = (
     (r"\b(torch\.)?(b?float|u?int|fp|bf)(8|16|32|64)\b", "<dtype>"),
     (r"\b(cuda|cpu)(:\d+)?\b", "<device>"),
+    (r"(?<=Device Propagation for )[\w.]+", "<operator>"),
+    (r"(?<=module '<case>' has no attribute )'\w+'", "'<name>'"),
     (r"-?(?<![A-Za-z_])\d+(\.\d+)?(e[-+]?\d+)?|\d+", "#"),
     (r"#(, #)+,?", "#"),
     (r"^# [<>=]+ .*\b(zuf|u)#.*", "a run-time assertion on a captured number"),
@@ -49,6 +51,8 @@ def symptom(case: Case, outcome: Outcome) -> str:
     message = normalized(outcome.message, case.source)
     if not outcome.where or outcome.where.endswith("getattr"):  # the case chose what to ask for
         message = re.sub(r"(object has no attribute) .*", r"\1", message)
+    if outcome.where.startswith("torch._inductor."):  # an expression was printed as sympy has it
+        message = re.sub(r"^name '[A-Z][a-z]\w*' is not", "name '<sympy function>' is not", message)
     parts = [outcome.verdict.value, outcome.kind, message]
     where = outcome.where if outcome.verdict is Verdict.CRASH else ""
     return ": ".join(filter(None, parts)) + (f" in {where}" if where else "")

@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from oracles.process import Limits, Worker, Zygote
 from oracles.target import Build, Target
@@ -51,7 +50,7 @@ class Pool:
 
     def close(self) -> None:
         try:
-            with ThreadPoolExecutor(len(self._idle) + 1) as threads:  # closing a GPU takes a while
-                list(threads.map(Worker.close, self._idle))
+            for worker in self._idle:
+                worker.close()
         finally:
             self._zygote.close()

@@ -36,6 +36,8 @@ ENVIRONMENT = {
 _DISK_FULL = "No space left on device|Disk quota exceeded"
 _POLL_SECONDS = 0.1
 _START_SECONDS = 300
+_CLOSE_SECONDS = 1.5
+"""How long to wait for killed workers to go. Those with a GPU may take longer."""
 _WORKERS_PER_KERNEL_CACHE = 64
 
 
@@ -140,10 +142,14 @@ class Zygote:
             }
             return self._ask(order, descriptors)["pid"], folder, cache
 
-    def reap(self, pid: int, folder: Path, cache: Path) -> int:
-        """Kill a worker and remove its files. Gives its exit status, negative for a signal."""
+    def kill(self, pid: int, folder: Path, cache: Path, *, wait: bool) -> int:
+        """Kill a worker and remove its files. Gives its exit status, negative for a signal.
+
+        Only a worker that died by itself is worth the `wait`: the driver can take a second to
+        release each one's GPU.
+        """
         with self._lock:
-            status: int = self._ask({"reap": pid})["status"]
+            status: int = self._ask({"kill": pid, "wait": wait})["status"]
             self._cache_users[cache] -= 1
         shutil.rmtree(folder, ignore_errors=True)
         return status
@@ -159,7 +165,7 @@ class Zygote:
         """End the zygote and its workers, and remove all their files."""
         self._channel.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(10 if self._build else 0)
+            self._process.wait(_CLOSE_SECONDS if self._build else 0)
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
@@ -179,13 +185,14 @@ class Worker:
         self._channel = Channel(ours)
         self._output, sink = os.pipe()
         try:
-            self._pid, *self._files = zygote.fork([theirs.fileno(), sink], gpu, coverage)
+            forked = zygote.fork([theirs.fileno(), sink], gpu, coverage)
         except BaseException:
             self._close_ends()
             raise
         finally:
             theirs.close()
             os.close(sink)
+        self._pid, self._folder, self._cache = forked
         self.alive = True
         self._baseline = self._resident()
         reply = self._await_reply(_START_SECONDS)
@@ -226,15 +233,13 @@ class Worker:
             raise SetupError(f"cannot list what there is to cover: {reply.message}")
         return list(reply["points"])
 
-    def close(self) -> int:
+    def close(self, *, wait: bool = False) -> int:
         """Kill the process, and give its exit status."""
         if not self.alive:
             return 0
         self.alive = False
-        with contextlib.suppress(ProcessLookupError):  # the zygote reaps one at a time
-            os.kill(self._pid, signal.SIGKILL)
         try:
-            return self._zygote.reap(self._pid, *self._files)
+            return self._zygote.kill(self._pid, self._folder, self._cache, wait=wait)
         finally:
             self._close_ends()
 
@@ -280,7 +285,7 @@ class Worker:
 
     def _died(self) -> Outcome:
         self._drain()
-        status = self.close()
+        status = self.close(wait=True)
         names = {-number: number.name for number in signal.Signals}
         cause = names.get(status, f"exit status {status}")
         return self._lost(Verdict.CRASH, "dead worker", f"the process died with {cause}")

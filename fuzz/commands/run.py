@@ -14,8 +14,6 @@ from fuzz.steering import Plan
 from oracles.process import Cancelled
 
 _DEFAULT_SECONDS = 180.0
-_WIND_DOWN_SECONDS = 4.0
-"""What ending the workers can take, on a GPU with many of them."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,7 +26,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     options.check_campaign(args)
     plan = options.plan_from(args)
     seconds = args.time or (float("inf") if args.programs else _DEFAULT_SECONDS)
-    deadline = started + seconds - min(_WIND_DOWN_SECONDS, seconds / 15)
+    deadline = started + seconds - _wind_down(seconds)
     corpus = Corpus(args.corpus or options.DEFAULT_CORPUS)
     corpus.check_writable()
     progress = console.Progress()
@@ -65,12 +63,17 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         for problem in corpus.problems:
             console.warn(problem)
         campaign.run(lambda c: progress.status(c.seconds, _status(c)))
-    console.write_json(args.json, campaign.to_json())
-    progress.say(_summary(campaign, corpus, args))
+        console.write_json(args.json, campaign.to_json())
+        progress.say(_summary(campaign, corpus, args))
     gated = [f for f in campaign.findings if args.fail_on and f.meets(args.fail_on)]
     for finding in gated:
         print(f"--fail-on {args.fail_on}: {finding.id} {console.one_line(finding.judgement.title)}")
     return 1 if gated else 0
+
+
+def _wind_down(seconds: float) -> float:
+    """The time kept for ending the workers and saving hits. A longer campaign has more to save."""
+    return min(seconds / 15, 4 + seconds / 100, 30)
 
 
 def _start(args: argparse.Namespace, cancel: threading.Event, deadline: float) -> Lab:

@@ -11,7 +11,7 @@ import pygments
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
-from corpus import Corpus, Entry
+from corpus import Corpus, Entry, Record
 from corpus.entry import DamagedEntry
 from corpus.history import CampaignLog
 from fuzz import console, findings
@@ -94,13 +94,16 @@ def _sides(entry: Entry) -> str:
 
 
 def _builds(listed: Sequence[Entry]) -> str:
-    builds = sorted({record.build for entry in listed for record in entry.records})
-    heads = (
-        escape(" ".join([release, device, *patches])) for _, release, device, patches in builds
-    )
+    def column(record: Record) -> tuple[tuple[int, ...], str]:
+        numbers, release, device, patches = record.build
+        python = [f"Python 3.{record.python_minor}"] if record.python_minor else []
+        return numbers, " ".join([release, device, *python, *patches])
+
+    builds = sorted({column(record) for entry in listed for record in entry.records})
+    heads = (escape(name) for _, name in builds)
     rows = []
     for entry in listed:
-        verdicts = {record.build: record.verdict for record in entry.records}
+        verdicts = {column(record): record.verdict for record in entry.records}
         rows.append(_cell(entry.id) + "".join(_cell(verdicts.get(b), verdict=True) for b in builds))
     header = "".join(f"<th>{head}</th>" for head in ["id", *heads])
     return (

@@ -34,6 +34,7 @@ def main() -> None:
 
     channel = Channel(socket.socket(fileno=int(descriptor)))
     workers: set[int] = set()
+    dying: set[int] = set()
     try:
         try:
             device, build = _start(asked, Path(folder), warm=start == "warm")
@@ -44,15 +45,23 @@ def main() -> None:
             return channel.send({"error": f"cannot set up torch: {cause}"})
         channel.send({"build": build})
         while order := channel.receive():
-            if "reap" in order:
-                workers.remove(order["reap"])
-                channel.send({"status": _reap(order["reap"])})
+            dying = {pid for pid in dying if not os.waitpid(pid, os.WNOHANG)[0]}
+            if pid := order.get("kill"):
+                workers.remove(pid)
+                _kill(pid)
+                if order["wait"]:
+                    channel.send({"status": os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])})
+                else:
+                    dying.add(pid)
+                    channel.send({"status": -signal.SIGKILL})
             else:
                 workers.add(pid := _fork(channel, device, order))
                 channel.send({"pid": pid})
     finally:  # also when the controller was killed
         for pid in workers:
-            _reap(pid)
+            _kill(pid)
+        for pid in workers | dying:
+            os.waitpid(pid, 0)
         shutil.rmtree(folder, ignore_errors=True)
         os._exit(0)
 
@@ -133,11 +142,10 @@ def _fork(channel: "Channel", device: "Device", order: dict[str, Any]) -> int:
         os._exit(70)
 
 
-def _reap(pid: int) -> int:
+def _kill(pid: int) -> None:
     for kill in (os.killpg, os.kill):
         with contextlib.suppress(ProcessLookupError):
             kill(pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 import pytest
 
 from corpus import BUNDLED, Corpus
-from fuzz import checking
-from fuzz.checking import Status
+from oracles.case import Case
+from oracles.verdict import Verdict
 
 ENTRIES = Corpus(BUNDLED).entries()
 
@@ -17,10 +17,11 @@ def test_every_bundled_entry_is_whole():
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_a_bundled_entry_does_what_its_record_says(any_lab, entry):
-    replay = checking.replay(any_lab, Corpus(BUNDLED), entry)
-    assert replay.status is not Status.NOT_RUN, replay.judgement.title
-    if replay.basis == "this build's record":
-        assert replay.judgement.verdict is replay.expected
+    outcome = any_lab.run(Case.read(Corpus(BUNDLED).case_path(entry)))
+    assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message
+    now = any_lab.record(outcome.verdict, "")
+    if (record := entry.record_for(now)) and record.release == now.release:
+        assert now.verdict == record.verdict
 
 
 def test_each_bug_that_the_fuzzer_found_is_explained_recorded_and_listed(cases):

@@ -35,12 +35,12 @@ def test_replay_compares_with_the_record(
 
 
 def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case, make_entry):
-    entry = make_entry(records=[Record("2.1.0", "emulated", "pass")], seed=8)
+    entry = make_entry(records=[Record("2.1.0", "emulated", "pass", python="3.8.1")], seed=8)
     Corpus(tmp_path / "c").add(entry, {"case.py": make_case(BODIES["wrong"]).source})
     first = cli("replay", "c", "--device", "emulated", json=True)
     (result,) = first.json["results"]
     assert (first.status, result["status"], result["seed"]) == (1, "regressed", 8)
-    assert "the record of torch 2.1.0" in first.out
+    assert "the record of torch 2.1.0 under Python 3.8" in first.out
     assert cli("replay", "bug", "--corpus", "c", "--device", "emulated", "--record").status == 0
     assert [r.verdict for r in Corpus(tmp_path / "c").read("bug").records] == ["pass", "wrong"]
 

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -71,6 +72,15 @@ def test_the_page_filters_sorts_and_keeps_markup_as_text(corpus, cli, tmp_path, 
     assert shown() == ["marked"]
     find("#verdict")[0].send_keys("crash")
     assert shown() == []
+
+
+def test_the_build_table_has_a_column_for_each_python(corpus, cli, tmp_path):
+    corpus.record("plain", Record("2.10.0", "cuda", "pass", python="3.11.2"))
+    corpus.record("plain", Record("2.10.0", "cuda", "wrong", python="3.12.0"))
+    assert cli("report", "c", "-o", "report.html").status == 0
+    table = (tmp_path / "report.html").read_text().partition('id="builds"')[2]
+    assert "<th>2.10.0 cuda Python 3.11</th><th>2.10.0 cuda Python 3.12</th>" in table
+    assert re.findall(r"verdict (\w+)", table.partition("plain")[2]) == ["crash", "pass", "wrong"]
 
 
 def test_markdown_keeps_markup_as_text(corpus):

@@ -1,5 +1,7 @@
+import contextlib
 import threading
 
+import psutil
 import pytest
 
 from fuzz.lab import Lab, Setup
@@ -94,6 +96,17 @@ def test_a_worn_worker_takes_its_files_with_it(tmp_path, monkeypatch, make_case)
     finally:
         pool.close()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_killed_workers_do_not_pile_up_as_zombies(wait_for):
+    with contextlib.closing(
+        Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
+    ) as pool:
+        for _ in range(5):
+            with pool.worker(fresh=True) as worker:
+                process = psutil.Process(worker._pid)
+                assert len(process.parent().children()) <= 2  # the last one may be on its way
+            wait_for(lambda process=process: process.status() == psutil.STATUS_ZOMBIE)
 
 
 def test_a_patch_that_raises_is_a_setup_error(tmp_path, make_case):
