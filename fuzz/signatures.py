@@ -111,7 +111,7 @@ def normalized(message: str, source: str = "") -> str:
     def role(word: re.Match[str]) -> str:
         before, after = word.string[: word.start()], word.string[word.end() :]
         quoted = before[-1:] in ("'", '"', "`", "(", ".") and after[:1] not in (" ", ".")
-        named = quoted or not word[0].isalpha() or after.startswith(" is not defined")
+        named = quoted or not word[0].isalpha() or after.startswith((" is not defined", ".default"))
         noun = word[0] == "s" and re.search(r"\w+\($", before)
         plural = noun and f"{noun[0]}s)" not in source  # as in "operand type(s)"
         return roles.get(word[0], word[0]) if named and not plural else word[0]
@@ -156,6 +156,8 @@ def _roles(tree: ast.AST) -> dict[str, str]:
             roles[node.arg] = "<name>"
         elif isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store):
             roles[node.id if isinstance(node, ast.Name) else node.attr] = "<name>"
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"\w+::\w+", str(node.value)):
+            roles[str(node.value).partition("::")[2]] = "<name>"  # a custom operator
         elif isinstance(node, ast.alias) and node.asname not in (None, "tl", "F", "np"):
             roles[str(node.asname)] = "<import>"
     return {name: role for name, role in roles.items() if not name.startswith("__")}

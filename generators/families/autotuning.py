@@ -87,7 +87,6 @@ _early(
     0.3,
 )
 _UNBIASED = '[c for c in configs if c.kwargs["BIAS"] == 0]'
-_early("tuple", "return tuple(configs[1:])", 0.4)
 _early("best", 'return [min(configs, key=lambda c: c.kwargs["BIAS"])]', 0.4)
 _early("pop", "kept = list(configs)\n    kept.pop(0)\n    return kept", 0.4)
 _early("remove", "kept = configs.copy()\n    kept.remove(configs[0])\n    return kept", 0.3)
