@@ -14,7 +14,10 @@ _CLUTTER = (
     (_PATH, "<path>"),
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
-    (r"(Guard fail reason|(?<=Guard check failed)|Source of).*", ""),
+    (r"This is a bug - please create an issue\.|Source of.*", ""),
+    # Of a guard that fails at once, keep its check, or else the attribute that it compares.
+    (r"(?<=failed:|reason:) [\d/]+: [^#]*?(___\w+|hasattr|(?<=\.)\w+(?= [<>=!])).*", r" \1"),
+    (r"(?<=failed:|reason:) [\d/]+: .*", ""),
     (r"n\.args\[0\]=.*|graph\(\):.*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),
     (r"\(\*\(.*?(?=: got \w+\(|$)", ""),  # a fake call's arguments, but not its error

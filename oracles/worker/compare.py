@@ -88,9 +88,10 @@ def parts_of(value: Any) -> list[tuple[str, Any]]:
     if isinstance(value, torch.nn.Module):
         return [(f".{name}", part) for name, part in value.state_dict(keep_vars=True).items()]
     slots = [name for name in getattr(type(value), "__slots__", ()) if hasattr(value, name)]
-    names = sorted({*getattr(value, "__dict__", ()), *slots})
-    own = [name for name in names if not name.startswith(("__", "_torchdynamo", "_dynamo"))]
-    return [(f".{name}", getattr(value, name)) for name in own]
+    # From the dictionary itself: a property of the same name would run, and may raise.
+    state = {**getattr(value, "__dict__", {}), **{name: getattr(value, name) for name in slots}}
+    own = [name for name in state if not name.startswith(("__", "_torchdynamo", "_dynamo"))]
+    return [(f".{name}", state[name]) for name in sorted(own)]
 
 
 def describe(value: Any) -> str:

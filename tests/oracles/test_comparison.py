@@ -79,6 +79,19 @@ def caller(f, x):
     assert outcome.verdict is Verdict.PASS, outcome.detail
 
 
+def test_an_objects_state_is_read_past_its_properties(lab, make_case):
+    header = """
+        class Box:
+            level = property(lambda self: 1 / 0)
+
+        def boxed(level):
+            vars(box := Box()).update(level=level)
+            return box
+    """
+    outcome = lab.run(make_case("return x + compiling", header, result="boxed(f(x))"))
+    assert (outcome.verdict, outcome.where) == (Verdict.WRONG, "result.level")
+
+
 def test_exception_types_are_compared(lab, make_case):
     header = """
         def caught(f, x):
