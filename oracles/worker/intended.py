@@ -1,6 +1,6 @@
 """Differences that torch documents, and how to tell that one of them is the whole story.
 
-A wrong result is labelled by experiment: the case runs again with the documented shortcut switched
+A difference is labelled by experiment: the case runs again with the documented shortcut switched
 off, and gets the label only if the sides then agree. So a label follows the installed torch's own
 settings, and a real bug in the same case still shows.
 """
@@ -59,7 +59,7 @@ def _eager_precision() -> AbstractContextManager[Any]:
     return torch._inductor.config.patch(emulate_precision_casts=True)  # type: ignore[no-any-return]
 
 
-SHORTCUTS = (
+_SHORTCUTS = (
     Shortcut("lru-cache-traced-through", r"cache", eager=_caches_off, compiled=_caches_off),
     Shortcut(
         "module-hooks-unguarded", r"_hook", compiled=_dynamo_without("skip_nnmodule_hook_guards")
@@ -106,6 +106,19 @@ _REFUSALS = {
 }
 _DATA_DEPENDENT = r"Could not (guard on|extract specialized integer from) data-dependent"
 _DECOMPOSITION = r"Caused by: .*\((_refs|_decomp|_prims|_meta_reg|_inductor)"
+_WHILE_COMPILING = r"_dynamo\.exc\.|convert_frame|InductorError"
+
+
+def suspects(failure: Outcome | None) -> list[Shortcut]:
+    """What may be behind a wrong result, or behind this exception of the compiled side.
+
+    A graph that is reused for want of a guard can raise when it runs.
+    """
+    if failure is None:
+        return list(_SHORTCUTS)
+    if failure.verdict is not Verdict.CRASH or re.search(_WHILE_COMPILING, failure.detail):
+        return []
+    return [shortcut for shortcut in _SHORTCUTS if shortcut.label.endswith("-unguarded")]
 
 
 def refusal(failure: Outcome) -> str | None:

@@ -51,6 +51,7 @@ class Trial:
             if label == intended.OWN_EXCEPTION:  # and not one that Dynamo made up
                 raises = self._sides.raises_eagerly(self._tuned(eager=True, launches=1))
                 label = label if raises else None
+            label = label or self._shortcut_at_fault(eager, compiled.failure)
             outcome = replace(compiled.failure, intended=label)
         else:
             outcome = self._compare(eager, compiled)
@@ -104,7 +105,7 @@ class Trial:
             where=found[0].path,
             gap=found[0].gap,
             detail="\n".join(map(_sentence, found[:20])),
-            intended=self._shortcut_at_fault(eager),
+            intended=self._shortcut_at_fault(eager, None),
         )
 
     def _unstable(self, eager: Side) -> list[Difference]:
@@ -120,8 +121,8 @@ class Trial:
             unstable += self._differences(eager, again, slack=False)
         return unstable
 
-    def _shortcut_at_fault(self, eager: Side) -> str | None:
-        for shortcut in intended.SHORTCUTS:
+    def _shortcut_at_fault(self, eager: Side, failure: Outcome | None) -> str | None:
+        for shortcut in intended.suspects(failure):
             if not re.search(shortcut.mention, self._sides.case.source):
                 continue
             changes_eager = shortcut.eager is not contextlib.nullcontext

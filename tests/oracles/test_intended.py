@@ -79,3 +79,17 @@ def test_a_result_of_a_cuda_graph_lasts_only_until_the_next_call(gpu_lab, make_c
     cloned = make_case("return x + 1", result="[f(x).clone() for _ in range(4)]", **given)
     assert (kept.verdict, kept.intended) == (Verdict.CRASH, "cuda-graph-output-reused")
     assert gpu_lab.run(cloned).verdict is Verdict.PASS
+
+
+def test_a_graph_that_raises_for_want_of_a_documented_guard_is_labelled(lab, make_case):
+    header = """
+        act = torch.nn.Identity()
+
+        def twice(f, x):
+            f(x)
+            act.register_forward_hook(lambda module, args, result: result * 0)
+            return f(x * 9)
+    """
+    body = "return x.index_select(0, act(x).long() - 1 + (x > 8))"
+    outcome = lab.run(make_case(body, header, result="twice(f, x)"))
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, "module-hooks-unguarded")
