@@ -107,15 +107,32 @@ def _sides(case: Case, outcome: Outcome, module: str) -> tuple[str, str]:
     pinned = "autotune" in case.source and outcome.verdict is Verdict.WRONG and not case.hints.timed
     running = "result = module.scenario(compile, device)"
     if pinned:
-        running = f"with tuning.installed(eager=compile is not torch.compile):\n    {running}"
+        running = f"with tuning.installed(eager=name == 'eager'):\n    {running}"
     eager = [
         f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
         _OUTLINE if "outline" in part else "",
         _SIDE.format(module=module, running=_indent(_indent(running)), part=part),
         'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
     ]
-    compiled = ['actual = side("compiled", torch.compile)', check]
+    compiler = "torch.compile"
+    if later := _later_backends(case, outcome):
+        assert outcome.stage is not None
+        eager.insert(0, _STOP_EARLY.format(later=later, backend=outcome.stage.backend))
+        compiler = "compile_early"
+    compiled = [f'actual = side("compiled", {compiler})', check]
     return "\n\n".join(filter(None, eager)), "\n".join(filter(None, compiled))
+
+
+def _later_backends(case: Case, outcome: Outcome) -> list[str]:
+    """Those that the case asks for beyond the stage whose wrong result the outcome describes.
+
+    Under them another part of the result may be wrong, or the same by another amount.
+    """
+    if outcome.verdict is not Verdict.WRONG or outcome.stage is None:
+        return []
+    later = [stage.backend for stage in Stage][list(Stage).index(outcome.stage) + 1 :]
+    asked = re.findall(r"""backend=["'](\w+)""", case.source) or ["inductor"]
+    return later if set(later) & set(asked) else []
 
 
 _MAIN = 'if __name__ == "__main__":'
@@ -166,6 +183,12 @@ def side(name, compile):
 {running}
         print(f"{{name}}: {{result}}")
         return {part}"""
+
+_STOP_EARLY = """\
+def compile_early(fn=None, *, backend="inductor", **options):  # the first stage with the bug
+    if backend in {later}:
+        backend, options = "{backend}", {{**options, "mode": None, "options": None}}
+    return torch.compile(fn, backend=backend, **options)"""
 
 _OUTLINE = """\
 def outline(value):

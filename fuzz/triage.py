@@ -15,6 +15,7 @@ from fuzz.ledger import Ledger
 from fuzz.minimizer.problem import STEADY_WIDTH, OutOfTime, Problem
 from fuzz.minimizer.program import blame, mute_features
 from fuzz.minimizer.reduce import reduce, with_blame
+from fuzz.minimizer.source import take_earliest_stage
 from fuzz.steering import Plan, Steering
 from generators import Recipe, generate
 from oracles.case import Case
@@ -171,6 +172,7 @@ class Triage:
         deadline = self._deadline if judgement.is_regression else float("inf")
         problem = Problem(self._lab, judgement, deadline=deadline)
         recipe = self._needed(problem, recipe)
+        take_earliest_stage(problem)  # what is left may pass under the back end that it names
         program, best = generate(recipe), problem.best
         if best.is_regression and not judgement.is_regression:  # a second bug has gone
             best = self._lab.examine(best.case, best.outcome)

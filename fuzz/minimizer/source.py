@@ -15,7 +15,7 @@ from oracles.verdict import Verdict
 def shrink_source(problem: Problem) -> None:
     """Shrink the problem's best case, which may be any Python file."""
     problem.keeps_kind = True
-    _take_earliest_stage(problem)
+    take_earliest_stage(problem)
     before = None
     while before != problem.best.case.source:
         before = problem.best.case.source
@@ -72,7 +72,8 @@ def _size(source: str) -> tuple[int, int]:
     return len(lines), sum(len(line.strip()) for line in lines)
 
 
-def _take_earliest_stage(problem: Problem) -> None:
+def take_earliest_stage(problem: Problem) -> None:
+    """Candidates are compiled only as far as the failure's stage, so the case must say so."""
     stage, source = problem.best.outcome.stage, problem.best.case.source
     if stage is not None:
         backend = f'backend="{stage.backend}"'

@@ -2,6 +2,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -128,6 +129,16 @@ def wrong_program(faulty_lab):
             if outcome.verdict is Verdict.WRONG:
                 return recipe, program
     raise AssertionError("no program shows the planted fault")
+
+
+def test_an_unminimized_case_names_the_back_end_under_which_it_was_confirmed(
+    faulty_lab, wrong_program, tmp_path
+):
+    recipe = replace(wrong_program[0], backend="aot_eager")
+    campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
+    finding = campaign.judge(recipe, generate(recipe))[1]
+    assert 'backend="aot_eager"' in finding.original
+    assert 'backend="eager"' in finding.path.read_text()
 
 
 def test_a_regression_is_saved_though_no_time_is_left_to_name_it(

@@ -74,6 +74,12 @@ def test_a_repro_fails_while_the_bug_is_there(faulty_lab, make_case, tmp_path, e
     assert run_repro(faulty_lab, case, tmp_path, environment).returncode == 0
 
 
+def test_a_repro_stops_at_the_stage_that_it_describes(lab, make_case, tmp_path, environment):
+    case = make_case("return x + compiling", backend='"inductor"', options=', mode="default"')
+    done = run_repro(lab, case, tmp_path, environment | {"CXX": "no-such-compiler"})
+    assert (done.returncode, "not close" in done.stderr) == (1, True), done.stderr
+
+
 def test_a_repro_keeps_its_sides_apart(lab, make_case, tmp_path, environment):
     body = "return x + (compiling and 'SEEN' not in os.environ)"
     case = make_case(body, "import os", result="f(x), os.environ.update(SEEN='1')")
