@@ -1,7 +1,7 @@
 import contextlib
 import threading
+from pathlib import Path
 
-import psutil
 import pytest
 
 from fuzz.lab import Lab, Setup
@@ -99,14 +99,14 @@ def test_a_worn_worker_takes_its_files_with_it(tmp_path, monkeypatch, make_case)
 
 
 def test_killed_workers_do_not_pile_up_as_zombies(wait_for):
-    with contextlib.closing(
-        Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
-    ) as pool:
+    pool = Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
+    statuses = []
+    with contextlib.closing(pool):
         for _ in range(5):
             with pool.worker(fresh=True) as worker:
-                process = psutil.Process(worker._pid)
-                assert len(process.parent().children()) <= 2  # the last one may be on its way
-            wait_for(lambda process=process: process.status() == psutil.STATUS_ZOMBIE)
+                statuses.append(Path(f"/proc/{worker._pid}/status"))
+            wait_for(lambda: "zombie" in statuses[-1].read_text())
+        assert not any(status.exists() for status in statuses[:3])
 
 
 def test_a_patch_that_raises_is_a_setup_error(tmp_path, make_case):
