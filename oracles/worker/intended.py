@@ -29,14 +29,17 @@ class Shortcut:
     mention: str
     eager: Switch = contextlib.nullcontext
     compiled: Switch = contextlib.nullcontext
+    skips_guard: bool = False
 
 
-def _dynamo_without(setting: str) -> Switch:
+def _skipped_guard(label: str, mention: str, setting: str) -> Shortcut:
+    """A guard that Dynamo leaves out while this setting of its config is on."""
+
     def switch() -> AbstractContextManager[Any]:
         known = hasattr(torch._dynamo.config, setting)
         return torch._dynamo.config.patch({setting: False} if known else {})  # type: ignore[no-any-return]
 
-    return switch
+    return Shortcut(label, mention, compiled=switch, skips_guard=True)
 
 
 @contextlib.contextmanager
@@ -61,28 +64,24 @@ def _eager_precision() -> AbstractContextManager[Any]:
 
 _SHORTCUTS = (
     Shortcut("lru-cache-traced-through", r"cache", eager=_caches_off, compiled=_caches_off),
-    Shortcut(
-        "module-hooks-unguarded", r"_hook", compiled=_dynamo_without("skip_nnmodule_hook_guards")
-    ),
-    Shortcut(
+    _skipped_guard("module-hooks-unguarded", r"_hook", "skip_nnmodule_hook_guards"),
+    _skipped_guard(
         "parameter-aliasing-unguarded",
         r"Parameter|\.weight|\.bias",
-        compiled=_dynamo_without("skip_no_tensor_aliasing_guards_on_parameters"),
+        "skip_no_tensor_aliasing_guards_on_parameters",
     ),
-    Shortcut(
-        "function-defaults-unguarded",
-        r"defaults__",
-        compiled=_dynamo_without("skip_guards_on_constant_func_defaults"),
+    _skipped_guard(
+        "function-defaults-unguarded", r"defaults__", "skip_guards_on_constant_func_defaults"
     ),
-    Shortcut(
+    _skipped_guard(
         "function-attributes-unguarded",
         r"__(code|closure|defaults|kwdefaults|annotations)__",
-        compiled=_dynamo_without("assume_dunder_attributes_remain_unchanged"),
+        "assume_dunder_attributes_remain_unchanged",
     ),
-    Shortcut(
+    _skipped_guard(
         "dict-tensors-unguarded",
         r"\.data\b|requires_grad|\.\w*[a-z]_\(",
-        compiled=_dynamo_without("skip_tensor_guards_with_matching_dict_tags"),
+        "skip_tensor_guards_with_matching_dict_tags",
     ),
     Shortcut(
         "random-streams-differ",
@@ -118,7 +117,7 @@ def suspects(failure: Outcome | None) -> list[Shortcut]:
         return list(_SHORTCUTS)
     if failure.verdict is not Verdict.CRASH or re.search(_WHILE_COMPILING, failure.detail):
         return []
-    return [shortcut for shortcut in _SHORTCUTS if shortcut.label.endswith("-unguarded")]
+    return [shortcut for shortcut in _SHORTCUTS if shortcut.skips_guard]
 
 
 def refusal(failure: Outcome) -> str | None:
