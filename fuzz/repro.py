@@ -74,6 +74,7 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
         _watchdog(outcome),
         f"try:\n{_indent(compiled)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)",
         _NEEDS_GPU if gpu_code and not case.has_kernel else "",  # the C++ back end may lack the bug
+        _SANITIZED if outcome.kind == "KernelFault" else "",
         'print("The two sides agree.")',
     ]
     return _below(case, f"{_MAIN}  # exits with 1 while the bug is there", blocks)
@@ -171,6 +172,17 @@ _IN_CHILD = """\
 if "IN_CHILD" not in os.environ:  # the bug kills the process
     import subprocess
     child = subprocess.run([sys.executable, *sys.argv], env={**os.environ, "IN_CHILD": "1"})
+    sys.exit(1 if child.returncode else 0)"""
+
+_SANITIZED = """\
+if "IN_CHILD" not in os.environ:  # a stray access need not trap, or change a result
+    import shutil, subprocess
+    if not shutil.which("compute-sanitizer"):
+        print("The results agree. To check each access, put compute-sanitizer on the PATH.")
+        sys.exit(2)
+    checked = "compute-sanitizer --error-exitcode 1 --report-api-errors no".split()
+    apart = {**os.environ, "IN_CHILD": "1", "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+    child = subprocess.run([*checked, sys.executable, *sys.argv], env=apart)
     sys.exit(1 if child.returncode else 0)"""
 
 _SIDE = """\

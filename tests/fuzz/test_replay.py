@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -5,10 +6,11 @@ from dataclasses import replace
 import pytest
 
 from corpus import Corpus, Record
-from fuzz import Checker, checking, findings, generate
+from fuzz import Checker, checking, findings, generate, repro
 from fuzz.checking import Status
 from fuzz.commands.bisect import failing_ranges
-from oracles.verdict import Verdict
+from oracles.target import Device
+from oracles.verdict import Outcome, Stage, Verdict
 
 BODIES = {"pass": "return x + 1", "wrong": "return x + compiling"}
 
@@ -104,6 +106,28 @@ def test_a_repro_with_a_kernel_needs_a_gpu(any_lab, make_case, tmp_path, environ
     )
     assert done.returncode == (1 if on_gpu else 2), done.stderr
     assert ("not close" in done.stderr) if on_gpu else ("python -m fuzz check" in done.stdout)
+
+
+READS_PAST_THE_END = """
+    import triton, triton.language as tl
+
+    @triton.jit
+    def peek(src, out, index):
+        tl.store(out, tl.load(src + index))
+"""
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
+@pytest.mark.usefixtures("gpu_lab")
+@pytest.mark.parametrize(("index", "status"), [("3 + 4 * compiling", 1), ("3", 0)])
+def test_a_repro_shows_a_stray_load_that_changes_no_result(make_case, tmp_path, index, status):
+    case = make_case(f"peek[(1,)](x, x.clone(), {index})\nreturn x + 1", READS_PAST_THE_END)
+    fault = Outcome(Verdict.CRASH, "KernelFault", stage=Stage.DYNAMO)
+    (path := tmp_path / "repro.py").write_text(repro.script(case, fault, Device.EMULATED, False))
+    done = subprocess.run([sys.executable, path], capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert ("Invalid __global__ read" in done.stdout) == bool(status)
 
 
 def test_the_api_generates_checks_and_replays(tmp_path, make_case, make_entry):
