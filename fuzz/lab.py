@@ -90,11 +90,11 @@ class Judgement:
 
 
 def same_failure(case: Case, outcome: Outcome, other_case: Case, other: Outcome) -> bool:
-    """Whether two outcomes can be one bug. Nothing but their cases tells wrong results apart."""
+    """Whether two outcomes can be one bug. Little but their cases tells wrong results apart."""
     if (outcome.verdict, outcome.intended) != (other.verdict, other.intended):
         return False
     if outcome.verdict in (Verdict.WRONG, Verdict.TIMEOUT):
-        return True
+        return outcome.needs_cache == other.needs_cache
     return signatures.symptom(case, outcome) == signatures.symptom(other_case, other)
 
 

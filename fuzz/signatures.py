@@ -21,6 +21,7 @@ _CLUTTER = (
     (r"n\.args\[0\]=.*|graph\(\):.*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),
     (r"\(\*\(.*?(?=: got \w+\(|$)", ""),  # a fake call's arguments, but not its error
+    (r"(?<=, got) \(.*Tensor\(.*", ""),  # refused operands, in the case's own order
     (r"(data-dependent expression|FakeTensor(?=\()).*", r"\1"),
     (r"\((True|False)\)", "(#)"),
     (r"(\w*Variable)\(.*?\)+|<class '[\w.]*Variable(Tracker)?'>", "<variable>"),

@@ -7,6 +7,9 @@ features, those that only set the scene and those that are near-synonyms.
 import fnmatch
 from collections.abc import Iterable
 
+CACHE_HIT = "cache-hit"
+"""Counts as a feature of a program whose wrong result needs the compile caches."""
+
 _LABELS: dict[str, str] = {}
 _OVERSHADOWED: dict[str, tuple[str, ...]] = {}
 
@@ -23,7 +26,7 @@ def incidental(*patterns: str) -> None:
 
 def overshadows(label: str, *patterns: str) -> None:
     """Leave these features out of the name of a bug that needs `label` too."""
-    _OVERSHADOWED[label] = patterns
+    _OVERSHADOWED[label] = _OVERSHADOWED.get(label, ()) + patterns
 
 
 def essence(features: Iterable[str]) -> list[str]:

@@ -56,6 +56,8 @@ class Outcome:
     stage: Stage | None = None
     in_case: bool = False
     """Whether a crash arose in the case's own code, and not in the compiler's."""
+    needs_cache: bool = False
+    """Whether a wrong result comes right once the compile caches are off."""
     gap: float = 0.0
     """The largest finite distance between elements that differ, in the first result that does."""
     compiled: bool = False

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fuzz.minimizer.problem import SUBTLE_KINDS, Problem
 from generators import Program, Recipe, generate
-from generators.kinship import essence
+from generators.kinship import CACHE_HIT, essence
 from generators.neighbours import keeping, neighbours
 from generators.recipe import statement_name
 from generators.render import output_at
@@ -86,6 +86,8 @@ def blame(program: Program, outcome: Outcome) -> str:
         return outcome.kind.replace(" ", "-") + " kernel" * Case.parse(program.source).has_kernel
     last = max(_suspects(program, outcome.where), default=0)
     needed = {name for statement, name in program.features if statement in (0, last)}
+    if outcome.needs_cache:
+        needed.add(CACHE_HIT)
     return " ".join(essence(needed) or sorted(needed)) or "any-program"
 
 

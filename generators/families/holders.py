@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import incidental
+from generators.kinship import incidental, overshadows
 from generators.model import Place
 
 IT = "<it>"
@@ -281,3 +281,4 @@ def hold(b: Builder, value: str) -> Slot:
 
 
 incidental("holder.passed-in", "holder.nested")
+overshadows("holder.container-attribute", "payload.*", "*-change.*")

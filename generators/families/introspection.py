@@ -4,7 +4,7 @@ from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
 from generators.families.functions import function
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 from generators.values import Function
 
@@ -131,3 +131,5 @@ incidental("attribute-read.*", "attribute-write.*", "attribute.seen-outside", "p
 akin("question.dict", "question.dict-*", "question.in-dict")
 akin("question.signature", "question.signature*")
 akin("identity.equality", "identity.equal", "identity.in-*", "identity.dict-key")
+akin("attribute.defaults", "attribute.kwdefaults")
+overshadows("attribute.annotations", "wrapper.*", "function.*", "defined.*")

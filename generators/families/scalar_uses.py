@@ -6,7 +6,7 @@ from generators.builder import Builder, require
 from generators.families import inputs, scalars
 from generators.families.events import turns
 from generators.features import Group, statement
-from generators.kinship import akin, incidental
+from generators.kinship import CACHE_HIT, akin, incidental, overshadows
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -263,3 +263,6 @@ akin("use.foreach", "use.foreach-*")
 akin("integers.fill", "integers.*fill", "integers.full*")
 akin("integers.compare", "integers.equal")
 akin("integers.where", "integers.two-numbers")
+# Whatever bakes a number into a graph shows that a cache's key lacks the number.
+overshadows(CACHE_HIT, "use.*", "integers.*", "item.*", "number.*", "arithmetic.*", "value.*")
+overshadows(CACHE_HIT, "option.dynamic")

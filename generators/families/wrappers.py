@@ -5,7 +5,7 @@ from typing import Any
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import akin, incidental
+from generators.kinship import CACHE_HIT, akin, incidental, overshadows
 from generators.model import Place
 from generators.values import Function, Range
 
@@ -237,3 +237,4 @@ def dont_skip_tracing(b: Builder, f: Function) -> Function:
 
 incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")
 akin("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")
+overshadows(CACHE_HIT, "wrapper.*", "wrappers.*", "function.*", "call.*")  # gone from the graph

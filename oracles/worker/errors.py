@@ -6,7 +6,7 @@ Uses Dynamo's exception classes (torch 2.9 to 2.16).
 import re
 import traceback
 
-from torch._dynamo import exc
+from torch._dynamo import eval_frame, exc
 
 from oracles.verdict import Outcome, Verdict
 
@@ -17,6 +17,7 @@ _MESSENGERS = re.compile(
     r"|symbolic_shapes\.(\w*evaluate_\w+|guard_\w+)$"
     r"|^torch\._dynamo\.external_utils\.|_call_impl$|_contextlib\.decorate_context$"
 )
+_MODULE_CALL = eval_frame.OptimizedModule.__call__.__code__
 _NEEDS = {
     r"active drivers|Could not find an active GPU|cannot be accessed from Triton": (
         "launches a Triton kernel on tensors that this device cannot give it"
@@ -100,7 +101,8 @@ def _innermost_frame(error: BaseException) -> str:
     where = ""
     for frame, _ in traceback.walk_tb(error.__traceback__):
         module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
-        if module.startswith("torch.") and not _MESSENGERS.search(f"{module}.{function}"):
+        passes_on = _MESSENGERS.search(f"{module}.{function}") or frame.f_code is _MODULE_CALL
+        if module.startswith("torch.") and not passes_on:
             where = module if module.endswith("triton_heuristics") else f"{module}.{function}"
     return where
 

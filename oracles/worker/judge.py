@@ -4,6 +4,8 @@ import contextlib
 import re
 from dataclasses import replace
 
+import torch
+
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import compare, devices, intended, poison, rounding
@@ -106,7 +108,15 @@ class Trial:
             gap=found[0].gap,
             detail="\n".join(map(_sentence, found[:20])),
             intended=self._shortcut_at_fault(eager, None),
+            needs_cache=compiled.hit_cache and self._agrees_uncached(eager),
         )
+
+    def _agrees_uncached(self, eager: Side) -> bool:
+        again = self._compiled(
+            torch._functorch.config.patch(enable_autograd_cache=False),
+            torch._inductor.config.patch(fx_graph_cache=False),
+        )
+        return not again.failure and not self._differences(eager, again)
 
     def _unstable(self, eager: Side) -> list[Difference]:
         """What depends on unwritten memory, on how often tuning launches, or on chance.

@@ -24,6 +24,8 @@ from oracles.worker.isolation import Isolation
 
 Context = AbstractContextManager[Any]
 
+_CACHE_HITS = ("aot_autograd", "autograd_cache_hit"), ("inductor", "fxgraph_cache_hit")
+
 
 @dataclass(frozen=True)
 class Side:
@@ -34,6 +36,8 @@ class Side:
     backends: Backends | None = None
     graph_breaks: int = 0
     hit_recompile_limit: bool = False
+    hit_cache: bool = False
+    """Whether a compile cache supplied one of its graphs."""
 
 
 @dataclass(frozen=True)
@@ -91,13 +95,14 @@ class Sides:
             counters = torch._dynamo.utils.counters
             breaks = sum(counters["graph_break"].values())
             gave_up = any("recompile" in reason.lower() for reason in counters["unimplemented"])
+            hit_cache = any(counters[group][name] for group, name in _CACHE_HITS)
         self.seconds["compiled"] -= backends.seconds
         self.seconds["back ends"] += backends.seconds
         alias = f"__import_{self._name}"  # left in the globals of other frames that were compiled
         for other in list(sys.modules.values()):
             if type(other) is types.ModuleType and alias in other.__dict__:
                 del other.__dict__[alias]
-        return Side(side.facts, side.failure, backends, breaks, gave_up)
+        return Side(side.facts, side.failure, backends, breaks, gave_up, hit_cache)
 
     def _isolated(self, *, compiles: bool) -> Context:
         registers_ops = "Library" in self.case.source or "library.define" in self.case.source

@@ -176,3 +176,13 @@ def test_a_lost_copy_is_one_bug_only_past_dynamo_and_apart_from_kernels():
     assert blamed("guards", 0, Stage.INDUCTOR) == blamed("item", 1, Stage.INDUCTOR) == "aliasing"
     assert blamed("triton", 0, Stage.INDUCTOR) == "aliasing kernel"
     assert blamed("guards", 0, Stage.DYNAMO) != blamed("wrappers", 1, Stage.DYNAMO)
+
+
+def test_a_stale_cache_is_one_bug_whatever_shows_it():
+    programs = [generate(Recipe(1, index, ("item",))) for index in range(30)]
+    uses = [p for p in programs if any(name.startswith("use.") for name in p.feature_names)]
+    stale = Outcome(Verdict.WRONG, "values", stage=Stage.INDUCTOR, needs_cache=True)
+    names = [blame(program, stale).split() for program in uses]
+    assert len(names) > 5
+    assert all("cache-hit" in name for name in names)
+    assert not [label for name in names for label in name if label.startswith("use.")]

@@ -88,3 +88,16 @@ def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(lab, make_case)
         case = make_case("pass", header, result=f'{caller}(compile(Net(), backend="eager"), x)')
         seen.add(signatures.symptom(case, lab.run(case)))
     assert seen == {"crash: AttributeError: 'Tensor' object has no attribute"}
+
+
+def test_a_compiled_module_is_not_where_its_own_code_fails(lab, make_case):
+    header = """
+        class Net(torch.nn.Module):
+            def forward(self, x):
+                y = x + 1 if torch.compiler.is_compiling() else [x]
+                return take(y)
+
+        take = torch.compiler.disable(lambda y: y.pop())
+    """
+    outcome = lab.run(make_case("pass", header, result='compile(Net(), backend="eager")(x)'))
+    assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")

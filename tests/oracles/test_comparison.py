@@ -220,3 +220,22 @@ def scenario(compile, device):
     torch._dynamo.config.capture_scalar_outputs = True
 """
     assert [lab.run(Case.parse(source)).verdict for _ in range(3)] == [Verdict.PASS] * 3
+
+
+def test_a_wrong_result_needs_the_cache_only_if_it_is_right_without(any_lab, make_case):
+    def run(bias):
+        header = """
+            def hits():
+                return torch._dynamo.utils.counters["aot_autograd"]["autograd_cache_hit"]
+
+            def twice(f, x):
+                before = hits()
+                f(x), torch._dynamo.reset_code_caches()
+                return f(x) + (hits() > before)
+        """
+        body = f"return x + {bias}"
+        return any_lab.run(make_case(body, header, '"inductor"', result="twice(f, x)"))
+
+    only_on_a_hit, always = run("1"), run("compiling")
+    assert (only_on_a_hit.verdict, only_on_a_hit.needs_cache) == (Verdict.WRONG, True)
+    assert (always.verdict, always.needs_cache) == (Verdict.WRONG, False)
