@@ -30,7 +30,7 @@ _CLUTTER = (
 _PARTICULARS = (
     (r"\b(torch\.)?(b?float|u?int|fp|bf)(8|16|32|64)\b", "<dtype>"),
     (r"\b(cuda|cpu)(:\d+)?\b", "<device>"),
-    (r"(?<=Device Propagation for )[\w.]+", "<operator>"),
+    (r"(?<=Device Propagation for )[\w.]+|(?<=dispatch failed for ')[\w.]+", "<operator>"),
     (r"(?<=module '<case>' has no attribute )'\w+'", "'<name>'"),
     (r"-?(?<![A-Za-z_])\d+(\.\d+)?(e[-+]?\d+)?|\d+", "#"),
     (r"#(, #)+,?", "#"),

@@ -2,7 +2,7 @@
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import akin, incidental
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -303,6 +303,8 @@ akin("value.non-finite", "value.nan", "value.infinity", "value.huge")
 akin("arithmetic.floor-divide", "arithmetic.*floor-divide*")
 akin("arithmetic.modulo", "arithmetic.*modulo*")
 akin("arithmetic.integer-power", "arithmetic.power-of-*")
+akin("number.int", "number.int-argument", "number.int-item", "number.size")
+overshadows("number.int", "size.changes")  # which is how a size becomes a symbol
 akin("arithmetic.divide", "arithmetic.third")
 akin("arithmetic.wide", "arithmetic.wide-*")
 akin("arithmetic.shift", "arithmetic.shift-*")

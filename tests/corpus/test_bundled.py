@@ -1,6 +1,9 @@
+import re
+
 import pytest
 
 from corpus import BUNDLED, Corpus
+from generators.kinship import essence
 from oracles.case import Case
 from oracles.verdict import Verdict
 
@@ -13,6 +16,19 @@ def test_every_bundled_entry_is_whole():
         files = Corpus(BUNDLED).files(entry)
         assert files["repro.py"].startswith(files["case.py"])
         assert any(record.verdict != "pass" for record in entry.records)
+
+
+def test_bundled_names_keep_up_with_the_kinship_of_features():
+    blamed = [
+        (entry, found)
+        for entry in ENTRIES
+        for name in entry.signatures
+        if (found := re.fullmatch(r"(wrong in \w+: )([\w. -]*\.[\w. -]*)", name))
+    ]
+    assert len(blamed) > 50
+    for entry, found in blamed:
+        labels = found[2].split()
+        assert found[1] + " ".join(essence(labels) or labels) in entry.signatures, entry.id
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
