@@ -5,11 +5,11 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator
 
-from fuzz.minimizer import passes
+from fuzz.minimizer import passes, portable
 from fuzz.minimizer.problem import Problem
 from fuzz.minimizer.text import Splice, Text, tidied
 from oracles.target import Device
-from oracles.verdict import Verdict
+from oracles.verdict import Stage, Verdict
 
 
 def shrink_source(problem: Problem) -> None:
@@ -23,6 +23,19 @@ def shrink_source(problem: Problem) -> None:
             if not _unsafe(problem, edit_pass):
                 _exhaust(problem, edit_pass)
     _drop_name_numbers(problem)
+    if problem.lab.build.device is Device.EMULATED:
+        _suit_a_gpu(problem)
+
+
+def _suit_a_gpu(problem: Problem) -> None:
+    """Make the case ask a GPU for what the emulated device did, even if that lengthens it."""
+    outcome = problem.best.outcome
+    if outcome.stage is not Stage.DYNAMO:
+        _exhaust(problem, portable.keep_scalars_on_cpu)
+    of_one_number = outcome.kind == "values" and " at [" not in outcome.message
+    if outcome.stage is Stage.INDUCTOR and of_one_number:
+        text = Text(problem.best.case.source)
+        problem.first((0, text.edited(edit)) for edit in portable.fill_with_numbers(text))
 
 
 def _unsafe(problem: Problem, edit_pass: passes.Pass) -> bool:

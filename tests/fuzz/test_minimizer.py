@@ -1,6 +1,6 @@
 import pytest
 
-from fuzz.minimizer import passes
+from fuzz.minimizer import passes, portable
 from fuzz.minimizer.problem import Problem
 from fuzz.minimizer.program import blame
 from fuzz.minimizer.reduce import reduce, with_blame
@@ -186,3 +186,40 @@ def test_a_stale_cache_is_one_bug_whatever_shows_it():
     assert len(names) > 5
     assert all("cache-hit" in name for name in names)
     assert not [label for name in names for label in name if label.startswith("use.")]
+
+
+@pytest.mark.parametrize(
+    ("use", "moves"),
+    [
+        ("x + level.item()", True),
+        ("x.add(x, alpha=level)", True),
+        ("torch.stack([level, level]) + level.item()", False),
+        ("kernel[(1,)](level, level.item())", False),
+        ("launch(level) + level.item()", False),
+        ("x", False),
+    ],
+)
+def test_only_a_tensor_that_just_carries_a_number_stays_on_the_cpu(use, moves):
+    text = Text(
+        f"def launch(src): pass\ndef fn(x, level): return {use}\n"
+        "level = torch.tensor(-1.5, dtype=torch.float64, device=device)\nf(x, level)\n"
+        "level = torch.tensor(2.0, device=device)\ncompile(fn)(x, level)\n"
+    )
+    edited = [text.edited(edit) for edit in portable.keep_scalars_on_cpu(text)]
+    on_cpu = text.source.replace(", device=device", "")
+    assert edited == [on_cpu] * moves
+
+
+def test_a_returned_number_can_fill_a_tensor_instead(lab):
+    source = """import torch
+def scenario(compile, device):
+    def fn(k):
+        return k / 3
+    return compile(fn, backend="inductor", dynamic=True)(5)
+"""
+    text = Text(source)
+    (edit,) = portable.fill_with_numbers(text)
+    filled = text.edited(edit)
+    assert "return torch.full((2,), k / 3, dtype=torch.float64, device=device)" in filled
+    assert lab.run(Case.parse(filled)).verdict in (Verdict.PASS, Verdict.WRONG)
+    assert not list(portable.fill_with_numbers(Text(filled)))
