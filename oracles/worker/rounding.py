@@ -22,6 +22,8 @@ _EXACT = {
 }
 # These add up terms that may cancel, so their error scales with their inputs.
 _SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "mv", "dot", "convolution"}
+# A fused multiply-add rounds one operand and not the other, so even `t - t` need not be zero.
+_FUSED = {"add", "sub", "rsub"}
 # Compiled code only approximates these, even where eager's result happens to be exact.
 _APPROXIMATED = re.compile(
     r"div|mean|var|std|norm|sqrt|reciprocal|pow|exp|^_?log(?!ical)|softmax|sin|cos|tan|sigmoid|erf"
@@ -45,11 +47,12 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
         self._generator = torch.Generator().manual_seed(seed)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = op(*args, **(kwargs or {}))
         name = op.__name__.partition(".")[0].removesuffix("_")
+        inputs = [arg for arg in args if _is_float(arg)]
+        terms = [_rounded_size(tensor) for tensor in inputs] if name in _FUSED else []
+        result = op(*args, **(kwargs or {}))
         if name in _EXACT or "empty" in name or getattr(op, "is_view", True):
             return result
-        inputs = [arg for arg in args if _is_float(arg)]
         for part in result if isinstance(result, (tuple, list)) else [result]:
             if not _is_float(part) or (name == "_to_copy" and _widens(args[0], part)):
                 continue
@@ -59,6 +62,8 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
                 for tensor in inputs:
                     if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
                         size, rounded = size + tensor[inexact].abs().max(), part.isfinite()
+            if len(terms) == 2:
+                size, rounded = torch.where(part == 0, sum(terms), size), rounded | (part == 0)
             self._nudge(part, torch.where(rounded & size.isfinite(), size, 0.0))
         return result
 
@@ -100,6 +105,10 @@ def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:
     bits = tensor.view(torch.int32 if tensor.itemsize == 4 else torch.int64)
     huge = tensor.abs() * torch.finfo(tensor.dtype).eps > 1
     return (bits & 0xFF != 0) | huge
+
+
+def _rounded_size(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.abs().double() * _was_rounded(tensor)
 
 
 def slack(eager: Facts, perturbed: list[Facts]) -> Facts:

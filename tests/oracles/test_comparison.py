@@ -117,11 +117,29 @@ def test_exception_types_are_compared(lab, make_case):
         "(x.repeat(3)[:7] * 0 + 1).mean() - 1",
         "(x - 2.0).log()",
         "(-(x - 1)).relu()",
+        "(t := torch.nn.functional.layer_norm(x, (4,), eps=0.25)) - t",
     ],
 )
 def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
     outcome = any_lab.run(make_case(f"return {expression}", backend='"inductor"'))
     assert (outcome.verdict, outcome.compiled) == (Verdict.PASS, True), outcome.message
+
+
+@pytest.mark.parametrize(
+    ("factor", "rest", "verdict"),
+    [
+        ("0.1", "t - t", Verdict.PASS),
+        ("0.1", "t + -t", Verdict.PASS),
+        ("0.1", "(t - t).square()", Verdict.PASS),
+        ("0.1", "t.sub_(t)", Verdict.PASS),
+        ("0.5", "t - t", Verdict.WRONG),
+    ],
+)
+def test_a_rounded_product_need_not_cancel_itself(any_lab, make_case, factor, rest, verdict):
+    """Stands in for a fused multiply-add, which leaves the product's rounding error."""
+    left_over = "(x * 2**-29)" + ".square()" * ("square" in rest)
+    body = f"t = x * {factor}\nreturn {left_over} if compiling else {rest}"
+    assert any_lab.run(make_case(body, backend='"aot_eager"')).verdict is verdict
 
 
 def test_the_exact_hint_removes_the_tolerance(lab, make_case):
