@@ -22,13 +22,25 @@ _EXACT = {
 }
 # These add up terms that may cancel, so their error scales with their inputs.
 _SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "mv", "dot", "convolution"}
-# A fused multiply-add rounds one operand and not the other, so even `t - t` need not be zero.
-_FUSED = {"add", "sub", "rsub"}
+# A fused multiply-add rounds one term and not the other, so even `t - t` need not be zero.
+_FUSED = {"add", "sub", "rsub", "addcmul", "addcdiv", "lerp"}
+# These are formulas whose steps cancel even on exact inputs, as `1 + erf(x)` does in `gelu`.
+_FORMULAS = re.compile(
+    r"gelu|log_softmax|log(sum|add)exp|(layer|group|batch)_norm|^var|^std|hard(swish|sigmoid)"
+    r"|(silu|mish|softmax|norm)_backward"
+)
 # Compiled code only approximates these, even where eager's result happens to be exact.
 _APPROXIMATED = re.compile(
     r"div|mean|var|std|norm|sqrt|reciprocal|pow|exp|^_?log(?!ical)|softmax|sin|cos|tan|sigmoid|erf"
     r"|[gs]elu|silu|^elu|mish|softplus|hardswish|hypot|avg"
 )
+# The spacing of subnormal numbers, or their whole range where a GPU may flush them to zero.
+_LEAST_STEP = {
+    torch.float16: 2.0**-24,
+    torch.bfloat16: 2.0**-126,
+    torch.float32: 2.0**-126,
+    torch.float64: 2.0**-1074,
+}
 _SPREAD_FACTOR = 8
 
 
@@ -36,7 +48,8 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
     """Moves each rounded result by about one unit in its last place.
 
     How far the final results move is eager's own error. A float32 or float64 that ends in eight
-    zero bits was almost surely not rounded, and stays, unless compiled code approximates it.
+    zero bits was almost surely not rounded, and stays, unless compiled code approximates it or
+    rounded terms went into it.
     """
 
     supports_higher_order_operators = True
@@ -47,38 +60,39 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
         self._generator = torch.Generator().manual_seed(seed)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        name = op.__name__.partition(".")[0].removesuffix("_")
-        inputs = [arg for arg in args if _is_float(arg)]
-        terms = [_rounded_size(tensor) for tensor in inputs] if name in _FUSED else []
-        result = op(*args, **(kwargs or {}))
+        name, kwargs = op.__name__.partition(".")[0].removesuffix("_"), kwargs or {}
+        operands = [*args, *(value for key, value in kwargs.items() if key != "out")]
+        cancelling = _cancelling(op, name, operands)  # before an operand is written in place
+        result = op(*args, **kwargs)
         if name in _EXACT or "empty" in name or getattr(op, "is_view", True):
             return result
-        for part in result if isinstance(result, (tuple, list)) else [result]:
+        for index, part in enumerate(result if isinstance(result, (tuple, list)) else [result]):
             if not _is_float(part) or (name == "_to_copy" and _widens(args[0], part)):
                 continue
             size = part.abs().double()
-            rounded = _was_rounded(part) | _is_approximated(name, args, kwargs or {})
+            approximated = _is_approximated(name, args, kwargs)
+            rounded = _was_rounded(part) | (approximated or _rounds_a_number(operands, part.dtype))
             if name in _SUMS or "norm" in name or "softmax" in name:
-                for tensor in inputs:
+                for tensor in filter(_is_float, args):
                     if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
                         size, rounded = size + tensor[inexact].abs().max(), part.isfinite()
-            if len(terms) == 2:
-                size, rounded = torch.where(part == 0, sum(terms), size), rounded | (part == 0)
-            self._nudge(part, torch.where(rounded & size.isfinite(), size, 0.0))
+            size = torch.where(rounded, size, 0.0) + (0.0 if index else cancelling)
+            self._nudge(part, torch.where(size.isfinite() & part.isfinite(), size, 0.0))
         return result
 
     def _nudge(self, tensor: torch.Tensor, size: torch.Tensor) -> None:
         signs = torch.randint(2, tensor.shape, generator=self._generator, device="cpu") * 2 - 1
         if self._seed < 2:  # all down, then all up: these cross every threshold that is near
             signs.fill_(self._seed * 2 - 1)
-        moved = tensor.double() + signs.to(tensor.device) * size * torch.finfo(tensor.dtype).eps
+        step = (size * torch.finfo(tensor.dtype).eps).clamp(min=_LEAST_STEP[tensor.dtype])
+        moved = tensor.double() + signs.to(tensor.device) * step
         tensor.copy_(torch.where(size > 0, moved.to(tensor.dtype), tensor))
 
 
 def _is_float(value: Any) -> bool:
     return (
         isinstance(value, torch.Tensor)
-        and value.dtype in (torch.bfloat16, torch.float16, torch.float32, torch.float64)
+        and value.dtype in _LEAST_STEP
         and value.layout == torch.strided
         and not value.is_meta
         and value.numel() > 0
@@ -107,8 +121,26 @@ def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:
     return (bits & 0xFF != 0) | huge
 
 
-def _rounded_size(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.abs().double() * _was_rounded(tensor)
+def _rounds_a_number(operands: list[Any], dtype: torch.dtype) -> bool:
+    """A result may look exact all the same, as `3 * (1 / 3)` does."""
+    numbers = [operand for operand in operands if isinstance(operand, float)]
+    given = torch.tensor(numbers, dtype=torch.float64, device="cpu")
+    return bool((given.isfinite() & ((given.to(dtype) != given) | _was_rounded(given))).any())
+
+
+def _cancelling(op: Any, name: str, operands: list[Any]) -> torch.Tensor | float:
+    """How large the rounded terms are that may cancel inside an operator: as its first operand."""
+    if name == "erf":  # which vectorized code computes as one minus a polynomial
+        return 1.0
+    if not ((name in _FUSED or _FORMULAS.search(name)) and operands and _is_float(operands[0])):
+        return 0.0
+    size = operands[0].abs().double().nan_to_num(0.0, 0.0)
+    if name not in _FUSED:
+        return size if torch.Tag.pointwise in op.tags else size.max()
+    rounded: Any = _rounds_a_number(operands, operands[0].dtype)
+    for tensor in filter(_is_float, operands):
+        rounded = _was_rounded(tensor) | rounded
+    return size * rounded
 
 
 def slack(eager: Facts, perturbed: list[Facts]) -> Facts:

@@ -118,6 +118,13 @@ def test_exception_types_are_compared(lab, make_case):
         "(x - 2.0).log()",
         "(-(x - 1)).relu()",
         "(t := torch.nn.functional.layer_norm(x, (4,), eps=0.25)) - t",
+        "torch.nn.functional.gelu(x * -3.25)",
+        "torch.ops.aten.gelu_backward(x, x * -5)",
+        "torch.nn.functional.layer_norm(x.new_tensor([1, 2**-12, -1]), (3,))[1]",
+        "torch.add(x[:1], 1 / 3, alpha=-3)",
+        "torch.lerp(x[:1], x[:1] - 3, 1 / 3)",
+        "(x * 2**-12).erf() + compiling * 2**-24",
+        "x * 0 if compiling else (-x - 90).exp()",
     ],
 )
 def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
@@ -132,14 +139,29 @@ def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
         ("0.1", "t + -t", Verdict.PASS),
         ("0.1", "(t - t).square()", Verdict.PASS),
         ("0.1", "t.sub_(t)", Verdict.PASS),
+        ("3 * (1 / 3)", "t - x", Verdict.PASS),
         ("0.5", "t - t", Verdict.WRONG),
     ],
 )
-def test_a_rounded_product_need_not_cancel_itself(any_lab, make_case, factor, rest, verdict):
+def test_a_rounded_product_need_not_cancel(any_lab, make_case, factor, rest, verdict):
     """Stands in for a fused multiply-add, which leaves the product's rounding error."""
     left_over = "(x * 2**-29)" + ".square()" * ("square" in rest)
     body = f"t = x * {factor}\nreturn {left_over} if compiling else {rest}"
     assert any_lab.run(make_case(body, backend='"aot_eager"')).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("eager", "compiled"),
+    [
+        ("F.gelu(-x)", "F.gelu(-x, approximate='tanh')"),
+        ("F.layer_norm(x, (4,))", "F.layer_norm(x, (4,), eps=1e-3)"),
+        ("(x + 5000).var()", "((x + 5000).square().mean() - (x + 5000).mean() ** 2) * 4 / 3"),
+        ("x.double() - 0.1", "x.double() - torch.tensor(0.1).double()"),
+    ],
+)
+def test_another_formula_is_more_than_rounding(any_lab, make_case, eager, compiled):
+    body, header = f"return {compiled} if compiling else {eager}", "import torch.nn.functional as F"
+    assert any_lab.run(make_case(body, header, '"aot_eager"')).verdict is Verdict.WRONG
 
 
 def test_the_exact_hint_removes_the_tolerance(lab, make_case):
