@@ -1,6 +1,6 @@
 """Measures how far rounding alone can move the results of an eager run.
 
-Uses `TorchDispatchMode` (torch 2.9 to 2.16).
+Uses `TorchDispatchMode` and `Tensor._is_zerotensor` (torch 2.9 to 2.16).
 """
 
 import math
@@ -60,6 +60,10 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
         self._generator = torch.Generator().manual_seed(seed)
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
+            return (
+                NotImplemented  # the subclass goes first, and its plain operations come back here
+            )
         name, kwargs = op.__name__.partition(".")[0].removesuffix("_"), kwargs or {}
         operands = [*args, *(value for key, value in kwargs.items() if key != "out")]
         cancelling = _cancelling(op, name, operands)  # before an operand is written in place
@@ -95,14 +99,13 @@ def _is_float(value: Any) -> bool:
         and value.dtype in _LEAST_STEP
         and value.layout == torch.strided
         and not value.is_meta
+        and not value._is_zerotensor()  # forward-mode AD makes these, and they have no memory
         and value.numel() > 0
     )
 
 
-def _widens(source: torch.Tensor, result: torch.Tensor) -> bool:
-    return bool(source.is_floating_point() and source.itemsize < result.itemsize) or (
-        source.dtype == result.dtype
-    )
+def _widens(source: Any, result: torch.Tensor) -> bool:
+    return _is_float(source) and (source.itemsize < result.itemsize or source.dtype == result.dtype)
 
 
 def _is_approximated(name: str, args: Any, kwargs: dict[str, Any]) -> bool:

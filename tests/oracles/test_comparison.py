@@ -164,6 +164,34 @@ def test_another_formula_is_more_than_rounding(any_lab, make_case, eager, compil
     assert any_lab.run(make_case(body, header, '"aot_eager"')).verdict is Verdict.WRONG
 
 
+WRAPPER = """
+    class Wrapper(torch.Tensor):
+        def __new__(cls, inner):
+            made = torch.Tensor._make_wrapper_subclass(cls, inner.shape, device=inner.device)
+            made.inner = inner
+            return made
+
+        @classmethod
+        def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
+            return cls(func(args[0].inner, *args[1:]))
+"""
+
+
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "torch.func.jvp(lambda v: v * 2, (x,), (x,))",
+        "torch.func.vmap(lambda v: v * 2)(x)",
+        "(Wrapper(x) / 3).inner",
+        "torch.nn.Parameter(x).data",
+    ],
+)
+def test_rounding_is_measured_past_unusual_tensors(any_lab, make_case, aside):
+    body = "return x / 3 if compiling else x / 3 + 1000 - 1000"
+    outcome = any_lab.run(make_case(body, WRAPPER, '"aot_eager"', f"{aside}, f(x)"))
+    assert outcome.verdict is Verdict.PASS, outcome.message
+
+
 def test_the_exact_hint_removes_the_tolerance(lab, make_case):
     body = "return x * 2**20 + compiling"
     assert lab.run(make_case(body)).verdict is Verdict.PASS
