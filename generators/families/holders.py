@@ -282,3 +282,4 @@ def hold(b: Builder, value: str) -> Slot:
 
 incidental("holder.passed-in", "holder.nested")
 overshadows("holder.container-attribute", "payload.*", "*-change.*")
+overshadows("holder.container-attribute", "guards.*", "holder.*-subclass")

@@ -238,3 +238,4 @@ def dont_skip_tracing(b: Builder, f: Function) -> Function:
 incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")
 akin("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")
 overshadows(CACHE_HIT, "wrapper.*", "wrappers.*", "function.*", "call.*")  # gone from the graph
+overshadows("wrapper.lru-cache", "question.*", "attribute.*", "wrappers.ask", "wrappers.read-*")
