@@ -92,6 +92,7 @@ _SHORTCUTS = (
 )
 
 OWN_EXCEPTION = "exception-under-fullgraph"
+OWN_BACKWARD = "backward-traced-ahead"
 _REFUSALS = {
     "recompile-limit": r"RecompileLimit|recompile_limit",
     OWN_EXCEPTION: r"^Unsupported: Observed exception",
@@ -126,6 +127,8 @@ def refusal(failure: Outcome) -> str | None:
     for label, pattern in _REFUSALS.items():
         if re.search(pattern, text):
             return label
+    if failure.where.endswith("run_backward"):
+        return OWN_BACKWARD
     declined = failure.verdict is Verdict.GRAPH_BREAK
     if declined and re.search(_DATA_DEPENDENT, failure.detail):
         return None if re.search(_DECOMPOSITION, failure.detail) else "data-dependent-branch"

@@ -49,12 +49,9 @@ class Trial:
         compiled = self._compiled()
         assert compiled.backends is not None
         if compiled.failure:
-            label = intended.refusal(compiled.failure)
-            if label == intended.OWN_EXCEPTION:  # and not one that Dynamo made up
-                raises = self._sides.raises_eagerly(self._tuned(eager=True, launches=1))
-                label = label if raises else None
-            label = label or self._shortcut_at_fault(eager, compiled.failure)
-            outcome = replace(compiled.failure, intended=label)
+            failure = compiled.failure
+            label = self._refusal(failure) or self._shortcut_at_fault(eager, failure)
+            outcome = replace(failure, intended=label)
         else:
             outcome = self._compare(eager, compiled)
         stage = compiled.backends.stage
@@ -115,6 +112,7 @@ class Trial:
         again = self._compiled(
             torch._functorch.config.patch(enable_autograd_cache=False),
             torch._inductor.config.patch(fx_graph_cache=False),
+            torch._dynamo.config.patch(recompile_limit=256),  # a hit may have spared recompiles
         )
         return not again.failure and not self._differences(eager, again)
 
@@ -130,6 +128,16 @@ class Trial:
                 again = self._eager(launches=launches)
             unstable += self._differences(eager, again, slack=False)
         return unstable
+
+    def _refusal(self, failure: Outcome) -> str | None:
+        """An error is the program's own only if eager mode raises it too."""
+        label, tuned = intended.refusal(failure), self._tuned(eager=True, launches=1)
+        if label == intended.OWN_EXCEPTION:
+            return label if self._sides.raises_eagerly(tuned) else None
+        if label == intended.OWN_BACKWARD:
+            causes = {error.partition(": ")[0] for error in self._sides.backward_errors(tuned)}
+            return label if failure.message.partition(": ")[0] in causes else None
+        return label
 
     def _shortcut_at_fault(self, eager: Side, failure: Outcome | None) -> str | None:
         for shortcut in intended.suspects(failure):

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.utils import _pytree as pytree
 
 from oracles.case import Case
 from oracles.target import Device
@@ -84,6 +85,28 @@ class Sides:
         with self._isolated(compiles=False):
             self._run(recorder.compile, contexts, errors.eager_failure)
         return bool(recorder.raised)
+
+    def backward_errors(self, *contexts: Context) -> list[str]:
+        """What eager raises if a backward pass follows each call of what the case compiles."""
+        raised: list[str] = []
+
+        def followed_by_backward(model: Any, **options: Any) -> Callable[..., Any]:
+            def call(*args: Any, **kwargs: Any) -> Any:
+                result = model(*args, **kwargs)
+                for part in pytree.tree_leaves(result):
+                    if isinstance(part, torch.Tensor) and part.requires_grad:
+                        try:
+                            part.backward(torch.ones_like(part), retain_graph=True)
+                        except RuntimeError as error:
+                            raised.append(str(error))
+                return result
+
+            return call
+
+        self.bench.announce("eager")
+        with self._isolated(compiles=False):
+            self._run(script.Recorder(followed_by_backward).compile, contexts, errors.eager_failure)
+        return raised
 
     def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
         """Run with `torch.compile`, going no further than the stage `limit`."""

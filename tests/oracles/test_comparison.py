@@ -307,3 +307,17 @@ def test_a_wrong_result_needs_the_cache_only_if_it_is_right_without(any_lab, mak
     only_on_a_hit, always = run("1"), run("compiling")
     assert (only_on_a_hit.verdict, only_on_a_hit.needs_cache) == (Verdict.WRONG, True)
     assert (always.verdict, always.needs_cache) == (Verdict.WRONG, False)
+
+
+def test_a_wrong_result_needs_the_cache_though_a_hit_spares_it_many_recompiles(lab, make_case):
+    header = """
+        def ranks(f, x):
+            if torch._inductor.config.fx_graph_cache:
+                counts = torch._dynamo.utils.counters["inductor"]
+                counts["fxgraph_cache_hit"] += 1
+                return f(x) + hasattr(f, "__wrapped__")
+            return [f(x.view(*[1] * rank, 4)) for rank in range(10)][0]
+    """
+    case = make_case("return x + 1", header, result="ranks(f, x)", options=", fullgraph=True")
+    outcome = lab.run(case)
+    assert (outcome.verdict, outcome.needs_cache) == (Verdict.WRONG, True)

@@ -66,6 +66,31 @@ def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case
     assert (made_up.verdict, made_up.intended) == (Verdict.GRAPH_BREAK, None)
 
 
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        ("y = x * weight\nx.add_(1)\nreturn {'y': y}", "backward-traced-ahead"),
+        ("return (x * weight) // 2", "backward-traced-ahead"),
+        ("y = x * weight\nif compiling:\n    x.add_(1)\nreturn y", None),
+        ("y = x * weight\nif compiling:\n    x.add_(1)\nreturn y if compiling else y // 2", None),
+    ],
+)
+def test_an_error_that_eagers_backward_would_raise_is_the_users_own(
+    any_lab, make_case, body, label
+):
+    header = "weight = torch.tensor(2.0, requires_grad=True)"
+    outcome = any_lab.run(make_case(body, header, '"aot_eager"'))
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label), outcome.message
+
+
+def test_a_script_whose_backward_would_raise_is_labelled(lab):
+    source = """import torch
+net = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Sigmoid(), torch.nn.ReLU(inplace=True))
+torch.compile(net, backend="aot_eager")(torch.ones(2))
+"""
+    assert lab.run(Case.parse(source)).intended == "backward-traced-ahead"
+
+
 def test_a_branch_on_a_captured_number_is_the_users_own(lab, make_case):
     header = "torch._dynamo.config.capture_scalar_outputs = True"
     case = make_case("return x if x.sum().item() > 3 else -x", header, options=", fullgraph=True")
