@@ -47,9 +47,9 @@ _SPREAD_FACTOR = 8
 class Rounding(TorchDispatchMode):  # type: ignore[misc]
     """Moves each rounded result by about one unit in its last place.
 
-    How far the final results move is eager's own error. A float32 or float64 that ends in eight
-    zero bits was almost surely not rounded, and stays, unless compiled code approximates it or
-    rounded terms went into it.
+    How far the final results move is eager's own error. A float32 that ends in eight zero bits, or
+    a float64 that fits a float32, was almost surely not rounded. It stays, unless compiled code
+    approximates it or rounded terms went into it.
     """
 
     supports_higher_order_operators = True
@@ -119,9 +119,10 @@ def _is_approximated(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
 def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:
     if tensor.itemsize == 2:  # too few bits to tell, but small whole numbers are safe
         return (tensor != tensor.round()) | (tensor.abs() > 64)
-    bits = tensor.view(torch.int32 if tensor.itemsize == 4 else torch.int64)
     huge = tensor.abs() * torch.finfo(tensor.dtype).eps > 1
-    return (bits & 0xFF != 0) | huge
+    if tensor.itemsize == 8:  # the square of 1 + 2**-35 is rounded, though it ends in zeros
+        return (tensor.float() != tensor) | huge
+    return (tensor.view(torch.int32) & 0xFF != 0) | huge
 
 
 def _rounds_a_number(operands: list[Any], dtype: torch.dtype) -> bool:

@@ -125,6 +125,8 @@ def test_exception_types_are_compared(lab, make_case):
         "torch.lerp(x[:1], x[:1] - 3, 1 / 3)",
         "(x * 2**-12).erf() + compiling * 2**-24",
         "x * 0 if compiling else (-x - 90).exp()",
+        "torch.add(t := x.double() - 1.5 + 2**-35, t, alpha=2**-34 - 1)",
+        "(t := x.double() + 2**-35) * t - x * x + compiling * 2**-70",
     ],
 )
 def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
@@ -156,6 +158,7 @@ def test_a_rounded_product_need_not_cancel(any_lab, make_case, factor, rest, ver
         ("F.gelu(-x)", "F.gelu(-x, approximate='tanh')"),
         ("F.layer_norm(x, (4,))", "F.layer_norm(x, (4,), eps=1e-3)"),
         ("(x + 5000).var()", "((x + 5000).square().mean() - (x + 5000).mean() ** 2) * 4 / 3"),
+        ("x.double() + 2**-35", "(x + 2**-35).double()"),
         ("x.double() - 0.1", "x.double() - torch.tensor(0.1).double()"),
     ],
 )
