@@ -80,7 +80,8 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
                 for tensor in filter(_is_float, args):
                     if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
                         size, rounded = size + tensor[inexact].abs().max(), part.isfinite()
-            size = torch.where(rounded, size, 0.0) + (0.0 if index else cancelling)
+            # No whole unit, which could undo the move of an operand.
+            size = torch.where(rounded, size, 0.0) + (0.0 if index else 1.4 * cancelling)
             self._nudge(part, torch.where(size.isfinite() & part.isfinite(), size, 0.0))
         return result
 
