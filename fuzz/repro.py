@@ -65,6 +65,10 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
     gpu_code = outcome.stage is Stage.INDUCTOR and device is not Device.CPU
     on_gpu = case.has_kernel or gpu_code or device is Device.CUDA
     eager, compiled = _sides(case, outcome, "case")
+    tries_cpp = gpu_code and not case.has_kernel  # that back end may lack the bug, or have another
+    raised = "AssertionError" if outcome.verdict is Verdict.WRONG else outcome.kind
+    leave = _FAILED_ALIKE.format(raised=raised) if tries_cpp else "sys.exit(1)"
+    failed = f"traceback.print_exc()\n{leave}"
     blocks = [
         _START,
         _ANY_DEVICE if on_gpu else 'device = "cpu"',
@@ -72,8 +76,8 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
         _PATCHES if patched else "",
         eager,
         _watchdog(outcome),
-        f"try:\n{_indent(compiled)}\nexcept Exception:\n    traceback.print_exc()\n    sys.exit(1)",
-        _NEEDS_GPU if gpu_code and not case.has_kernel else "",  # the C++ back end may lack the bug
+        f"try:\n{_indent(compiled)}\nexcept Exception:\n{_indent(failed)}",
+        _NEEDS_GPU if tries_cpp else "",
         _SANITIZED if outcome.kind == "KernelFault" else "",
         'print("The two sides agree.")',
     ]
@@ -163,6 +167,10 @@ if device == "cpu":
     case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
     print(f"This needs a GPU. Without one, run: python -m fuzz check --device emulated {case}")
     sys.exit(2)"""
+
+_FAILED_ALIKE = """\
+if device == "cuda" or {raised!r} in traceback.format_exc():  # the CPU may have another bug
+    sys.exit(1)"""
 
 _PATCHES = """\
 import runpy

@@ -88,6 +88,19 @@ def test_a_repro_keeps_its_sides_apart(lab, make_case, tmp_path, environment):
     assert run_repro(lab, case, tmp_path, environment).returncode == 1
 
 
+@pytest.mark.parametrize(("recorded", "status"), [("KeyError", 1), ("NameError", 2)])
+def test_a_repro_of_gpu_code_takes_no_other_failure_on_the_cpu_for_its_bug(
+    make_case, tmp_path, environment, recorded, status
+):
+    case = make_case("return x + 1", backend="lambda graph, inputs: {}[0]")
+    crash = Outcome(Verdict.CRASH, recorded, stage=Stage.INDUCTOR)
+    (path := tmp_path / "repro.py").write_text(repro.script(case, crash, Device.EMULATED, False))
+    done = subprocess.run(
+        [sys.executable, path], env=environment | {"CUDA_VISIBLE_DEVICES": ""}, capture_output=True
+    )
+    assert done.returncode == status, done.stderr
+
+
 KERNEL = """
     import triton, triton.language as tl
 

@@ -41,7 +41,8 @@ if __name__ == "__main__":  # exits with 1 while the bug is there
         assert actual == expected, f"eager {expected}, compiled {actual}"
     except Exception:
         traceback.print_exc()
-        sys.exit(1)
+        if device == "cuda" or 'AssertionError' in traceback.format_exc():  # the CPU may have another bug
+            sys.exit(1)
 
     if device == "cpu":
         case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
