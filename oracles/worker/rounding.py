@@ -26,9 +26,11 @@ _SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "mv", "dot", "convolutio
 _FUSED = {"add", "sub", "rsub", "addcmul", "addcdiv", "lerp"}
 # These are formulas whose steps cancel even on exact inputs, as `1 + erf(x)` does in `gelu`.
 _FORMULAS = re.compile(
-    r"gelu|log_softmax|log(sum|add)exp|(layer|group|batch)_norm|^var|^std|hard(swish|sigmoid)"
-    r"|(silu|mish|softmax|norm)_backward"
+    r"^erf$|gelu|log_softmax|log(sum|add)exp|(layer|group|batch)_norm|^var|^std"
+    r"|hard(swish|sigmoid)|(silu|mish|softmax|norm)_backward"
 )
+# Of those, these have a step near 1, however small their inputs are.
+_THROUGH_ONE = {"erf", "logsumexp", "logaddexp", "_log_softmax"}
 # Compiled code only approximates these, even where eager's result happens to be exact.
 _APPROXIMATED = re.compile(
     r"div|mean|var|std|norm|sqrt|reciprocal|pow|exp|^_?log(?!ical)|softmax|sin|cos|tan|sigmoid|erf"
@@ -135,11 +137,11 @@ def _rounds_a_number(operands: list[Any], dtype: torch.dtype) -> bool:
 
 def _cancelling(op: Any, name: str, operands: list[Any]) -> torch.Tensor | float:
     """How large the rounded terms are that may cancel inside an operator: as its first operand."""
-    if name == "erf":  # which vectorized code computes as one minus a polynomial
-        return 1.0
     if not ((name in _FUSED or _FORMULAS.search(name)) and operands and _is_float(operands[0])):
         return 0.0
     size = operands[0].abs().double().nan_to_num(0.0, 0.0)
+    if name in _THROUGH_ONE:
+        size = size.clamp(min=1)
     if name not in _FUSED:
         return size if torch.Tag.pointwise in op.tags else size.max()
     rounded: Any = _rounds_a_number(operands, operands[0].dtype)

@@ -125,6 +125,7 @@ def test_exception_types_are_compared(lab, make_case):
         "torch.lerp(x[:1], x[:1] - 3, 1 / 3)",
         "(x * 2**-12).erf() + compiling * 2**-24",
         "x * 0 if compiling else (-x - 90).exp()",
+        "(x[:1] - 1).logsumexp(0) + compiling * 2**-23",
         "(t := x[:1].repeat(99) * 2**-12) - t.tanh() - compiling * 2**-35",
         "torch.add(t := x.double() - 1.5 + 2**-35, t, alpha=2**-34 - 1)",
         "(t := x.double() + 2**-35) * t - x * x + compiling * 2**-70",
