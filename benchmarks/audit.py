@@ -32,7 +32,7 @@ def reproduce(lab: Lab, path: Path) -> str | None:
     """What shows the failure of the entry with this case: `repro.py`, or `check` in its stead."""
     failure = findings.outcome_of(Corpus(path.parent.parent).read(path.parent.name))
     target = lab.setup.target
-    command = [target.python, path.with_name("repro.py"), *target.patches]
+    command = [target.python, *map(str, [path.with_name("repro.py"), *target.patches])]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=_REPRO_SECONDS)
     except subprocess.TimeoutExpired:

@@ -48,7 +48,7 @@ def _build(op: Op) -> Function:
     if not (re.search(_APPROXIMATED, f"{op.name} {op.text}") and op.result.element == "f32"):
         return function
 
-    def approximated(*values: Array) -> Array:
+    def approximated(*values: Array) -> Any:
         exact = function(*values)
         moved = np.where(np.isfinite(exact), np.nextafter(exact, 2 * exact), exact)
         return np.where(np.abs(exact) < 2.0**-126, exact * 0, moved)
