@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import incidental, overshadows
+from generators.kinship import akin, incidental, overshadows
 from generators.model import Place
 
 IT = "<it>"
@@ -283,3 +283,9 @@ def hold(b: Builder, value: str) -> Slot:
 incidental("holder.passed-in", "holder.nested")
 overshadows("holder.container-attribute", "payload.*", "*-change.*")
 overshadows("holder.container-attribute", "guards.*", "holder.*-subclass")
+akin(
+    "holder.class-attribute",
+    "holder.class-via-instance",
+    "holder.class-method",
+    "holder.base-class",
+)
