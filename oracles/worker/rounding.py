@@ -63,9 +63,7 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
-            return (
-                NotImplemented  # the subclass goes first, and its plain operations come back here
-            )
+            return NotImplemented  # the subclass goes first, and its plain operations come here
         name, kwargs = op.__name__.partition(".")[0].removesuffix("_"), kwargs or {}
         operands = [*args, *(value for key, value in kwargs.items() if key != "out")]
         cancelling = _cancelling(op, name, operands)  # before an operand is written in place
@@ -82,7 +80,7 @@ class Rounding(TorchDispatchMode):  # type: ignore[misc]
                 for tensor in filter(_is_float, args):
                     if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
                         size, rounded = size + tensor[inexact].abs().max(), part.isfinite()
-            # No whole unit, which could undo the move of an operand.
+            # Not a whole unit, which could exactly undo the move of an operand.
             size = torch.where(rounded, size, 0.0) + (0.0 if index else 1.4 * cancelling)
             self._nudge(part, torch.where(size.isfinite() & part.isfinite(), size, 0.0))
         return result
