@@ -132,4 +132,5 @@ akin("question.dict", "question.dict-*", "question.in-dict")
 akin("question.signature", "question.signature*")
 akin("identity.equality", "identity.equal", "identity.in-*", "identity.dict-key")
 akin("attribute.defaults", "attribute.kwdefaults")
-overshadows("attribute.annotations", "wrapper.*", "function.*", "defined.*")
+overshadows("attribute.annotations", "wrapper.*", "function.[!m]*", "defined.*")
+overshadows("attribute.annotations", "function.method", "function.module")  # a methodcaller wins

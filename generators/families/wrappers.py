@@ -238,4 +238,5 @@ def dont_skip_tracing(b: Builder, f: Function) -> Function:
 incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")
 akin("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")
 overshadows(CACHE_HIT, "wrapper.*", "wrappers.*", "function.*", "call.*")  # gone from the graph
-overshadows("wrapper.lru-cache", "question.*", "attribute.*", "wrappers.ask", "wrappers.read-*")
+overshadows("wrapper.lru-cache", "question.*", "wrappers.ask")
+overshadows("wrapper.lru-cache", "attribute.[!a]*")  # annotations have a bug of their own

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import re
@@ -19,7 +20,7 @@ from generators.families.operations import OPERATIONS
 from generators.families.payloads import PAYLOADS
 from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
-from generators.kinship import essence
+from generators.kinship import _OVERSHADOWED, essence
 from generators.model import Place
 from generators.neighbours import neighbours
 from generators.recipe import statement_name
@@ -172,6 +173,26 @@ def test_near_synonyms_have_one_essence():
     assert one == essence(["triton.launch", "store.accumulating"]) == ["launch", "store.updating"]
     assert essence(["guards.aliasing", "holder.dict"]) == ["guards.aliasing"]
     assert essence(["guards.changed-value", "holder.dict"]) != essence(["guards.changed-value"])
+
+
+def test_no_two_labels_overshadow_each_other():
+    pairs = list(itertools.combinations(_OVERSHADOWED, 2))
+    assert len(pairs) > 50
+    assert [pair for pair in pairs if not essence(pair)] == []
+
+
+@pytest.mark.parametrize(
+    ("features", "name"),
+    [
+        ("attribute.annotations wrapper.lru-cache", "attribute.annotations"),
+        ("attribute.defaults wrapper.lru-cache", "wrapper.lru-cache"),
+        ("attribute.annotations function.methodcaller", "function.methodcaller"),
+        ("guards.aliasing holder.container-attribute", "guards.aliasing"),
+        ("guards.changed-value holder.container-attribute", "holder.container-attribute"),
+    ],
+)
+def test_a_bug_is_named_after_the_feature_that_tells_it_apart(features, name):
+    assert essence(features.split()) == [name]
 
 
 @pytest.mark.parametrize("group", [HOLDERS, HOOKS, OPERATIONS, PAYLOADS, STORES, TERMS, WRAPPERS])
