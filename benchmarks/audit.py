@@ -11,6 +11,7 @@ import json
 import statistics
 import subprocess
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -40,17 +41,10 @@ def reproduce(lab: Lab, path: Path) -> str | None:
     if done.returncode == 2:
         case = Case.read(path)
         again = lab.run(case, failure.stage, fresh=True)
-        return "check" if _is_same(case, failure, again) else None
-    return (
-        "repro.py" if done.returncode == 1 and _shows(failure, done.stdout, done.stderr) else None
-    )
-
-
-def _is_same(case: Case, recorded: Outcome, again: Outcome) -> bool:
-    """An entry does not record that a wrong result needed the caches, or was intended."""
-    if recorded.verdict is Verdict.WRONG:
-        return again.verdict is Verdict.WRONG
-    return same_failure(case, recorded, case, again)
+        failure = replace(failure, needs_cache=again.needs_cache)  # which no entry records
+        return "check" if same_failure(case, failure, case, again) else None
+    shown = done.returncode == 1 and _shows(failure, done.stdout, done.stderr)
+    return "repro.py" if shown else None
 
 
 def _shows(failure: Outcome, output: str, errors: str) -> bool:
