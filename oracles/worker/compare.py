@@ -61,6 +61,7 @@ def flatten_tensor(
 ) -> list[tuple[str, Any]]:
     if tensor.is_nested:
         return [(".unbind()", [part.clone() for part in tensor.unbind()])]
+    seen["tensor", id(tensor)] = path, tensor
     for aspect in ("dtype", "shape", "device", "layout", "requires_grad"):
         facts[path, aspect] = str(getattr(tensor, aspect))
     with torch._C.DisableTorchFunction():
@@ -73,6 +74,13 @@ def flatten_tensor(
         dense = tensor.detach().dequantize() if tensor.is_quantized else tensor.detach().to_dense()
         facts[path, "values"] = dense.to("cpu", copy=True).resolve_conj().resolve_neg()
     return [(".grad", tensor.grad)] if tensor.is_leaf and tensor.requires_grad else []
+
+
+def tensors_in(value: Any) -> list[torch.Tensor]:
+    """Those that a comparison of this value would reach."""
+    seen: dict[Any, Any] = {}
+    flatten(value, "", {}, seen)
+    return list({id(part): part for _, part in seen.values() if torch.is_tensor(part)}.values())
 
 
 def has_own_state(value: Any) -> bool:

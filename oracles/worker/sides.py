@@ -14,7 +14,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils import _pytree as pytree
 
 from oracles.case import Case
 from oracles.target import Device
@@ -93,8 +92,8 @@ class Sides:
         def followed_by_backward(model: Any, **options: Any) -> Callable[..., Any]:
             def call(*args: Any, **kwargs: Any) -> Any:
                 result = model(*args, **kwargs)
-                for part in pytree.tree_leaves(result):
-                    if isinstance(part, torch.Tensor) and part.requires_grad:
+                for part in compare.tensors_in([result, args, kwargs]):
+                    if part.requires_grad:
                         try:
                             part.backward(torch.ones_like(part), retain_graph=True)
                         except RuntimeError as error:

@@ -71,6 +71,7 @@ def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case
     [
         ("y = x * weight\nx.add_(1)\nreturn {'y': y}", "backward-traced-ahead"),
         ("return (x * weight) // 2", "backward-traced-ahead"),
+        ("return Box((x * weight) // 2)", "backward-traced-ahead"),
         ("y = x * weight\nif compiling:\n    x.add_(1)\nreturn y", None),
         ("y = x * weight\nif compiling:\n    x.add_(1)\nreturn y if compiling else y // 2", None),
     ],
@@ -78,7 +79,13 @@ def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case
 def test_an_error_that_eagers_backward_would_raise_is_the_users_own(
     any_lab, make_case, body, label
 ):
-    header = "weight = torch.tensor(2.0, requires_grad=True)"
+    header = """
+        weight = torch.tensor(2.0, requires_grad=True)
+
+        class Box:
+            def __init__(self, held):
+                self.held = held
+    """
     outcome = any_lab.run(make_case(body, header, '"aot_eager"'))
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label), outcome.message
 
