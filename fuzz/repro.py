@@ -47,7 +47,8 @@ def _comparison(outcome: Outcome) -> tuple[str, str]:
         "type": f"type({part}).__qualname__",
         "zero sign": f"torch.as_tensor({part}).signbit().tolist()",
     }
-    return views.get(outcome.kind, f"outline({part})"), equal
+    views |= dict.fromkeys(_OUTLINES, f"outline({part})")
+    return views.get(outcome.kind, f"repr({part})"), equal
 
 
 def _expression(path: str) -> tuple[str, bool]:
@@ -115,7 +116,7 @@ def _sides(case: Case, outcome: Outcome, module: str) -> tuple[str, str]:
         running = f"with tuning.installed(eager=name == 'eager'):\n    {running}"
     eager = [
         f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
-        _OUTLINE if "outline" in part else "",
+        _OUTLINES[outcome.kind] if part.startswith("outline(") else "",
         _SIDE.format(module=module, running=_indent(_indent(running)), part=part),
         'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
     ]
@@ -201,7 +202,11 @@ def side(name, compile):
         torch.set_default_dtype(torch.float32), torch.use_deterministic_algorithms(False)
         exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
 {running}
-        print(f"{{name}}: {{result}}")
+        print(name, end=": ")
+        try:
+            print(result)
+        except Exception as error:  # the bug may have damaged an object
+            print(f"cannot be printed: {{error!r}}")
         return {part}"""
 
 _STOP_EARLY = """\
@@ -210,16 +215,24 @@ def compile_early(fn=None, *, backend="inductor", **options):  # the first stage
         backend, options = "{backend}", {{**options, "mode": None, "options": None}}
     return torch.compile(fn, backend=backend, **options)"""
 
-_OUTLINE = """\
+_OUTLINES = {
+    "contents": """\
 def outline(value):
-    if isinstance(value, (dict, set, frozenset)):
-        return [*value] if isinstance(value, dict) else sorted(map(repr, value))
-    if hasattr(value, "__len__") and not isinstance(value, (str, bytes, range)):
+    import collections, re
+    value = value.state_dict() if isinstance(value, torch.nn.Module) else value
+    if isinstance(value, dict):
+        return [re.sub(" at 0x[0-9a-f]+", "", repr(key)) for key in value]
+    if isinstance(value, (tuple, list, collections.deque)):
         return len(value)
-    if isinstance(value, (type, types.FunctionType, types.MethodType)):
-        return value.__name__
-    anonymous = " at 0x" in repr(value) and hasattr(value, "__dict__")
-    return sorted(vars(value)) if anonymous else repr(value)"""
+    slots = [name for name in getattr(type(value), "__slots__", ()) if hasattr(value, name)]
+    return sorted([*getattr(value, "__dict__", ()), *slots])""",
+    "value": """\
+def outline(value):
+    import re
+    if isinstance(value, (set, frozenset)):
+        return sorted(map(outline, value))
+    return getattr(value, "__name__", None) or re.sub(" at 0x[0-9a-f]+", "", repr(value))""",
+}
 
 
 def _watchdog(outcome: Outcome) -> str:

@@ -88,6 +88,26 @@ def test_a_repro_keeps_its_sides_apart(lab, make_case, tmp_path, environment):
     assert run_repro(lab, case, tmp_path, environment).returncode == 1
 
 
+@pytest.mark.parametrize("slots", [True, False])
+def test_a_repro_compares_an_object_too_damaged_to_print(
+    lab, make_case, tmp_path, environment, slots
+):
+    header = f"""
+        import dataclasses
+
+        @dataclasses.dataclass(slots={slots})
+        class Box:
+            held: int
+
+        @torch.compiler.disable
+        def made(damaged):
+            return Box.__new__(Box) if damaged else Box(1)
+    """
+    done = run_repro(lab, make_case("return x + 1, made(compiling)", header), tmp_path, environment)
+    assert "AssertionError: eager ['held'], compiled []" in done.stderr
+    assert "compiled: cannot be printed" in done.stdout
+
+
 @pytest.mark.parametrize(("recorded", "status"), [("KeyError", 1), ("NameError", 2)])
 def test_a_repro_of_gpu_code_takes_no_other_failure_on_the_cpu_for_its_bug(
     make_case, tmp_path, environment, recorded, status
