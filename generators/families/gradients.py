@@ -63,7 +63,8 @@ def differentiate(b: Builder, result: Tensor, *weights: Tensor) -> None:
     require(result.grad)
     b.note("grad")
     b.note("inexact")
-    code = f"if {result}.requires_grad:\n    {result}.sum().backward()"
+    # The result alone may require a gradient in a call that runs with gradients off.
+    code = f"if {result}.sum().requires_grad:\n    {result}.sum().backward()"
     require(not b.has("backward"))  # a second pass would find the graph freed
     b.note("backward")
     b.emit(Place.AFTER, code, writes=tuple(weight.name for weight in weights))

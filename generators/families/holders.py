@@ -1,6 +1,6 @@
 """Places where a program can keep a value between calls."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from generators.builder import Builder, require
 from generators.features import Group
@@ -22,6 +22,8 @@ class Slot:
     """A statement that stores `IT`."""
     traceable: bool = True
     """Whether the compiled function itself may store to it."""
+    on_module: bool = False
+    """A module refuses a plain tensor where it has a parameter."""
 
     def store(self, value: str) -> str:
         return self.write.replace(IT, value)
@@ -64,7 +66,7 @@ def _holder(label: str, source: str, read: str, write: str = "", weight: float =
             names["h" if "{h}" in read else "C"] = passed = b.name("given")
             b.emit(Place.ARGUMENT, f"{passed} = {root}", passed)
         stored = (write or f"{read} = {IT}").format(**names)
-        return Slot(root, read.format(**names), stored, traceable=not write)
+        return Slot(root, read.format(**names), stored, not write, on_module="torch.nn." in source)
 
     HOLDERS.add(weight, label)(build)
 
@@ -276,7 +278,7 @@ def hold(b: Builder, value: str) -> Slot:
     slot = HOLDERS(b, value)
     if slot.read != slot.root and slot.root in slot.read and b.maybe("holder.nested", 0.2):
         outer = HOLDERS(b, slot.root)
-        return Slot(slot.root, slot.read.replace(slot.root, outer.read), slot.write, False)
+        return replace(slot, read=slot.read.replace(slot.root, outer.read), traceable=False)
     return slot
 
 

@@ -38,10 +38,12 @@ def changed_value(b: Builder) -> None:
     slot = hold(b, payload.before)
     names = slot.root, *sorted(mentions(slot.read))
     read(b, payload.reading.replace(IT, slot.read).replace("{t}", t.name))
+    require(not (slot.on_module and "Parameter(" in payload.before))
+    undo = "" if slot.on_module and "Parameter(" in payload.after else slot.store(payload.before)
     if payload.in_place:
-        change_and_undo(b, payload.after.replace(IT, slot.read), slot.store(payload.before), *names)
+        change_and_undo(b, payload.after.replace(IT, slot.read), undo, *names)
     else:
-        change_and_undo(b, slot.store(payload.after), slot.store(payload.before), *names)
+        change_and_undo(b, slot.store(payload.after), undo, *names)
 
 
 @statement("guards", 2)

@@ -153,6 +153,13 @@ def test_programs_run_eagerly_within_bounds(lab, program):
     assert outcome.verdict not in (Verdict.INVALID, Verdict.SKIPPED), outcome.message
 
 
+@pytest.mark.parametrize("index", [1553, 2714])
+def test_no_plain_tensor_replaces_a_parameter_of_a_module(lab, index):
+    case = Case.parse(generate(Recipe(1, index, ("guards",))).source)
+    outcome = lab.run(case, Stage.DYNAMO)
+    assert outcome.verdict is not Verdict.INVALID, outcome.message
+
+
 @pytest.mark.parametrize(
     ("outputs", "path", "name"),
     [
