@@ -182,7 +182,8 @@ _holder("deque", f"{{h}} = collections.deque([{IT}])", "{h}[0]")
 _holder("thread-local", f"{{h}} = threading.local()\n{_LEVEL} = {IT}", _LEVEL, weight=0.5)
 _holder(
     "weak-reference",
-    f"class {{C}}:\n    level = {IT}\n\n{{h}} = weakref.ref({{C}})",
+    f"class {{C}}:\n    pass\n\n{{C}}.kept = {{C}}()\n{{C}}.kept.level = {IT}\n"
+    "{h} = weakref.ref({C}.kept)",
     "{h}().level",
     weight=0.5,
 )

@@ -165,6 +165,7 @@ def aliasing(b: Builder) -> None:
 
 incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-shared", "method.*")
 incidental("guards.changed-under-wrappers")
+akin("guards.changed-value", "change.under-wrappers")
 akin("shared.container", "shared.dict", "shared.set")
 akin("shared.object", "shared.instance", "shared.module")
 overshadows("guards.aliasing", "holder.[!g]*", "holder.g[!l]*")  # a global has guards of its own
