@@ -79,10 +79,20 @@ class Choices:
         return uniform(f"{self._key}/swarm/{feature}") < _SWARM_SHARE
 
     def use(self, feature: str) -> bool:
-        """Note a feature as drawn, unless it is muted."""
-        if feature not in self.muted:
-            self.drawn.append((self.statement, feature))
-        return feature not in self.muted
+        """Note a feature as drawn, unless it is muted or skipped."""
+        if feature in self.muted or self.skips(feature):
+            return False
+        self.drawn.append((self.statement, feature))
+        return True
+
+    def skips(self, feature: str) -> bool:
+        """Whether to go on to the next alternative, as if this one did not suit."""
+        return skip_name(feature) in self.muted
+
+
+def skip_name(feature: str) -> str:
+    """What, among the muted names, skips a feature."""
+    return f"skip {feature}"
 
 
 def uniform(key: str) -> float:

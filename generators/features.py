@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Concatenate, Generic, ParamSpec, TypeVar
 
-from generators.builder import Builder, Unsuitable
+from generators.builder import Builder, Unsuitable, require
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -42,6 +42,7 @@ class Group(Generic[P, R]):
         order = (name for name in b.ranked(self.name, weights) if name == plain or b.in_swarm(name))
         for _, name in zip(range(_ATTEMPTS), order, strict=False):
             with b.attempt(), b.inside(scope):
+                require(not b.skips(name))
                 chosen = name if name == plain or b.use(name) else plain
                 b.forget_questions()
                 return self.members[chosen][1](b, *args, **kwargs)

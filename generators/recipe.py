@@ -5,7 +5,7 @@ from typing import Any
 
 import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
-from generators.builder import Builder, Frame
+from generators.builder import Builder, Frame, require
 from generators.choices import Choices
 from generators.families import entries, inputs, operations
 from generators.features import STATEMENTS, Statement
@@ -142,6 +142,7 @@ def _statement(b: Builder, theme: Theme, forced: str) -> None:
         weights = [(s.name, s.weight * shares.get(s.family, 0.06)) for s in kinds]
         for name in [forced] * 4 if forced else b.ranked("kind", weights)[:6]:
             with b.attempt(), b.inside(b.ask(name)):
+                require(not b.skips(name))
                 if b.use(name):
                     STATEMENTS[name].build(b)
                 return

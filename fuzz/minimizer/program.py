@@ -1,11 +1,11 @@
 """Passes over a generated program: do without features, and then without steps."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 
 from fuzz.minimizer.problem import SUBTLE_KINDS, Problem
 from generators import Program, Recipe, generate
 from generators.kinship import CACHE_HIT, essence
+from generators.muting import without
 from generators.neighbours import keeping, neighbours
 from generators.recipe import statement_name
 from generators.render import output_at
@@ -35,7 +35,7 @@ def mute_features(
 
 
 def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list[str]]) -> Recipe:
-    """Try each name once. Muting one may bring up others, which are tried too."""
+    """Try each name once."""
     groups = problem.promising(
         (name, _muting(recipe, {name})[1]) for name in names(generate(recipe))
     )
@@ -45,7 +45,7 @@ def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list
         smaller = problem.first(_muting(recipe, {name}) for name in untried)
         if smaller is None:
             break
-        (gone,) = smaller.muted - recipe.muted
+        (gone,) = (smaller.muted - recipe.muted).intersection(untried)
         needed.update(untried[: untried.index(gone)])
         recipe = smaller
     return recipe
@@ -63,8 +63,8 @@ def _smaller(program: Program) -> Iterator[Program]:
 
 
 def _muting(recipe: Recipe, names: Iterable[str]) -> tuple[Recipe, str]:
-    muted = replace(recipe, muted=recipe.muted.union(names))
-    return muted, generate(muted).source
+    muted, program = without(recipe, names)
+    return muted, program.source
 
 
 def _statements(program: Program) -> set[int]:

@@ -22,6 +22,7 @@ from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
 from generators.kinship import _OVERSHADOWED, essence
 from generators.model import Place
+from generators.muting import without
 from generators.neighbours import neighbours
 from generators.recipe import statement_name
 from generators.render import output_at
@@ -88,6 +89,29 @@ def test_muting_the_last_statement_leaves_the_others_as_they_were(sample):
         assert [(n, name) for n, name in muted.features if n] == earlier
         compared += bool(earlier)
     assert compared > 100
+
+
+def test_doing_without_a_feature_brings_in_no_other(sample):
+    crowded = 0
+    for index, program in enumerate(sample[:40]):
+        for name in program.feature_names:
+            recipe, smaller = without(Recipe(7, index), [name])
+            assert smaller.feature_names <= program.feature_names - {name}
+            assert generate(Recipe.from_json(recipe.to_json())) == smaller
+            crowded += recipe.muted != {name}
+    assert crowded > 20
+
+
+def test_doing_without_empty_sizes_keeps_the_statements(sample):
+    empty = [(k, p) for k, p in enumerate(sample) if "size.empty" in p.feature_names]
+    displaced = 0
+    for index, program in empty:
+        statements = program.feature_names & set(STATEMENTS)
+        muted = generate(Recipe(7, index, muted=frozenset(["size.empty"])))
+        if not statements <= muted.feature_names:
+            displaced += 1
+            assert statements <= without(Recipe(7, index), ["size.empty"])[1].feature_names
+    assert displaced > 5
 
 
 def test_changes_take_turns_so_that_one_recompile_hides_no_other():
