@@ -284,7 +284,7 @@ def hold(b: Builder, value: str) -> Slot:
 
 
 incidental("holder.passed-in", "holder.nested")
-overshadows("holder.container-attribute", "payload.*", "*-change.*")
+overshadows("holder.container-attribute", "payload.*", "*-change.*", "iterator.*")
 overshadows("holder.container-attribute", "guards.[!a]*", "holder.*-subclass")  # but not aliasing
 akin(
     "holder.class-attribute",

@@ -266,3 +266,4 @@ akin("integers.where", "integers.two-numbers")
 # Whatever bakes a number into a graph shows that a cache's key lacks the number.
 overshadows(CACHE_HIT, "use.*", "integers.*", "item.*", "number.*", "arithmetic.*", "value.*")
 overshadows(CACHE_HIT, "option.dynamic")
+overshadows("arithmetic.math", "use.*", "value.needs-float64")  # these only let its digits show

@@ -220,6 +220,9 @@ def test_no_two_labels_overshadow_each_other():
         ("attribute.annotations function.methodcaller", "function.methodcaller"),
         ("guards.aliasing holder.container-attribute", "guards.aliasing"),
         ("guards.changed-value holder.container-attribute", "holder.container-attribute"),
+        ("holder.container-attribute iterator.count", "holder.container-attribute"),
+        ("arithmetic.math use.full-like value.needs-float64", "arithmetic.math"),
+        ("guards.changed-under-wrappers change.under-wrappers", "guards.changed-value"),
     ],
 )
 def test_a_bug_is_named_after_the_feature_that_tells_it_apart(features, name):
