@@ -18,6 +18,7 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 
+from oracles.emulator import scalars
 from oracles.emulator.errors import EmulatorLimit, KernelFault
 from oracles.emulator.machine import Machine
 from oracles.emulator.memory import Descriptor, Memory
@@ -170,3 +171,4 @@ def install() -> None:
     from torch._inductor import config
 
     config.cpu_backend = "triton"
+    scalars.install()

@@ -128,3 +128,41 @@ def test_an_integer_that_its_parameter_cannot_hold_is_refused(lab):
     source = KERNEL.format(body="", dtype="int64", grid=1, expected="x * 0", tolerance=0)
     source = source.replace("n, gain", "n: tl.int64, gain").replace("5, 0.1", "2**63, 0.1")
     assert lab.run(Case.parse(source)).kind == "OverflowError"
+
+
+ZERO_DIM = """
+import torch, triton, triton.language as tl
+
+@triton.jit
+def kernel(src, scale, out):
+    i = tl.arange(0, 4)
+    tl.store(out + i, tl.load(src + i) * tl.load(scale))
+
+def launch(x, scale):
+    out = torch.empty_like(x)
+    kernel[(1,)](x.detach(), scale, out)
+    return out
+
+def scenario(compile, device):
+    x = torch.arange(4.0, device=device, requires_grad={trains})
+    result = compile(lambda x, s: {body})(x, torch.tensor(2.0, device=device))
+    if {trains}:
+        result.sum().backward()
+    return result, x
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "trains"),
+    [
+        ("launch(x, s)", False),
+        ("launch(x * s, s.view(1)) + s", False),
+        ("torch.cond(s > 0, launch, lambda x, s: x - s, (x, s))", False),
+        ("x.sum().abs()", True),
+        ("torch.cond(s > 0, lambda t: t.abs() * 2, lambda t: t - 1, (x.sum(),))", True),
+    ],
+)
+def test_a_0d_tensor_that_must_be_on_the_device_stays_a_pointer(any_lab, body, trains):
+    outcome = any_lab.run(Case.parse(ZERO_DIM.format(body=body, trains=trains)))
+    assert outcome.verdict is Verdict.PASS, outcome.detail
+    assert outcome.compiled
