@@ -9,7 +9,8 @@ import re
 from fuzz.minimizer.passes import Edits
 from fuzz.minimizer.text import Splice, Text
 
-_NUMBER_CALL = r"math\.\w+|\w+\.item|abs|float|int|max|min|round"
+_NUMBER_CALL = r"math\.\w+|.+\.(item|tolist|size|numel)|abs|bool|float|int|len|max|min|pow|round"
+_COMPUTED = ast.BinOp, ast.Call, ast.Compare, ast.IfExp, ast.UnaryOp
 
 
 def keep_scalars_on_cpu(text: Text) -> Edits:
@@ -50,7 +51,7 @@ def fill_with_numbers(text: Text) -> Edits:
     """Return a tensor full of a computed number. Beside a GPU, C++ would compute the bare one."""
     for node in text.nodes(ast.Return):
         around = [n.name for n in text.ancestors(node) if isinstance(n, ast.FunctionDef)]
-        if "scenario" in around[1:] and isinstance(node.value, ast.BinOp | ast.Call):
+        if "scenario" in around[1:] and isinstance(node.value, _COMPUTED):
             calls = [n.func for n in ast.walk(node.value) if isinstance(n, ast.Call)]
             if all(re.fullmatch(_NUMBER_CALL, ast.unparse(callee)) for callee in calls):
                 full = (

@@ -39,9 +39,14 @@ def reduce(problem: Problem, recipe: Recipe | None) -> Reduction:
     result = _verified(
         problem.lab, original, with_blame(problem.best.case, original.case.hints.blame)
     )
-    if result is None or len(result.case.source) > len(original.case.source):
+    if result is None or _grew(original.case, result.case):
         return Reduction(original, finished and result is not None, muted)
     return Reduction(result, finished, muted)
+
+
+def _grew(before: Case, after: Case) -> bool:
+    """A longer line is no growth: the edits that suit a case to a GPU make one."""
+    return after.lines > before.lines and len(after.source) > len(before.source)
 
 
 def _verified(lab: Lab, original: Judgement, case: Case) -> Judgement | None:

@@ -33,7 +33,7 @@ def _suit_a_gpu(problem: Problem) -> None:
     if outcome.stage is not Stage.DYNAMO:
         _exhaust(problem, portable.keep_scalars_on_cpu)
     of_one_number = outcome.kind == "values" and " at [" not in outcome.message
-    if outcome.stage is Stage.INDUCTOR and of_one_number:
+    if outcome.stage is Stage.INDUCTOR and (of_one_number or outcome.verdict is Verdict.CRASH):
         text = Text(problem.best.case.source)
         problem.first((0, text.edited(edit)) for edit in portable.fill_with_numbers(text))
 

@@ -1,5 +1,6 @@
 import pytest
 
+from fuzz.lab import Lab, Setup
 from fuzz.minimizer import passes, portable
 from fuzz.minimizer.problem import Problem
 from fuzz.minimizer.program import blame
@@ -7,6 +8,7 @@ from fuzz.minimizer.reduce import reduce, with_blame
 from fuzz.minimizer.text import Text, tidied
 from generators import Recipe, generate
 from oracles.case import Case
+from oracles.target import Device, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 
@@ -223,3 +225,23 @@ def scenario(compile, device):
     assert "return torch.full((2,), k / 3, dtype=torch.float64, device=device)" in filled
     assert lab.run(Case.parse(filled)).verdict in (Verdict.PASS, Verdict.WRONG)
     assert not list(portable.fill_with_numbers(Text(filled)))
+
+
+def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(tmp_path):
+    patch = tmp_path / "negation.py"
+    patch.write_text(
+        "import operator\nfrom torch._inductor import config\n"
+        "def planted(graph):\n"
+        "    assert operator.neg not in [node.target for node in graph.nodes], 'planted'\n"
+        "config.post_grad_custom_post_pass = planted\n"
+    )
+    source = """import torch
+def scenario(compile, device):
+    def fn(x):
+        return -x[1].item()
+    compile(fn, fullgraph=True)(torch.ones(2))
+"""
+    with Lab(Setup(Target(device=Device.EMULATED, patches=(patch,)), jobs=1)) as lab:
+        result = reduce(Problem(lab, lab.judge(Case.parse(source))), None).judgement
+    assert (result.verdict, result.outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)
+    assert "return torch.full((2,), -x[1].item(), " in result.case.source
