@@ -168,7 +168,8 @@ def install() -> None:
         if hasattr(query, "cache_clear"):
             query.cache_clear()
 
-    from torch._inductor import config
+    from torch._inductor import config, lowering
 
     config.cpu_backend = "triton"
+    vars(lowering)["is_gpu"] = lambda device: True  # only then does it avoid atomics on bools
     scalars.install()

@@ -166,3 +166,10 @@ def test_a_0d_tensor_that_must_be_on_the_device_stays_a_pointer(any_lab, body, t
     outcome = any_lab.run(Case.parse(ZERO_DIM.format(body=body, trains=trains)))
     assert outcome.verdict is Verdict.PASS, outcome.detail
     assert outcome.compiled
+
+
+def test_inductor_avoids_the_atomics_that_triton_lacks(any_lab, make_case):
+    body = "return (x > 2).index_put((x.long() // 2,), x < 2, accumulate=True)"
+    outcome = any_lab.run(make_case(body, backend='"inductor"'))
+    assert outcome.verdict is Verdict.PASS, outcome.detail
+    assert outcome.compiled
