@@ -1,6 +1,7 @@
 """Eager against compiled: the verdict on one case in one worker."""
 
 import contextlib
+import gc
 import re
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ import torch
 
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import compare, devices, intended, poison, rounding
+from oracles.worker import compare, devices, intended, poison, rounding, thrift
 from oracles.worker.compare import Difference
 from oracles.worker.sides import Context, Side, Sides
 
@@ -127,7 +128,17 @@ class Trial:
             if again.failure or "Mode" in self._sides.case.source:  # the poison itself may show
                 again = self._eager(launches=launches)
             unstable += self._differences(eager, again, slack=False)
-        return unstable
+        return unstable + self._left_to_the_collector()
+
+    def _left_to_the_collector(self) -> list[Difference]:
+        """What depends on when a reference cycle is collected, which Python does not promise."""
+        if not thrift.sees_lifetimes(self._sides.case):
+            return []
+        late, early = (
+            self._sides.eager_followed_by(action, self._tuned(eager=True, launches=1))
+            for action in (lambda: None, gc.collect)
+        )
+        return [] if late.failure or early.failure else self._differences(late, early, slack=False)
 
     def _refusal(self, failure: Outcome) -> str | None:
         """An error is the program's own only if eager mode raises it too."""

@@ -75,6 +75,21 @@ class Sides:
         with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
             return self._run(_untouched, contexts, errors.eager_failure)
 
+    def eager_followed_by(self, action: Callable[[], object], *contexts: Context) -> Side:
+        """Run eagerly, with an action after each call of what the case compiles."""
+
+        def compile(model: Any = None, **options: Any) -> Any:
+            def call(*args: Any, **kwargs: Any) -> Any:
+                result = model(*args, **kwargs)
+                action()
+                return result
+
+            return compile if model is None else call
+
+        self.bench.announce("eager")
+        with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
+            return self._run(compile, contexts, errors.eager_failure)
+
     def raises_eagerly(self, *contexts: Context) -> bool:
         """Whether an exception leaves a function that the case hands to `compile`."""
         if self._eager_recording is not None:

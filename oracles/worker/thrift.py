@@ -37,13 +37,18 @@ def spare_torch(device: Device) -> None:
     inductor.codecache.torch_key()  # hashes the installed files, once a process
 
 
+def sees_lifetimes(case: Case) -> bool:
+    """Whether its source has a way to tell when an object dies."""
+    return bool(_SEES_LIFETIMES.search(case.source))
+
+
 def collecting(case: Case) -> AbstractContextManager[Any]:
     """Keep torch's collection after each compilation, if this case can tell when an object dies.
 
     Tracing leaves cycles that hold the caller's frame, so its locals would be finalized late. A
     case in a file may have its finalizers in a module beside it.
     """
-    if not (case.path or _SEES_LIFETIMES.search(case.source)):
+    if not (case.path or sees_lifetimes(case)):
         return contextlib.nullcontext()
     patch: AbstractContextManager[Any] = torch._dynamo.config.patch(run_gc_after_compile=True)
     return patch

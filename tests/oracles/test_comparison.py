@@ -326,3 +326,23 @@ def test_a_wrong_result_needs_the_cache_though_a_hit_spares_it_many_recompiles(l
     case = make_case("return x + 1", header, result="ranks(f, x)", options=", fullgraph=True")
     outcome = lab.run(case)
     assert (outcome.verdict, outcome.needs_cache) == (Verdict.WRONG, True)
+
+
+@pytest.mark.parametrize(("in_a_cycle", "verdict"), [(True, "invalid"), (False, "wrong")])
+def test_when_a_cycle_is_collected_is_no_finding(lab, in_a_cycle, verdict):
+    source = f"""import torch
+def scenario(compile, device):
+    log = []
+    class Lease:
+        def __del__(self):
+            log.append("released")
+    def fn(x):
+        if not torch.compiler.is_compiling():
+            lease = Lease()
+            lease.other = lease if {in_a_cycle} else None
+        elif {in_a_cycle}:
+            log.append("released")
+        return x + 1
+    return compile(fn, backend="eager")(torch.ones(2)), list(log)
+"""
+    assert lab.run(Case.parse(source)).verdict.value == verdict
