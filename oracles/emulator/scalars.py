@@ -18,7 +18,7 @@ def install() -> None:
     def is_unspec_arg(self: GraphLowering, name: str) -> bool:
         return by_value(self, name) and not _is_on_device(self, name)
 
-    GraphLowering.is_unspec_arg = is_unspec_arg  # type: ignore[method-assign]
+    GraphLowering.is_unspec_arg = is_unspec_arg
 
 
 def _is_on_device(graph: Any, name: str) -> bool:
