@@ -71,21 +71,13 @@ class Sides:
 
     def eager(self, *contexts: Context) -> Side:
         """Run with a `compile` that does nothing, inside the given contexts."""
-        self.bench.announce("eager")
-        with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
-            return self._run(_untouched, contexts, errors.eager_failure)
+        return self._eager(_untouched, contexts)
 
     def eager_followed_by(self, action: Callable[[], object], *contexts: Context) -> Side:
         """Run eagerly, with an action after each call of what the case compiles."""
+        return self._eager(_followed_by(lambda touched: action()), contexts)
 
-        def compile(model: Any = None, **options: Any) -> Any:
-            def call(*args: Any, **kwargs: Any) -> Any:
-                result = model(*args, **kwargs)
-                action()
-                return result
-
-            return compile if model is None else call
-
+    def _eager(self, compile: Callable[..., Any], contexts: tuple[Context, ...]) -> Side:
         self.bench.announce("eager")
         with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
             return self._run(compile, contexts, errors.eager_failure)
@@ -104,22 +96,18 @@ class Sides:
         """What eager raises if a backward pass follows each call of what the case compiles."""
         raised: list[str] = []
 
-        def followed_by_backward(model: Any, **options: Any) -> Callable[..., Any]:
-            def call(*args: Any, **kwargs: Any) -> Any:
-                result = model(*args, **kwargs)
-                for part in compare.tensors_in([result, args, kwargs]):
-                    if part.requires_grad:
-                        try:
-                            part.backward(torch.ones_like(part), retain_graph=True)
-                        except RuntimeError as error:
-                            raised.append(str(error))
-                return result
+        def backward(touched: list[Any]) -> None:
+            for part in compare.tensors_in(touched):
+                if part.requires_grad:
+                    try:
+                        part.backward(torch.ones_like(part), retain_graph=True)
+                    except RuntimeError as error:
+                        raised.append(str(error))
 
-            return call
-
+        recorder = script.Recorder(_followed_by(backward))
         self.bench.announce("eager")
         with self._isolated(compiles=False):
-            self._run(script.Recorder(followed_by_backward).compile, contexts, errors.eager_failure)
+            self._run(recorder.compile, contexts, errors.eager_failure)
         return raised
 
     def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
@@ -198,6 +186,20 @@ class Sides:
 
 def _untouched(model: Any = None, *args: Any, **options: Any) -> Any:
     return _untouched if model is None else model
+
+
+def _followed_by(action: Callable[[list[Any]], object]) -> Callable[..., Any]:
+    """A `compile` that only hands the action each call's result and arguments."""
+
+    def compile(model: Any = None, **options: Any) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            result = model(*args, **kwargs)
+            action([result, args, kwargs])
+            return result
+
+        return compile if model is None else call
+
+    return compile
 
 
 def _forget_neighbours(names: set[str], folder: Path) -> None:
