@@ -38,7 +38,7 @@ _POLL_SECONDS = 0.1
 _START_SECONDS = 300
 _CLOSE_SECONDS = 1.5
 """How long to wait for killed workers to go. Those with a GPU may take longer."""
-_WORKERS_PER_KERNEL_CACHE = 64
+_KERNELS_PER_CACHE = 2000
 
 
 class Cancelled(Exception):
@@ -65,6 +65,7 @@ class Zygote:
         self._serial = itertools.count()
         self._cache_users: collections.Counter[Path] = collections.Counter()
         self._folder = Path(tempfile.mkdtemp(prefix="compile-fuzz-"))
+        self._cache = self._folder / "kernels-0"
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         # A warm-up fills torch's tables before a patch could change what goes into them.
@@ -127,12 +128,7 @@ class Zygote:
             serial = next(self._serial)
             folder = self._folder / f"worker-{serial}"
             folder.mkdir()
-            # Workers share built kernels, and move on to an empty cache so that none keeps growing.
-            cache = self._folder / f"kernels-{serial // _WORKERS_PER_KERNEL_CACHE}"
-            self._cache_users[cache] += 1
-            for old in [c for c, users in self._cache_users.items() if not users]:
-                shutil.rmtree(old, ignore_errors=True)
-                del self._cache_users[old]
+            cache = self._join_cache(serial)
             order = {
                 "folder": str(folder),
                 "kernel_cache": str(cache),
@@ -141,6 +137,16 @@ class Zygote:
                 "coverage": coverage,
             }
             return self._ask(order, descriptors)["pid"], folder, cache
+
+    def _join_cache(self, serial: int) -> Path:
+        """Workers share built kernels. A full cache takes no new worker, and goes with its last."""
+        if self._cache.is_dir() and len(os.listdir(self._cache)) >= _KERNELS_PER_CACHE:
+            self._cache = self._folder / f"kernels-{serial}"
+        self._cache_users[self._cache] += 1
+        for old in [cache for cache, users in self._cache_users.items() if not users]:
+            shutil.rmtree(old, ignore_errors=True)
+            del self._cache_users[old]
+        return self._cache
 
     def kill(self, pid: int, folder: Path, cache: Path, *, wait: bool) -> int:
         """Kill a worker and remove its files. Gives its exit status, negative for a signal.

@@ -82,17 +82,20 @@ def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_lab,
         assert strict_lab.run(case).verdict is Verdict.PASS
 
 
-def test_a_worn_worker_takes_its_files_with_it(tmp_path, monkeypatch, make_case):
+@pytest.mark.parametrize(("room", "cache"), [(1, "kernels-2"), (1000, "kernels-0")])
+def test_a_worn_worker_takes_its_files_and_a_full_cache_with_it(
+    tmp_path, monkeypatch, make_case, room, cache
+):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("oracles.pool._CASES_PER_WORKER", 2)
-    monkeypatch.setattr("oracles.process._WORKERS_PER_KERNEL_CACHE", 1)
+    monkeypatch.setattr("oracles.process._KERNELS_PER_CACHE", room)
     pool = Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
     try:
         for gain in range(2, 7):
             with pool.worker() as worker:
                 worker.run(make_case(f"return x * {gain}", backend='"inductor"'), None, ())
         kept = sorted(path.name for path in tmp_path.glob("*/*-[0-9]"))
-        assert kept == ["kernels-2", "worker-2"]
+        assert kept == [cache, "worker-2"]
     finally:
         pool.close()
     assert list(tmp_path.iterdir()) == []
