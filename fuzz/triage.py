@@ -220,7 +220,5 @@ class Triage:
         self._ledger.shrink(finding, reduction.judgement, reduction.finished)
 
     def _note_lead(self, case: Case, outcome: Outcome) -> None:
-        """An edited hook into torch's dispatch may break its contract and still run eagerly."""
-        hooks_into_torch = "__torch_" in case.source
-        if self._plan.adaptive and not hooks_into_torch and self._is_new(case, outcome):
+        if self._plan.adaptive and self._is_new(case, outcome):
             self.backlog.add(Kind.LEAD, lambda: self.consider(case, outcome, None))

@@ -1,6 +1,7 @@
 """What every pass works on: a failure to keep, and the smallest case so far that has it."""
 
 import itertools
+import re
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,11 @@ SUBTLE_KINDS = "aliasing", "zero sign"
 """Differences that have causes of their own, so a reduction never moves to or from them."""
 STEADY_WIDTH = 2
 """Up to this width a reduction takes the same steps. Beyond it, it also combines edits."""
+_UNCHECKED_HOOKS = re.compile(r"__torch_|prune_configs_by")
+"""An edit can break such a hook and still run eagerly, so another crash is no sign of a bug.
+
+Torch does not check a dispatch hook's contract, and Triton calls no prune hook for one config.
+"""
 
 
 class OutOfTime(Exception):
@@ -85,7 +91,8 @@ class Problem:
             self._outcomes[source] = case, self.lab.run(case, failure.outcome.stage)
         case, outcome = self._outcomes[source]
         if not same_failure(failure.case, failure.outcome, case, outcome):
-            if outcome.verdict is Verdict.CRASH and not outcome.intended:
+            crashed = outcome.verdict is Verdict.CRASH and not outcome.intended
+            if crashed and not _UNCHECKED_HOOKS.search(source):
                 self._on_other_bug(case, outcome)
             return None
         kinds = {outcome.kind, self.best.outcome.kind}

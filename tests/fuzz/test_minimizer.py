@@ -72,6 +72,30 @@ def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_lab, make_c
     assert set(met) == {"erfc is planted to fail"}
 
 
+def test_a_prune_hook_that_an_edit_broke_is_not_another_bug(faulty_lab, make_case):
+    header = """
+        import triton
+        import triton.language as tl
+
+        def prune(configs, named_args, **kwargs):
+            return list(configs)
+
+        @triton.autotune(
+            [triton.Config({"N": 4})], key=[], prune_configs_by={"early_config_prune": prune}
+        )
+        @triton.jit
+        def kernel(p, N: tl.constexpr):
+            tl.store(p, N)
+    """
+    case, met = make_case("kernel[(1,)](x)\nreturn x.sigmoid()", header), []
+    broken = case.source.replace("list(configs)", "[c.kwargs for c in configs]")
+    assert faulty_lab.run(Case.parse(broken)).verdict is Verdict.CRASH
+    problem = Problem(faulty_lab, faulty_lab.judge(case), on_other_bug=lambda c, _: met.append(c))
+    assert problem.best.verdict is Verdict.WRONG
+    assert problem.first([(True, broken)]) is None
+    assert met == []
+
+
 def test_a_reduction_keeps_the_references_verdict(faulty_lab, make_case):
     original = faulty_lab.judge(
         make_case("y = x + compiling\nreturn (y - int(compiling)).sigmoid()")
