@@ -51,6 +51,9 @@ class Trial:
         assert compiled.backends is not None
         if compiled.failure:
             failure = compiled.failure
+            if failure.verdict is Verdict.CRASH and self._sides.refuses_options(failure):
+                message = f"torch.compile refuses the case's options: {failure.message}"
+                return Outcome(Verdict.INVALID, failure.kind, message, detail=failure.detail)
             label = self._refusal(failure) or self._shortcut_at_fault(eager, failure)
             outcome = replace(failure, intended=label)
         else:

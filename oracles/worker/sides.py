@@ -58,6 +58,7 @@ class Sides:
         self.bench, self.case = bench, case
         self.seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self._eager_recording: script.Recorder | None = None
+        self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
         self._name = f"case_{hashlib.sha256(case.source.encode()).hexdigest()[:12]}"
         self._file = bench.folder / f"{self._name}.py"  # Triton reads kernels from their file
 
@@ -71,7 +72,24 @@ class Sides:
 
     def eager(self, *contexts: Context) -> Side:
         """Run with a `compile` that does nothing, inside the given contexts."""
-        return self._eager(_untouched, contexts)
+        self._requests.clear()
+
+        def compile(model: Any = None, *args: Any, **options: Any) -> Any:
+            self._requests.append((args, options))
+            return _untouched(model)
+
+        return self._eager(compile, contexts)
+
+    def refuses_options(self, failure: Outcome) -> bool:
+        """Whether `torch.compile` fails so on the options alone that the eager side gave it."""
+        refusals = []
+        with self._isolated(compiles=True):
+            for args, options in self._requests:
+                try:
+                    torch.compile(lambda: None, *args, **options)
+                except Exception as error:
+                    refusals.append(errors.compiled_failure(error, has_gpu=False))
+        return any((r.kind, r.message) == (failure.kind, failure.message) for r in refusals)
 
     def eager_followed_by(self, action: Callable[[], object], *contexts: Context) -> Side:
         """Run eagerly, with an action after each call of what the case compiles."""
@@ -185,6 +203,8 @@ class Sides:
 
 
 def _untouched(model: Any = None, *args: Any, **options: Any) -> Any:
+    if model is not None and not callable(model):
+        raise TypeError(f"compile was given a {type(model).__name__}, which is not callable")
     return _untouched if model is None else model
 
 

@@ -215,6 +215,31 @@ def test_a_case_that_is_unsound_eagerly_is_invalid(any_lab, make_case, header, b
     assert any_lab.run(make_case(body, header)).verdict is Verdict.INVALID
 
 
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        ('compile(None, backend="eager")(x)', "Tensor, which is not callable"),
+        ("compile(3)", "int, which is not callable"),
+        ('compile(torch.neg, backend="indctor")(x)', "indctor"),
+        ('compile(torch.neg, mode="fastest")(x)', "fastest"),
+        ('compile(torch.neg, options={"no_such": 1})(x)', "no_such"),
+        ('compile(torch.neg, mode="default", options={})(x)', "mode or options"),
+        ("compile(full_graph=True)(torch.neg)(x)", "full_graph"),
+        ("compile(torch.neg, True)(x)", "positional"),
+    ],
+)
+def test_a_case_that_misuses_compile_is_invalid(any_lab, call, cause):
+    head = "import torch\n\ndef scenario(compile, device):\n    x = torch.ones(2, device=device)\n"
+    outcome = any_lab.run(Case.parse(f"{head}    return {call}\n"))
+    assert outcome.verdict is Verdict.INVALID
+    assert cause in outcome.message
+
+
+def test_a_script_that_misuses_compile_is_invalid(lab):
+    source = 'import torch\ntorch.compile(torch.neg, backend="indctor")(torch.ones(2))\n'
+    assert lab.run(Case.parse(source)).verdict is Verdict.INVALID
+
+
 OPERATOR = """
 @torch.library.custom_op("case::unwritten", mutates_args=())
 def unwritten(x: torch.Tensor) -> torch.Tensor:
