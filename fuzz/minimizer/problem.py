@@ -19,10 +19,11 @@ SUBTLE_KINDS = "aliasing", "zero sign"
 """Differences that have causes of their own, so a reduction never moves to or from them."""
 STEADY_WIDTH = 2
 """Up to this width a reduction takes the same steps. Beyond it, it also combines edits."""
-_UNCHECKED_HOOKS = re.compile(r"__torch_|prune_configs_by")
+_UNCHECKED_HOOKS = re.compile(r"__torch_|prune_configs_by|register_(fake|backend)|backend=\w")
 """An edit can break such a hook and still run eagerly, so another crash is no sign of a bug.
 
-Torch does not check a dispatch hook's contract, and Triton calls no prune hook for one config.
+Eager mode checks no dispatch hook's contract, calls no prune hook for a single config, and never
+runs a fake implementation or a back end.
 """
 
 

@@ -9,6 +9,7 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign import Campaign
+from fuzz.minimizer.problem import Problem
 from fuzz.steering import Plan, Steering
 from generators import Recipe, generate
 from oracles.case import Case
@@ -158,18 +159,18 @@ def test_no_failure_waits_that_could_fail_the_gate(
     assert campaign.to_json()["unexamined"] == waits
 
 
-@pytest.mark.parametrize(("member", "leads"), [("shift", True), ("__torch_function__", False)])
-def test_a_reduction_queues_other_crashes_unless_it_edits_a_hook_into_torch(
-    lab, make_case, tmp_path, member, leads
+@pytest.mark.parametrize(("backend", "leads"), [('"eager"', True), ("passing", False)])
+def test_a_reduction_queues_other_crashes_unless_it_may_have_broken_a_hook(
+    faulty_lab, make_case, tmp_path, backend, leads
 ):
-    header = f"""
-        class Hooks:
-            def {member}(graph, inputs):
-                return lambda *args: [part + 1 for part in graph(*args)]
-    """
-    campaign = Campaign(lab, Corpus(tmp_path), Plan(1))
-    consider(campaign, make_case("return x + 1", header, backend=f"Hooks.{member}"))
-    campaign.triage.minimize(campaign.ledger.claim(bool))
+    body = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
+    case = make_case(body, "def passing(graph, inputs):\n    return graph", backend)
+    campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
+    failure = faulty_lab.judge(case)
+    problem = Problem(faulty_lab, failure, on_other_bug=campaign.triage._note_lead)
+    edited = case.source.replace("skip = not skip", "pass")
+    assert faulty_lab.run(Case.parse(edited)).verdict is Verdict.CRASH
+    assert problem.first([(True, edited)]) is None
     assert bool(campaign.triage.backlog) == leads
 
 
