@@ -159,12 +159,41 @@ def test_no_failure_waits_that_could_fail_the_gate(
     assert campaign.to_json()["unexamined"] == waits
 
 
-@pytest.mark.parametrize(("backend", "leads"), [('"eager"', True), ("passing", False)])
+TWO_BUGS = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
+PASSING = "def passing(graph, inputs):\n    return graph"
+DISPATCH = "class Hooks:\n    def __torch_function__(self):\n        pass"
+FAKE = """
+@torch.library.custom_op("case::copied", mutates_args=())
+def copied(x: torch.Tensor) -> torch.Tensor:
+    return x.clone()
+
+copied.register_fake(torch.empty_like)
+"""
+REGISTERS = "def install(backend):\n    torch._dynamo.register_backend(backend)"
+
+
+def test_a_campaigns_reduction_queues_other_crashes(faulty_lab, make_case, tmp_path):
+    campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
+    consider(campaign, make_case(TWO_BUGS))
+    assert not campaign.triage.backlog
+    campaign.triage.minimize(campaign.ledger.claim(bool))
+    assert campaign.triage.backlog
+
+
+@pytest.mark.parametrize(
+    ("header", "backend", "leads"),
+    [
+        (PASSING, '"eager"', True),
+        (PASSING, "passing", False),
+        (DISPATCH, '"eager"', False),
+        (FAKE, '"eager"', False),
+        (REGISTERS, '"eager"', False),
+    ],
+)
 def test_a_reduction_queues_other_crashes_unless_it_may_have_broken_a_hook(
-    faulty_lab, make_case, tmp_path, backend, leads
+    faulty_lab, make_case, tmp_path, header, backend, leads
 ):
-    body = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
-    case = make_case(body, "def passing(graph, inputs):\n    return graph", backend)
+    case = make_case(TWO_BUGS, header, backend)
     campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
     failure = faulty_lab.judge(case)
     problem = Problem(faulty_lab, failure, on_other_bug=campaign.triage._note_lead)
