@@ -8,6 +8,7 @@ from corpus import BUNDLED, Corpus
 from fuzz.findings import Finding, key
 from fuzz.known import KnownBugs
 from fuzz.lab import Judgement, Lab
+from fuzz.minimizer.source import suited_to_a_gpu
 from fuzz.steering import Plan
 from oracles.verdict import Verdict
 
@@ -47,7 +48,7 @@ class Ledger:
                     earlier.count(found.signature, found.features)
                     if not self._improves(found, earlier):
                         return earlier
-            found.judgement = self._lab.confirmed(found.judgement)
+            found.judgement = self._lab.confirmed(suited_to_a_gpu(self._lab, found.judgement))
             with self.lock:
                 if found.judgement.verdict is Verdict.FLAKY:
                     return earlier or self._enter_flaky(found, history)

@@ -5,11 +5,13 @@ The emulated device holds every tensor on the CPU, and sends all of Inductor's w
 
 import ast
 import re
+from collections.abc import Iterator
 
 from fuzz.minimizer.passes import Edits
 from fuzz.minimizer.text import Splice, Text
 
-_NUMBER_CALL = r"math\.\w+|.+\.(item|tolist|size|numel)|abs|bool|float|int|len|max|min|pow|round"
+_READS_NUMBER = r".+\.(item|tolist|size|numel)|math\.\w+|bool|float|int|len"
+_KEEPS_NUMBER = r"abs|max|min|pow|round|torch\.sym_\w+"
 _COMPUTED = ast.BinOp, ast.Call, ast.Compare, ast.IfExp, ast.UnaryOp
 
 
@@ -49,12 +51,56 @@ def _is_passed_on(text: Text, use: ast.Name) -> bool:
 
 def fill_with_numbers(text: Text) -> Edits:
     """Return a tensor full of a computed number. Beside a GPU, C++ would compute the bare one."""
+    for value in _returned(text):
+        if isinstance(value, _COMPUTED):
+            calls = [ast.unparse(n.func) for n in ast.walk(value) if isinstance(n, ast.Call)]
+            if all(re.fullmatch(f"{_READS_NUMBER}|{_KEEPS_NUMBER}", callee) for callee in calls):
+                yield [_filled(text, value)]
+
+
+def fill_with_sure_numbers(text: Text) -> Edits:
+    """The same for all the parts of a result whose assignments show them to be numbers."""
+    for value in _returned(text):
+        parts = value.elts if isinstance(value, ast.Tuple) else [value]
+        computed = [part for part in parts if not isinstance(part, ast.Constant)]
+        if edit := [_filled(text, part) for part in computed if _is_number(text, part)]:
+            yield edit
+
+
+def _returned(text: Text) -> Iterator[ast.expr]:
+    """What the functions within `scenario` return."""
     for node in text.nodes(ast.Return):
         around = [n.name for n in text.ancestors(node) if isinstance(n, ast.FunctionDef)]
-        if "scenario" in around[1:] and isinstance(node.value, _COMPUTED):
-            calls = [n.func for n in ast.walk(node.value) if isinstance(n, ast.Call)]
-            if all(re.fullmatch(_NUMBER_CALL, ast.unparse(callee)) for callee in calls):
-                full = (
-                    f"torch.full((2,), {text.of(node.value)}, dtype=torch.float64, device=device)"
-                )
-                yield [text.replace(node.value, full)]
+        if node.value and "scenario" in around[1:]:
+            yield node.value
+
+
+def _filled(text: Text, number: ast.expr) -> Splice:
+    full = f"torch.full((2,), {text.of(number)}, dtype=torch.float64, device=device)"
+    return text.replace(number, full)
+
+
+def _is_number(text: Text, node: ast.expr) -> bool:
+    match node:
+        case ast.Constant(value=int() | float()) | ast.Subscript(ast.Attribute(attr="shape")):
+            return True
+        case ast.Call(func) if re.fullmatch(_READS_NUMBER, ast.unparse(func)):
+            return True
+        case ast.Call(func, parts) if re.fullmatch(_KEEPS_NUMBER, ast.unparse(func)):
+            pass
+        case ast.BinOp() | ast.UnaryOp() | ast.Compare() | ast.IfExp() | ast.Subscript():
+            parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+        case ast.Name():
+            parts = _assigned(text, node)
+        case _:
+            return False
+    return bool(parts) and all(_is_number(text, part) for part in parts)
+
+
+def _assigned(text: Text, use: ast.Name) -> list[ast.expr]:
+    """The values that earlier lines give the name. An argument goes by its name in the caller."""
+    return [
+        node.value
+        for node in text.nodes(ast.Assign)
+        if (node.end_lineno or node.lineno) < use.lineno and ast.unparse(node.targets[0]) == use.id
+    ]

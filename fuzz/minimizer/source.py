@@ -4,12 +4,17 @@ import builtins
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
+from fuzz.lab import Judgement, Lab
 from fuzz.minimizer import passes, portable
 from fuzz.minimizer.problem import Problem
 from fuzz.minimizer.text import Splice, Text, tidied
+from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Stage, Verdict
+
+_DEFAULT_DEVICE = re.compile(r"set_default_device|with torch\.device")
 
 
 def shrink_source(problem: Problem) -> None:
@@ -29,13 +34,32 @@ def shrink_source(problem: Problem) -> None:
 
 def _suit_a_gpu(problem: Problem) -> None:
     """Make the case ask a GPU for what the emulated device did, even if that lengthens it."""
-    outcome = problem.best.outcome
-    if outcome.stage is not Stage.DYNAMO:
+    if problem.best.outcome.stage is not Stage.DYNAMO:
         _exhaust(problem, portable.keep_scalars_on_cpu)
+    _fill(problem, portable.fill_with_numbers, portable.fill_with_sure_numbers)
+
+
+def suited_to_a_gpu(lab: Lab, failure: Judgement) -> Judgement:
+    """An unreduced failure with those edits, in few runs: it may never be minimized."""
+    if lab.build.device is not Device.EMULATED or failure.outcome.stage is Stage.DYNAMO:
+        return failure
+    problem = Problem(lab, failure)
+    problem.keeps_kind = True
+    _fill(problem, portable.fill_with_sure_numbers)
+    best = problem.best
+    if _DEFAULT_DEVICE.search(best.case.source):
+        return best
+    text = Text(best.case.source)  # this edit needs no run: `device` is the default device here
+    source = text.edited(itertools.chain(*portable.keep_scalars_on_cpu(text)))
+    return replace(best, case=Case.parse(source, best.case.path))
+
+
+def _fill(problem: Problem, *ways: passes.Pass) -> None:
+    """Put a returned number into a tensor, if the failure may lie in how Inductor computes it."""
+    outcome, text = problem.best.outcome, Text(problem.best.case.source)
     of_one_number = outcome.kind == "values" and " at [" not in outcome.message
     if outcome.stage is Stage.INDUCTOR and (of_one_number or outcome.verdict is Verdict.CRASH):
-        text = Text(problem.best.case.source)
-        problem.first((0, text.edited(edit)) for edit in portable.fill_with_numbers(text))
+        problem.first((0, text.edited(edit)) for way in ways for edit in way(text))
 
 
 def _unsafe(problem: Problem, edit_pass: passes.Pass) -> bool:

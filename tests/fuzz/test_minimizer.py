@@ -1,11 +1,14 @@
 import pytest
 
+from corpus import Corpus
+from fuzz.campaign import Campaign
 from fuzz.lab import Lab, Setup
 from fuzz.minimizer import passes, portable
 from fuzz.minimizer.problem import Problem
 from fuzz.minimizer.program import blame
 from fuzz.minimizer.reduce import reduce, with_blame
 from fuzz.minimizer.text import Text, tidied
+from fuzz.steering import Plan
 from generators import Recipe, generate
 from oracles.case import Case
 from oracles.target import Device, Target
@@ -251,7 +254,34 @@ def scenario(compile, device):
     assert not list(portable.fill_with_numbers(Text(filled)))
 
 
-def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(tmp_path):
+@pytest.mark.parametrize(
+    ("value", "is_number"),
+    [
+        ("math.sqrt(abs(s + 1))", True),
+        ("x.shape[-1] // k", True),
+        ("level.tolist()[0]", True),
+        ("torch.sym_max(s, k) if k > 1 else -s", True),
+        ("x + s", False),
+        ("abs(x)", False),
+        ("x[k]", False),
+        ("helper(s)", False),
+        ("unknown", False),
+        ("'text'", False),
+    ],
+)
+def test_only_the_numbers_among_several_results_fill_tensors(value, is_number):
+    text = Text(
+        "def scenario(compile, device):\n    x = torch.ones(2)\n    k = 3\n"
+        "    def fn(x, level, k):\n        s = level.item()\n        s = s * 2\n"
+        f"        seen = {value}\n        return x, seen, 5\n"
+    )
+    full = "x, torch.full((2,), seen, dtype=torch.float64, device=device), 5"
+    edited = [text.edited(edit) for edit in portable.fill_with_sure_numbers(text)]
+    assert edited == [text.source.replace("x, seen, 5", full)] * is_number
+
+
+@pytest.mark.parametrize("minimize", [True, False])
+def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(tmp_path, minimize):
     patch = tmp_path / "negation.py"
     patch.write_text(
         "import operator\nfrom torch._inductor import config\n"
@@ -261,11 +291,20 @@ def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(tmp_
     )
     source = """import torch
 def scenario(compile, device):
-    def fn(x):
-        return -x[1].item()
-    compile(fn, fullgraph=True)(torch.ones(2))
+    level = torch.tensor(2, device=device)
+    def fn(level):
+        s = -level.item()
+        return s, torch.ones(2, device=device)
+    compile(fn, fullgraph=True)(level)
 """
     with Lab(Setup(Target(device=Device.EMULATED, patches=(patch,)), jobs=1)) as lab:
-        result = reduce(Problem(lab, lab.judge(Case.parse(source))), None).judgement
-    assert (result.verdict, result.outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)
-    assert "return torch.full((2,), -x[1].item(), " in result.case.source
+        case, triage = Case.parse(source), Campaign(lab, Corpus(tmp_path / "c"), Plan(1)).triage
+        finding = triage.consider(case, lab.run(case), None)
+        if minimize:
+            finding.judgement = lab.judge(case)
+            triage.minimize(finding)
+    saved, outcome = finding.path.read_text(), finding.judgement.outcome
+    assert (finding.judgement.verdict, outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)
+    assert (finding.minimized, finding.original) == (minimize, source)
+    assert "return torch.full((2,), " in saved
+    assert "torch.tensor(2)" in saved
