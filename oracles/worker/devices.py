@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 import torch
 
 from oracles.target import Device, SetupError
-from oracles.worker import thrift
+from oracles.worker import speedups
 
 if TYPE_CHECKING:
     from oracles.worker.tuning import Tuning
@@ -58,9 +58,9 @@ def set_up(asked: Device) -> Device:
     config = torch._inductor.config
     config.autotune_local_cache = False  # would carry a winner from one run to the next
     config.shape_padding = False  # decided by timing
-    thrift.spare_torch(device)
+    speedups.apply_to_torch(device)
     if HAS_TRITON:
-        thrift.spare_triton()
+        speedups.apply_to_triton()
     return device
 
 

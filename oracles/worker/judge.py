@@ -9,7 +9,7 @@ import torch
 
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import compare, devices, intended, poison, rounding, thrift
+from oracles.worker import compare, devices, intended, poison, rounding, speedups
 from oracles.worker.compare import Difference
 from oracles.worker.sides import Context, Side, Sides
 
@@ -135,7 +135,7 @@ class Trial:
 
     def _left_to_the_collector(self) -> list[Difference]:
         """What depends on when a reference cycle is collected, which Python does not promise."""
-        if not thrift.sees_lifetimes(self._sides.case):
+        if not speedups.sees_lifetimes(self._sides.case):
             return []
         late, early = (
             self._sides.eager_followed_by(action, self._tuned(eager=True, launches=1))

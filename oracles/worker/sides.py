@@ -18,7 +18,7 @@ import torch
 from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import compare, devices, errors, poison, script, thrift
+from oracles.worker import compare, devices, errors, poison, script, speedups
 from oracles.worker.backends import Backends
 from oracles.worker.isolation import Isolation
 
@@ -132,7 +132,7 @@ class Sides:
         """Run with `torch.compile`, going no further than the stage `limit`."""
         self.bench.announce(Stage.DYNAMO.value)
         backends = Backends(limit, lambda stage: self.bench.announce(stage.value))
-        contexts += backends.installed(), poison.in_inductor(), thrift.collecting(self.case)
+        contexts += backends.installed(), poison.in_inductor(), speedups.collecting(self.case)
         with self._isolated(compiles=True):
             side = self._run(torch.compile, contexts, errors.compiled_failure)
             counters = torch._dynamo.utils.counters

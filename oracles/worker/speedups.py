@@ -20,7 +20,7 @@ from oracles.target import Device
 _SEES_LIFETIMES = re.compile(r"yield|await|__del__|[wW]eak|getrefcount")
 
 
-def spare_torch(device: Device) -> None:
+def apply_to_torch(device: Device) -> None:
     dynamo, inductor = torch._dynamo, torch._inductor
     dynamo.config.enable_cpp_symbolic_shape_guards = False  # 2.9: a C++ build for each graph
     dynamo.config.run_gc_after_compile = False  # but see `collecting`
@@ -54,7 +54,7 @@ def collecting(case: Case) -> AbstractContextManager[Any]:
     return patch
 
 
-def spare_triton() -> None:
+def apply_to_triton() -> None:
     from torch._inductor.runtime.triton_compat import triton_key
     from triton.backends.nvidia import driver
     from triton.runtime.cache import FileCacheManager
