@@ -4,6 +4,8 @@ import enum
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from oracles.difference import Difference
+
 
 class Verdict(str, enum.Enum):
     """How the compiled side fared against the eager side."""
@@ -60,8 +62,18 @@ class Outcome:
     """Whether a wrong result comes right once the compile caches are off."""
     gap: float = 0.0
     """The largest finite distance between elements that differ, in the first result that does."""
+    differences: tuple[Difference, ...] = ()
+    """The first few of a wrong result, those beyond torch's default tolerances first."""
+    unjudged: tuple[str, ...] = ()
+    """Paths of results that were not compared: rounding or chance could make them anything."""
     compiled: bool = False
     graph_breaks: int = 0
+    break_reasons: tuple[str, ...] = ()
+    operators: tuple[str, ...] = ()
+    """Those in the captured graphs, each as `aten.silu`."""
+    kernels: tuple[str, ...] = ()
+    """The names of the Triton kernels that the eager side launched."""
+    kernels_in_graphs: tuple[str, ...] = ()
     intended: str | None = None
     winner: int = 0
     """Which autotune config won, counted in the order that the eager side met them."""
@@ -75,14 +87,20 @@ class Outcome:
         """Whether it looks the same for many bugs, so that only its case tells which this is."""
         return self.verdict is Verdict.WRONG or (self.verdict is Verdict.CRASH and self.in_case)
 
+    @property
+    def beyond_default_tolerance(self) -> bool:
+        """False for a wrong result that torch's own tests would accept."""
+        return not self.differences or any(found.beyond_default for found in self.differences)
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Outcome":
-        parsed: dict[str, Any] = {
+        parsed: dict[str, Any] = {k: tuple(v) for k, v in data.items() if isinstance(v, list)}
+        parsed |= {
             "verdict": Verdict(data["verdict"]),
             "stage": data["stage"] and Stage(data["stage"]),
-            "reached": tuple(data["reached"]),
+            "differences": tuple(map(Difference.from_json, data["differences"])),
         }
         return cls(**(data | parsed))

@@ -1,0 +1,39 @@
+"""Where a failure arises, and what cures it."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+_NAMES_ONE_PLACE = "decomposition:", "lowering:", "pass:"
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Any part that is not known is None or empty."""
+
+    line: int | None = None
+    """The line of the case at which results first differ, or the compiler raises."""
+    module: str | None = None
+    """The path of the `nn.Module` that was running, such as `layers.0.mlp.act_fn`."""
+    operator: str | None = None
+    """Such as `aten.silu`."""
+    subsystem: str | None = None
+    """The pass, decomposition, lowering or option, or else the part of the compiler."""
+    functions: tuple[str, ...] = ()
+    """Suspects, likeliest first, each as `torch/_inductor/lowering.py:var_mean_helper_`."""
+    workaround: str | None = None
+    """What a user can do about it. The case has passed with it."""
+    cure: tuple[str, ...] = ()
+    """The switches under which the case passes. A run takes them as it takes built-in fixes."""
+
+    @property
+    def identity(self) -> str:
+        """A name for the bug. It is empty if the cure would hide other bugs as well."""
+        specific = self.cure and all(name.startswith(_NAMES_ONE_PLACE) for name in self.cure)
+        return " ".join(self.cure) if specific else ""
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"functions": list(self.functions), "cure": list(self.cure)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Cause":
+        return cls(**data | {name: tuple(data.get(name) or ()) for name in ("functions", "cure")})

@@ -1,0 +1,37 @@
+"""One way in which the compiled side's results differ from the eager side's.
+
+Each `repro.py` carries a copy, so this imports nothing from the project.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Difference:
+    """What the two sides hold at one path into their results."""
+
+    path: str
+    """Such as `result[0].grad`."""
+    kind: str
+    """`values`, `dtype`, `aliasing` and so on."""
+    eager: str
+    compiled: str
+    at: tuple[int, ...] = ()
+    """The index of the first element that differs, whose two values are given."""
+    count: int = 1
+    """How many elements differ, of `total`."""
+    total: int = 1
+    gap: float = 0.0
+    """The largest finite distance between elements that differ."""
+    beyond_default: bool = True
+    """False if `torch.testing.assert_close` would accept the values with its default tolerances."""
+
+    def sentence(self, second: str = "compiled") -> str:
+        """One line for a person. `second` names the side that is not the eager one."""
+        where = f" at {list(self.at)} ({self.count} of {self.total} differ)" if self.at else ""
+        return f"{self.path} ({self.kind}): eager {self.eager}, {second} {self.compiled}{where}"
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Difference":
+        return cls(**data | {"at": tuple(data.get("at", ()))})
