@@ -18,9 +18,10 @@ from typing import Any
 import numpy
 
 from corpus import Corpus
-from fuzz import checking, findings, options
-from fuzz.lab import Lab, same_failure
-from fuzz.reports import markdown
+from fuzz.cli import options
+from fuzz.reports import markdown, stored
+from fuzz.runner import Runner
+from fuzz.triage.judgement import same_failure
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
@@ -29,10 +30,10 @@ _PACE_SECONDS = 300
 _NOT_RAISED = "KernelFault", "dead worker"
 
 
-def reproduce(lab: Lab, path: Path) -> str | None:
+def reproduce(runner: Runner, path: Path) -> str | None:
     """What shows the failure of the entry with this case: `repro.py`, or `check` in its stead."""
-    failure = findings.outcome_of(Corpus(path.parent.parent).read(path.parent.name))
-    target = lab.setup.target
+    failure = stored.outcome_of(Corpus(path.parent.parent).read(path.parent.name))
+    target = runner.setup.target
     command = [target.python, *map(str, [path.with_name("repro.py"), *target.patches])]
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=_REPRO_SECONDS)
@@ -40,7 +41,7 @@ def reproduce(lab: Lab, path: Path) -> str | None:
         return None
     if done.returncode == 2:
         case = Case.read(path)
-        again = lab.run(case, failure.stage, fresh=True)
+        again = runner.run(case, failure.stage, fresh=True)
         failure = replace(failure, needs_cache=again.needs_cache)  # which no entry records
         return "check" if same_failure(case, failure, case, again) else None
     shown = done.returncode == 1 and _shows(failure, done.stdout, done.stderr)
@@ -103,8 +104,8 @@ def main(words: Sequence[str] | None = None) -> int:
     if missing := [path for path in paths if not path.is_file()]:
         parser.error(f"{missing[0]} is gone, or the campaign ran in another folder")
     ways = []
-    with Lab(options.setup_from(args)) as lab:
-        results = checking.in_parallel(lab, lambda path: reproduce(lab, path), paths)
+    with Runner(options.setup_from(args)) as runner:
+        results = runner.map(lambda path: reproduce(runner, path), paths)
         for path, way in zip(paths, results, strict=True):
             print(f"{path.parent.name}: {way or 'NOT REPRODUCED'}", flush=True)
             ways.append(way)

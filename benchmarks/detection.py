@@ -13,12 +13,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from corpus import Corpus
-from fuzz import options
-from fuzz.campaign import Campaign
-from fuzz.findings import Finding
-from fuzz.lab import Lab
+from fuzz.campaign.campaign import Campaign
+from fuzz.campaign.findings import Finding
+from fuzz.cli import options
 from fuzz.reports import markdown
-from fuzz.steering import Plan
+from fuzz.runner import Runner
+from fuzz.search.steering import Plan
 from oracles import syntax
 
 
@@ -28,15 +28,15 @@ def detect(fault: Path, args: argparse.Namespace) -> list[str]:
     setup = replace(setup, target=replace(setup.target, patches=(fault,)), against="stock")
     family = fault.stem.partition("_")[0]
     detected: list[Finding] = []
-    with Lab(setup) as lab, tempfile.TemporaryDirectory() as folder:
+    with Runner(setup) as runner, tempfile.TemporaryDirectory() as folder:
 
         def announce(event: str, finding: Finding) -> None:
             if finding.meets("regression"):
                 detected.append(finding)
-                lab.cancel.set()
+                runner.cancel.set()
 
         campaign = Campaign(
-            lab,
+            runner,
             Corpus(Path(folder)),
             Plan(args.seed, focus=(family,)),
             started=started,

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 
-from fuzz import options
+from fuzz.cli import options
 from generators import Recipe, generate
 from oracles.worker.tuning import Tuning
 

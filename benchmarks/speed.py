@@ -18,11 +18,11 @@ from pathlib import Path
 import psutil
 
 from corpus import Corpus
-from fuzz import checking, options
-from fuzz.campaign import Campaign
-from fuzz.lab import Lab, Setup
+from fuzz.campaign.campaign import Campaign
+from fuzz.cli import options
 from fuzz.reports import markdown
-from fuzz.steering import Plan
+from fuzz.runner import Runner, Setup
+from fuzz.search.steering import Plan
 from generators import generate
 from oracles.case import Case
 from oracles.process import ENVIRONMENT
@@ -99,13 +99,13 @@ def _bare(bench: Bench, start: str, sources: list[str], cache: str) -> str:
 def through_inductor(bench: Bench) -> float:
     """Warm workers judge the floor's programs, with coverage and without triage."""
     *sources, warm_up = bench.sources(bench.programs_per_job * bench.jobs + 1, "inductor")
-    with Lab(bench.setup) as lab:
-        list(checking.in_parallel(lab, lab.search, [Case.parse(warm_up)] * bench.jobs))
+    with Runner(bench.setup) as runner:
+        list(runner.map(runner.search, [Case.parse(warm_up)] * bench.jobs))
 
         def seconds(share: list[str]) -> float:
             started = time.monotonic()
             for source in share:
-                lab.search(Case.parse(source))
+                runner.search(Case.parse(source))
             return time.monotonic() - started
 
         return _side_by_side(bench, sources, seconds)
@@ -114,12 +114,12 @@ def through_inductor(bench: Bench) -> float:
 def by_default(bench: Bench) -> float:
     """A timed campaign into an empty corpus, with its start, triage and minimizing."""
     started = time.monotonic()
-    with Lab(bench.setup) as lab, tempfile.TemporaryDirectory() as folder:
+    with Runner(bench.setup) as runner, tempfile.TemporaryDirectory() as folder:
         deadline = started + bench.seconds
         corpus, plan = Corpus(Path(folder)), Plan(bench.seed)
-        campaign = Campaign(lab, corpus, plan, started=started, deadline=deadline)
+        campaign = Campaign(runner, corpus, plan, started=started, deadline=deadline)
         campaign.run()
-        tally, spent = campaign.tally, lab.seats.spent
+        tally, spent = campaign.tally, runner.slots.spent
         rate = 60 * tally.programs / campaign.seconds
     searching = tally.seconds | {"harness": spent["search"] - sum(tally.seconds.values())}
     print(f"By default, the first verdict came after {tally.first_verdict_seconds:.0f} s.")
@@ -158,9 +158,11 @@ def main() -> None:
     parser.set_defaults(seed=0, time=180.0)
     args = parser.parse_args()
     setup = replace(options.setup_from(args), coverage=True)
-    with Lab(setup) as lab:  # which also caches the bytecode
-        print(f"{lab.description}, {lab.jobs} jobs")
-        setup = replace(setup, target=replace(setup.target, device=lab.build.device), jobs=lab.jobs)
+    with Runner(setup) as runner:  # which also caches the bytecode
+        print(f"{runner.description}, {runner.jobs} jobs")
+        setup = replace(
+            setup, target=replace(setup.target, device=runner.build.device), jobs=runner.jobs
+        )
     bench = Bench(setup, args.seed, args.programs_per_job, args.time)
     ways = [(baseline, bench), (floor, bench), (through_inductor, bench), (by_default, bench)]
     fewer = [replace(bench, setup=replace(setup, jobs=n)) for n in _SCALING if n < bench.jobs]

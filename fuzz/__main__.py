@@ -2,6 +2,6 @@
 
 import sys
 
-from fuzz.cli import main
+from fuzz.cli.main import main
 
 sys.exit(main())

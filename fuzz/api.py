@@ -9,8 +9,9 @@ from typing import Any
 
 import generators
 from corpus import BUNDLED, Corpus
-from fuzz import checking
-from fuzz.lab import Lab, Setup
+from fuzz.runner import Runner, Setup
+from fuzz.triage.confirm import check_file, judge
+from fuzz.triage.replay import replay_entry
 from oracles.case import Case
 from oracles.process import Limits
 from oracles.target import Device, Target
@@ -59,31 +60,31 @@ class Checker:
         target = Target(
             os.fspath(python), Device(device), tuple(Path(p).resolve() for p in patches)
         )
-        self._lab = Lab(Setup(target, os.fspath(against), jobs, Limits(timeout)), isolated=True)
+        self._runner = Runner(
+            Setup(target, os.fspath(against), jobs, Limits(timeout)), isolated=True
+        )
 
     def __enter__(self) -> "Checker":
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._lab.close()
+        self._runner.close()
 
     def check(self, source: str) -> Result:
         """Judge the text of a case or a script. Raises `InvalidCase` if it is neither."""
-        return _result(self._lab.judge(Case.parse(source)).to_json())
+        return _result(judge(self._runner, Case.parse(source)).to_json())
 
     def check_file(self, path: StrPath) -> Result:
         """Judge a file. One that cannot be read or is no case is `invalid`."""
-        return _result(
-            checking.check_file(self._lab, Path(path)).to_json() | {"path": os.fspath(path)}
-        )
+        return _result(check_file(self._runner, Path(path)).to_json() | {"path": os.fspath(path)})
 
     def replay(self, folder: StrPath = BUNDLED) -> list[Result]:
         """Run each readable entry of a corpus again."""
         corpus = Corpus(Path(folder))
         if not corpus.folder.is_dir():
             raise FileNotFoundError(f"{folder}: no such corpus")
-        replays = checking.in_parallel(
-            self._lab, lambda e: checking.replay(self._lab, corpus, e), corpus.entries()
+        replays = self._runner.map(
+            lambda e: replay_entry(self._runner, corpus, e), corpus.entries()
         )
         return [_result(replay.to_json()) for replay in replays]
 

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from corpus import Entry
-from fuzz.lab import Lab, Setup
+from fuzz.runner import Runner, Setup
 from oracles.case import Case
 from oracles.target import Device, SetupError, Target
 
@@ -31,15 +31,15 @@ def cases():
 
 
 @pytest.fixture(scope="session")
-def lab():
-    with Lab(Setup(Target(device=Device.EMULATED), jobs=2)) as started:
+def runner():
+    with Runner(Setup(Target(device=Device.EMULATED), jobs=2)) as started:
         yield started
 
 
 @pytest.fixture(scope="session")
-def gpu_lab():
+def gpu_runner():
     try:
-        started = Lab(Setup(Target(device=Device.CUDA), jobs=4))
+        started = Runner(Setup(Target(device=Device.CUDA), jobs=4))
     except SetupError as error:
         if "no CUDA GPU" not in str(error):
             raise
@@ -48,16 +48,18 @@ def gpu_lab():
         yield started
 
 
-@pytest.fixture(scope="session", params=["lab", pytest.param("gpu_lab", marks=pytest.mark.gpu)])
-def any_lab(request):
+@pytest.fixture(
+    scope="session", params=["runner", pytest.param("gpu_runner", marks=pytest.mark.gpu)]
+)
+def any_runner(request):
     return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")
-def faulty_lab(cases):
+def faulty_runner(cases):
     """A target on which `x.sigmoid()` is wrong and `x.erfc()` crashes, against stock torch."""
     target = Target(device=Device.EMULATED, patches=(cases / "patches" / "faulty.py",))
-    with Lab(Setup(target, against="stock", jobs=2)) as started:
+    with Runner(Setup(target, against="stock", jobs=2)) as started:
         yield started
 
 

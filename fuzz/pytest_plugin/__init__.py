@@ -6,7 +6,7 @@ rest only when one of them asks for work.
 
 import pytest
 
-from fuzz.options import OPTIONS
+from fuzz.cli.options import OPTIONS
 
 _REPLAY = {"action": "append", "metavar": "DIR", "help": "one test for each entry of this corpus"}
 

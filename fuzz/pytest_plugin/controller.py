@@ -9,13 +9,14 @@ import pytest
 
 from corpus import Corpus, CorpusError, Entry
 from corpus.history import CampaignLog
-from fuzz import console, options
+from fuzz.cli import options
 from fuzz.pytest_plugin import order
-from fuzz.pytest_plugin.items import Runner
+from fuzz.pytest_plugin.items import ItemSource
+from fuzz.reports import console
 
 
 def start(config: pytest.Config) -> None:
-    """Register the runner in every process, and the controller in the first one."""
+    """Register the source of items in every process, and the controller in the first one."""
     if worker := getattr(config, "workerinput", None):
         sent = order.Order.loads(worker["fuzz"])
     else:
@@ -25,7 +26,7 @@ def start(config: pytest.Config) -> None:
             raise pytest.UsageError(str(error)) from None
         config.pluginmanager.register(controller)
         sent = controller.order
-    config.pluginmanager.register(Runner(config, sent))
+    config.pluginmanager.register(ItemSource(config, sent))
 
 
 class Controller:

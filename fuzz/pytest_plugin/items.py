@@ -16,13 +16,14 @@ from typing import Any
 import pytest
 
 from corpus import Corpus, Entry
-from fuzz import checking, console, options
-from fuzz.campaign import Campaign, digest
-from fuzz.checking import Status
-from fuzz.findings import Finding
-from fuzz.lab import Lab
+from fuzz.campaign.campaign import Campaign, digest
+from fuzz.campaign.findings import Finding
+from fuzz.cli import options
 from fuzz.pytest_plugin.order import Order, Packed
-from generators import generate
+from fuzz.reports import console
+from fuzz.runner import Runner
+from fuzz.search.programs import generate
+from fuzz.triage.replay import Status, replay_entry
 from oracles.target import SetupError
 from oracles.verdict import Verdict
 
@@ -45,7 +46,7 @@ class FuzzItem(pytest.Item):
         return "compile-fuzz", 0, self.name
 
 
-class Runner:
+class ItemSource:
     """Collects the items of an order, and runs those that this process is given."""
 
     def __init__(self, config: pytest.Config, order: Order) -> None:
@@ -97,7 +98,7 @@ class Runner:
         return Path(self._stack.enter_context(tempfile.TemporaryDirectory(prefix="compile-fuzz-")))
 
     @functools.cached_property
-    def _lab(self) -> Lab:
+    def _runner(self) -> Runner:
         """Started by the first test. If that fails, so does every test, at once."""
         args = argparse.Namespace(**vars(self._args), patch=[])
         args.python, args.jobs = args.python or sys.executable, args.jobs or 1
@@ -110,7 +111,7 @@ class Runner:
         if not self._failure:
             try:
                 return self._stack.enter_context(
-                    Lab(replace(options.setup_from(args), first_gpu=gpu, coverage=True))
+                    Runner(replace(options.setup_from(args), first_gpu=gpu, coverage=True))
                 )
             except SetupError as error:
                 self._failure = str(error)
@@ -121,14 +122,14 @@ class Runner:
         corpus = Corpus(self._folder / "known")
         for packed in self._order.known:
             corpus.add(Entry.loads(packed["entry"]), packed["files"])
-        return Campaign(self._lab, corpus, self._plan, deadline=self._deadline)
+        return Campaign(self._runner, corpus, self._plan, deadline=self._deadline)
 
     def _run_program(self, index: int, news: News) -> None:
         if time.monotonic() > self._deadline:
             pytest.skip("--fuzz-time is used up")
         campaign = self._campaign
-        recipe = self._plan.recipe(index, self._lab.build.device)
-        program = generate(recipe)
+        recipe = self._plan.recipe(index, self._runner.build.device)
+        program = generate(self._runner, recipe)
         outcome, finding = campaign.judge(recipe, program)
         news["program"] = {
             "index": index,
@@ -136,8 +137,8 @@ class Runner:
             "verdict": outcome.verdict.value,
             "coverage": len(campaign.tally.reached),
             "campaign": campaign.ledger.campaign,
-            "torch": self._lab.build.torch,
-            "device": self._lab.build.device.value,
+            "torch": self._runner.build.torch,
+            "device": self._runner.build.device.value,
         }
         if outcome.verdict in (Verdict.INVALID, Verdict.SKIPPED):
             pytest.skip(f"{outcome.verdict.value}: {outcome.message}")
@@ -146,8 +147,10 @@ class Runner:
         if not self._args.no_minimize and not finding.known:
             while claimed := campaign.ledger.claim(lambda other: other is finding):
                 campaign.triage.minimize(claimed)
-        entry = finding.entry(self._lab, campaign.ledger.campaign, self._plan.seed)
-        news.update(finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._lab))
+        entry = finding.entry(self._runner, campaign.ledger.campaign, self._plan.seed)
+        news.update(
+            finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._runner)
+        )
         if not finding.meets(self._args.fail_on or "new"):
             pytest.xfail(f"{finding.id}: {console.one_line(finding.judgement.title)}")
         pytest.fail(console.printable(self._explain(finding, index)), pytrace=False)
@@ -160,7 +163,7 @@ class Runner:
             for path in self._config.getoption("fuzz_patch") or ()
             for word in ("--patch", path)
         ]
-        setup = replace(self._lab.setup, target=replace(self._lab.setup.target, patches=()))
+        setup = replace(self._runner.setup, target=replace(self._runner.setup.target, patches=()))
         check = console.command(
             "check", Path(corpus, finding.id, "case.py"), *options.target_words(setup), *patches
         )
@@ -174,7 +177,7 @@ class Runner:
     def _replay(self, packed: Packed, news: News) -> None:
         corpus, entry = Corpus(self._folder / "replayed"), Entry.loads(packed["entry"])
         corpus.add(entry, packed["files"], replaces=True)
-        replay = checking.replay(self._lab, corpus, entry)
+        replay = replay_entry(self._runner, corpus, entry)
         news["result"] = replay.to_json() | {"path": packed["path"]}
         said = console.one_line(f"{replay.status.value}: {replay.judgement.title or 'passes'}")
         if replay.is_worse or replay.judgement.verdict is Verdict.INVALID:

@@ -8,8 +8,8 @@ from typing import Any
 import pytest
 
 from corpus import Corpus, Entry
-from fuzz import options
-from fuzz.lookup import Lookup
+from fuzz.cli import options
+from fuzz.cli.lookup import Lookup
 
 Packed = dict[str, Any]
 """An entry as it travels: `entry` is the text of its record, and `files` the rest by name."""

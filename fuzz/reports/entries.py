@@ -5,8 +5,7 @@ from collections.abc import Callable
 
 from corpus import Corpus, Entry
 from corpus.entry import DamagedEntry
-from fuzz import console, findings, repro
-from fuzz.reports import markdown
+from fuzz.reports import console, markdown, repro, stored
 from oracles.case import Case, InvalidCase
 
 
@@ -49,7 +48,7 @@ _BUILD_HEADERS = "torch", "Triton", "Python", "device", "verdict"
 
 
 def plain(corpus: Corpus, entry: Entry) -> str:
-    outcome, path = findings.outcome_of(entry), corpus.case_path(entry)
+    outcome, path = stored.outcome_of(entry), corpus.case_path(entry)
     parts = [
         f"{entry.id}: {entry.title}",
         "\n".join(f"{name + ':':11}{value}" for name, value in facts(entry).items()),
@@ -62,7 +61,7 @@ def plain(corpus: Corpus, entry: Entry) -> str:
 
 
 def issue(corpus: Corpus, entry: Entry) -> str:
-    outcome = findings.outcome_of(entry)
+    outcome = stored.outcome_of(entry)
     actual = f"Verdict: {entry.verdict}."
     if outcome.stage:
         actual += f' The first back end that shows it is `"{outcome.stage.backend}"`.'
@@ -84,7 +83,7 @@ def issue(corpus: Corpus, entry: Entry) -> str:
 
 def regression_test(corpus: Corpus, entry: Entry) -> str:
     name = re.sub(r"\W", "_", entry.id, flags=re.ASCII)
-    return repro.as_test(case_of(corpus, entry), findings.outcome_of(entry), name)
+    return repro.as_test(case_of(corpus, entry), stored.outcome_of(entry), name)
 
 
 FORMATS: dict[str, Callable[[Corpus, Entry], str]] = {

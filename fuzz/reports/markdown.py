@@ -2,7 +2,7 @@
 
 import re
 
-from fuzz import console
+from fuzz.reports import console
 
 
 def escaped(text: str) -> str:

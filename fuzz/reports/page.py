@@ -14,8 +14,7 @@ from pygments.lexers.python import PythonLexer
 from corpus import Corpus, Entry, Record
 from corpus.entry import DamagedEntry
 from corpus.history import CampaignLog
-from fuzz import console, findings
-from fuzz.reports import entries, plots, summary
+from fuzz.reports import console, entries, plots, stored, summary
 
 _COLUMNS = "id", "verdict", "stage", "reference", "origin", "hits", "title"
 _FORMATTER = HtmlFormatter(cssclass="source")
@@ -83,7 +82,7 @@ def _finding(corpus: Corpus, entry: Entry) -> str:
 
 def _sides(entry: Entry) -> str:
     """Eager beside compiled: each result that differs, or else the exception."""
-    outcome = findings.outcome_of(entry)
+    outcome = stored.outcome_of(entry)
     rows = re.findall(r"(?m)^(.*?): eager (.*?), compiled (.*)$", outcome.detail)
     if entry.verdict != "wrong" or not rows:
         rows = [("", "returns", console.printable(outcome.detail or outcome.message))]

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from corpus import Corpus, Entry
 from corpus.history import CampaignLog
-from fuzz import console
-from fuzz.reports import markdown
+from fuzz.reports import console, markdown
 
 _MOST_ROWS = 200
 

@@ -19,18 +19,18 @@ EAGER, BOTH = "print('eager: 1')\n", "print('eager: 1\\ncompiled: 2')\n"
     ],
 )
 def test_a_repro_counts_only_if_it_fails_as_recorded(
-    lab, tmp_path, make_entry, verdict, script, way
+    runner, tmp_path, make_entry, verdict, script, way
 ):
     entry = make_entry(verdict=verdict, evidence={"kind": "KeyError"})
     Corpus(tmp_path).add(entry, {"case.py": "", "repro.py": script})
-    assert audit.reproduce(lab, Corpus(tmp_path).case_path(entry)) == way
+    assert audit.reproduce(runner, Corpus(tmp_path).case_path(entry)) == way
 
 
 @pytest.mark.parametrize(("term", "way"), [("compiling", "check"), ("1", None)])
-def test_a_repro_that_needs_a_gpu_is_checked(lab, tmp_path, make_entry, make_case, term, way):
+def test_a_repro_that_needs_a_gpu_is_checked(runner, tmp_path, make_entry, make_case, term, way):
     files = {"case.py": make_case(f"return x + {term}").source, "repro.py": "raise SystemExit(2)"}
     entry = Corpus(tmp_path).add(make_entry(), files)
-    assert audit.reproduce(lab, Corpus(tmp_path).case_path(entry)) == way
+    assert audit.reproduce(runner, Corpus(tmp_path).case_path(entry)) == way
 
 
 def test_the_pace_leaves_out_an_unfinished_step():

@@ -32,10 +32,10 @@ def test_bundled_names_keep_up_with_the_kinship_of_features():
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
-def test_a_bundled_entry_does_what_its_record_says(any_lab, entry):
-    outcome = any_lab.run(Case.read(Corpus(BUNDLED).case_path(entry)))
+def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
+    outcome = any_runner.run(Case.read(Corpus(BUNDLED).case_path(entry)))
     assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message
-    now = any_lab.record(outcome.verdict, "")
+    now = any_runner.record(outcome.verdict, "")
     if (record := entry.record_for(now)) and record.release == now.release:
         assert now.verdict == record.verdict
 

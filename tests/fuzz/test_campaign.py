@@ -8,30 +8,30 @@ from pathlib import Path
 import pytest
 
 from corpus import Corpus
-from fuzz.campaign import Campaign
-from fuzz.minimizer.problem import Problem
-from fuzz.steering import Plan, Steering
+from fuzz.campaign.campaign import Campaign
+from fuzz.reduce.problem import Problem
+from fuzz.search.steering import Plan, Steering
+from fuzz.triage.confirm import judge
 from generators import Recipe, generate
 from oracles.case import Case
-from oracles.target import Device
 from oracles.verdict import Verdict
 
 
-def run(lab, folder, plan, **options):
-    campaign = Campaign(lab, Corpus(folder), plan, **options)
+def run(runner, folder, plan, **options):
+    campaign = Campaign(runner, Corpus(folder), plan, **options)
     campaign.run()
     return campaign
 
 
-def test_merged_shards_equal_one_run(lab, tmp_path, cli):
+def test_merged_shards_equal_one_run(runner, tmp_path, cli):
     def described(folder):
         return [
             (e.signature, e.hits, e.recipe["index"]) for e in Corpus(tmp_path / folder).entries()
         ]
 
-    whole = run(lab, tmp_path / "whole", Plan(4, 48, ("guards",)), minimize=False)
+    whole = run(runner, tmp_path / "whole", Plan(4, 48, ("guards",)), minimize=False)
     shards = [
-        run(lab, tmp_path / str(i), Plan(4, 48, ("guards",), (i, 3)), minimize=False)
+        run(runner, tmp_path / str(i), Plan(4, 48, ("guards",), (i, 3)), minimize=False)
         for i in (1, 2, 3)
     ]
     assert sum(shard.tally.programs for shard in shards) == 48
@@ -41,9 +41,9 @@ def test_merged_shards_equal_one_run(lab, tmp_path, cli):
     assert len(Corpus(tmp_path / "merged").campaigns()) == 3
 
 
-def test_only_a_timed_campaign_steers_and_only_after_a_hit():
+def test_only_a_timed_campaign_steers_and_only_after_a_hit(runner):
     def launches(plan, avoided):
-        steering = Steering(plan, Device.EMULATED)
+        steering = Steering(plan, runner)
         steering.avoid(frozenset(avoided))
         return sum("launch.repeated" in steering.next()[1].feature_names for _ in range(300))
 
@@ -52,21 +52,21 @@ def test_only_a_timed_campaign_steers_and_only_after_a_hit():
     assert 0 < launches(Plan(1), ["launch.repeated", "prune.launch"]) < usual / 2
 
 
-def test_a_timed_campaign_starts_as_the_fixed_list_of_its_seed():
-    steering = Steering(Plan(1), Device.EMULATED)
+def test_a_timed_campaign_starts_as_the_fixed_list_of_its_seed(runner):
+    steering = Steering(Plan(1), runner)
     recipes = [Recipe(1, index) for index in range(20)]
     assert [steering.next() for _ in recipes] == [(recipe, generate(recipe)) for recipe in recipes]
 
 
 def consider(campaign, case):
-    return campaign.triage.consider(case, campaign.lab.run(case), None, ["earlier", case.source])
+    return campaign.triage.consider(case, campaign.runner.run(case), None, ["earlier", case.source])
 
 
 def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
-    faulty_lab, make_case, tmp_path
+    faulty_runner, make_case, tmp_path
 ):
     corpus, case = Corpus(tmp_path), make_case("y = x * 2\nreturn y.erfc()")
-    campaign = Campaign(faulty_lab, corpus, Plan(1))
+    campaign = Campaign(faulty_runner, corpus, Plan(1))
     finding = consider(campaign, case)
     assert [(entry.minimized, entry.reference) for entry in corpus.entries()] == [(False, "pass")]
     assert consider(campaign, make_case("return x.erfc()")) is finding
@@ -75,15 +75,17 @@ def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
     assert (finding.path.parent / "original.py").read_text() == case.source
     assert finding.meets("new")
 
-    later = Campaign(faulty_lab, corpus, Plan(2))
+    later = Campaign(faulty_runner, corpus, Plan(2))
     again = consider(later, case)
     assert (again.known, again.meets("new"), again.meets("regression")) == (True, False, True)
     assert later.ledger.claim(bool) is None
     assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 3)]
 
 
-def test_wrong_results_that_minimize_to_one_form_become_one_entry(faulty_lab, make_case, tmp_path):
-    campaign = Campaign(faulty_lab, corpus := Corpus(tmp_path), Plan(1))
+def test_wrong_results_that_minimize_to_one_form_become_one_entry(
+    faulty_runner, make_case, tmp_path
+):
+    campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1))
     for body in ("return x.cos().sigmoid()", "return x.sigmoid().sin()", "return (-x).relu()"):
         consider(campaign, make_case(body))
     assert len(corpus.entries()) == 3
@@ -92,7 +94,7 @@ def test_wrong_results_that_minimize_to_one_form_become_one_entry(faulty_lab, ma
     assert sorted(entry.hits for entry in corpus.entries()) == [1, 2]
 
 
-def test_a_failure_that_a_fresh_process_lacks_is_flaky(lab, make_case, tmp_path):
+def test_a_failure_that_a_fresh_process_lacks_is_flaky(runner, make_case, tmp_path):
     (marker := tmp_path / "marker").touch()
     header = f"""
         import os
@@ -101,9 +103,9 @@ def test_a_failure_that_a_fresh_process_lacks_is_flaky(lab, make_case, tmp_path)
             return graph
     """
     case = make_case("return x + 1", header, backend="once")
-    outcome = lab.run(case)
+    outcome = runner.run(case)
     marker.unlink()
-    campaign = Campaign(lab, corpus := Corpus(tmp_path / "c"), Plan(1))
+    campaign = Campaign(runner, corpus := Corpus(tmp_path / "c"), Plan(1))
     finding = campaign.triage.consider(case, outcome, None, ["# an earlier case", case.source])
     (entry,) = corpus.entries()
     assert (entry.verdict, entry.failure_rate) == (Verdict.FLAKY, 0.0)
@@ -111,50 +113,50 @@ def test_a_failure_that_a_fresh_process_lacks_is_flaky(lab, make_case, tmp_path)
     assert not finding.meets("any")
 
 
-def test_only_a_failure_that_the_reference_shares_may_wait(faulty_lab, make_case, tmp_path):
-    triage = Campaign(faulty_lab, corpus := Corpus(tmp_path), Plan(1)).triage
+def test_only_a_failure_that_the_reference_shares_may_wait(faulty_runner, make_case, tmp_path):
+    triage = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1)).triage
     shared = "return x + compiling"
     for case in map(make_case, [shared, "return x.erfc()"]):
-        triage.consider(case, faulty_lab.run(case), None, may_wait=True)
+        triage.consider(case, faulty_runner.run(case), None, may_wait=True)
     assert ([entry.reference for entry in corpus.entries()], triage.unexamined) == (["pass"], 1)
     triage.backlog.take()()
     assert (len(corpus.entries()), triage.unexamined, triage.backlog.take()) == (2, 0, None)
 
 
 @pytest.fixture(scope="module")
-def wrong_program(faulty_lab):
+def wrong_program(faulty_runner):
     for recipe in (Recipe(1, index, ("tensors",), backend="eager") for index in range(2000)):
         program = generate(recipe)
         if "op.sigmoid" in program.feature_names:
-            outcome = faulty_lab.run(Case.parse(program.source))
+            outcome = faulty_runner.run(Case.parse(program.source))
             if outcome.verdict is Verdict.WRONG:
                 return recipe, program
     raise AssertionError("no program shows the planted fault")
 
 
 def test_an_unminimized_case_names_the_back_end_under_which_it_was_confirmed(
-    faulty_lab, wrong_program, tmp_path
+    faulty_runner, wrong_program, tmp_path
 ):
     recipe = replace(wrong_program[0], backend="aot_eager")
-    campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1))
     finding = campaign.judge(recipe, generate(recipe))[1]
     assert 'backend="aot_eager"' in finding.original
     assert 'backend="eager"' in finding.path.read_text()
 
 
 def test_a_regression_is_saved_though_no_time_is_left_to_name_it(
-    faulty_lab, wrong_program, tmp_path
+    faulty_runner, wrong_program, tmp_path
 ):
-    campaign = Campaign(faulty_lab, corpus := Corpus(tmp_path), Plan(1), deadline=0)
+    campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1), deadline=0)
     assert campaign.judge(*wrong_program)[1].meets("regression")
     assert [entry.minimized for entry in corpus.entries()] == [False]
 
 
 @pytest.mark.parametrize(("gate", "waits"), [(None, True), ("new", False), ("any", False)])
 def test_no_failure_waits_that_could_fail_the_gate(
-    faulty_lab, wrong_program, tmp_path, gate, waits
+    faulty_runner, wrong_program, tmp_path, gate, waits
 ):
-    campaign = Campaign(faulty_lab.alone(), Corpus(tmp_path), Plan(1), gate=gate)
+    campaign = Campaign(faulty_runner.alone(), Corpus(tmp_path), Plan(1), gate=gate)
     assert (campaign.judge(*wrong_program)[1] is None) == waits
     assert campaign.to_json()["unexamined"] == waits
 
@@ -172,8 +174,8 @@ copied.register_fake(torch.empty_like)
 REGISTERS = "def install(backend):\n    torch._dynamo.register_backend(backend)"
 
 
-def test_a_campaigns_reduction_queues_other_crashes(faulty_lab, make_case, tmp_path):
-    campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
+def test_a_campaigns_reduction_queues_other_crashes(faulty_runner, make_case, tmp_path):
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1))
     consider(campaign, make_case(TWO_BUGS))
     assert not campaign.triage.backlog
     campaign.triage.minimize(campaign.ledger.claim(bool))
@@ -191,14 +193,14 @@ def test_a_campaigns_reduction_queues_other_crashes(faulty_lab, make_case, tmp_p
     ],
 )
 def test_a_reduction_queues_other_crashes_unless_it_may_have_broken_a_hook(
-    faulty_lab, make_case, tmp_path, header, backend, leads
+    faulty_runner, make_case, tmp_path, header, backend, leads
 ):
     case = make_case(TWO_BUGS, header, backend)
-    campaign = Campaign(faulty_lab, Corpus(tmp_path), Plan(1))
-    failure = faulty_lab.judge(case)
-    problem = Problem(faulty_lab, failure, on_other_bug=campaign.triage._note_lead)
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1))
+    failure = judge(faulty_runner, case)
+    problem = Problem(faulty_runner, failure, on_other_bug=campaign.triage._note_lead)
     edited = case.source.replace("skip = not skip", "pass")
-    assert faulty_lab.run(Case.parse(edited)).verdict is Verdict.CRASH
+    assert faulty_runner.run(Case.parse(edited)).verdict is Verdict.CRASH
     assert problem.first([(True, edited)]) is None
     assert bool(campaign.triage.backlog) == leads
 
@@ -216,9 +218,9 @@ def test_a_campaign_says_why_programs_are_invalid(cli, tmp_path):
     assert "no such tile" in done.out
 
 
-def test_a_graph_break_counts_only_if_the_reference_passes(lab, make_case, tmp_path):
+def test_a_graph_break_counts_only_if_the_reference_passes(runner, make_case, tmp_path):
     case = make_case("torch._dynamo.graph_break()", options=", fullgraph=True")
-    assert consider(Campaign(lab, Corpus(tmp_path), Plan(1)), case) is None
+    assert consider(Campaign(runner, Corpus(tmp_path), Plan(1)), case) is None
 
 
 def test_the_regression_gate_fails_for_a_planted_fault_alone(cli, cases):
@@ -271,8 +273,8 @@ def test_a_signal_loses_no_finding_and_leaves_nothing_behind(
         assert "Next: python -m fuzz show" in rest
 
 
-def test_minimize_finishes_a_corpus(faulty_lab, make_case, tmp_path, cli, cases):
-    campaign = Campaign(faulty_lab, corpus := Corpus(tmp_path / "c"), Plan(1))
+def test_minimize_finishes_a_corpus(faulty_runner, make_case, tmp_path, cli, cases):
+    campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path / "c"), Plan(1))
     finding = consider(campaign, make_case("y = x.cos()\nreturn y.sigmoid()"))
     shutil.copy(finding.path, tmp_path / "mine.py")
     words = "--device", "emulated", "--patch", cases / "patches" / "faulty.py"

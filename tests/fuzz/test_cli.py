@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from corpus import Corpus
-from fuzz import options
+from fuzz.cli import options
 
 ROOT = Path(__file__).parents[2]
 

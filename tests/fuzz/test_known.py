@@ -1,33 +1,34 @@
 import pytest
 
 from corpus import Corpus, Record
-from fuzz.campaign import Campaign
-from fuzz.steering import Plan
+from fuzz.campaign.campaign import Campaign
+from fuzz.search.steering import Plan
+from fuzz.triage.confirm import judge
 
 BODIES = "return x.cos() + compiling", "return x.sin() + compiling", "return x.tan() + compiling"
 
 
 @pytest.fixture
-def bundle(lab, make_case, make_entry, tmp_path, monkeypatch):
+def bundle(runner, make_case, make_entry, tmp_path, monkeypatch):
     """Makes the first two bodies one bundled bug, with a verdict for this build."""
 
     def make(verdict="wrong"):
-        first, second = (lab.judge(make_case(body)).signature for body in BODIES[:2])
-        record = Record(lab.build.torch, "emulated", verdict, first)
+        first, second = (judge(runner, make_case(body)).signature for body in BODIES[:2])
+        record = Record(runner.build.torch, "emulated", verdict, first)
         known = {"aliases": [second], "records": [record], "triggers": [["launch.repeated"]]}
         entry = make_entry("old_bug", signature=first, **known)
         Corpus(tmp_path / "bundled").add(entry, {"case.py": ""})
-        monkeypatch.setattr("fuzz.ledger.BUNDLED", tmp_path / "bundled")
+        monkeypatch.setattr("fuzz.campaign.ledger.BUNDLED", tmp_path / "bundled")
 
     return make
 
 
 @pytest.fixture
-def meet(lab, make_case, tmp_path):
+def meet(runner, make_case, tmp_path):
     def run(bodies, folder="found", programs=None):
-        campaign = Campaign(lab, Corpus(tmp_path / folder), Plan(1, programs))
+        campaign = Campaign(runner, Corpus(tmp_path / folder), Plan(1, programs))
         for case in map(make_case, bodies):
-            campaign.triage.consider(case, lab.run(case), None)
+            campaign.triage.consider(case, runner.run(case), None)
         campaign.ledger.save_all()
         return campaign
 

@@ -1,14 +1,15 @@
 import pytest
 
 from corpus import Corpus
-from fuzz.campaign import Campaign
-from fuzz.lab import Lab, Setup
-from fuzz.minimizer import passes, portable
-from fuzz.minimizer.problem import Problem
-from fuzz.minimizer.program import blame
-from fuzz.minimizer.reduce import reduce, with_blame
-from fuzz.minimizer.text import Text, tidied
-from fuzz.steering import Plan
+from fuzz.campaign.campaign import Campaign
+from fuzz.reduce import passes, portable
+from fuzz.reduce.problem import Problem
+from fuzz.reduce.program import blame
+from fuzz.reduce.reduce import reduce, with_blame
+from fuzz.reduce.text import Text, tidied
+from fuzz.runner import Runner, Setup
+from fuzz.search.steering import Plan
+from fuzz.triage.confirm import examine, judge
 from generators import Recipe, generate
 from oracles.case import Case
 from oracles.target import Device, Target
@@ -33,17 +34,18 @@ def long_script(culprits):
     )
 
 
-def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_lab):
+def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
     recipes = (Recipe(2, index, ("tensors", "triton", "wrappers")) for index in range(20_000))
     recipe = next(
         r for r in recipes if {"triton.launch", "op.sigmoid"} <= (p := generate(r)).feature_names
         if Case.parse(p.source).lines > 45
         if "option.fullgraph" not in p.feature_names
-        if (found := faulty_lab.examine(c := Case.parse(p.source), faulty_lab.run(c))).is_regression
+        if (found := examine(faulty_runner, c := Case.parse(p.source), faulty_runner.run(c)))
+        if found.is_regression
         if found.verdict is Verdict.WRONG
     )  # fmt: skip
-    original = faulty_lab.judge(Case.parse(generate(recipe).source))
-    reduction = reduce(Problem(faulty_lab, original, width=2), recipe)
+    original = judge(faulty_runner, Case.parse(generate(recipe).source))
+    reduction = reduce(Problem(faulty_runner, original, width=2), recipe)
     result = reduction.judgement
     assert reduction.finished
     assert original.case.lines > 45
@@ -54,20 +56,22 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_lab):
     assert result.is_regression
 
 
-def test_a_long_script_shrinks_and_keeps_its_failure(faulty_lab):
+def test_a_long_script_shrinks_and_keeps_its_failure(faulty_runner):
     source = long_script({9: ".sigmoid()"})
     assert len(source.splitlines()) >= 150
-    result = reduce(Problem(faulty_lab, faulty_lab.judge(Case.parse(source)), 3), None).judgement
+    result = reduce(
+        Problem(faulty_runner, judge(faulty_runner, Case.parse(source)), 3), None
+    ).judgement
     assert len(result.case.source.splitlines()) <= 20
     assert ".sigmoid()" in result.case.source
 
 
-def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_lab, make_case):
+def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_runner, make_case):
     body = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
     met = []
-    original = faulty_lab.judge(make_case(body))
+    original = judge(faulty_runner, make_case(body))
     problem = Problem(
-        faulty_lab, original, on_other_bug=lambda case, seen: met.append(seen.message)
+        faulty_runner, original, on_other_bug=lambda case, seen: met.append(seen.message)
     )
     result = reduce(problem, None).judgement
     assert result.verdict is Verdict.WRONG
@@ -75,7 +79,7 @@ def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_lab, make_c
     assert set(met) == {"erfc is planted to fail"}
 
 
-def test_a_prune_hook_that_an_edit_broke_is_not_another_bug(faulty_lab, make_case):
+def test_a_prune_hook_that_an_edit_broke_is_not_another_bug(faulty_runner, make_case):
     header = """
         import triton
         import triton.language as tl
@@ -92,26 +96,28 @@ def test_a_prune_hook_that_an_edit_broke_is_not_another_bug(faulty_lab, make_cas
     """
     case, met = make_case("kernel[(1,)](x)\nreturn x.sigmoid()", header), []
     broken = case.source.replace("list(configs)", "[c.kwargs for c in configs]")
-    assert faulty_lab.run(Case.parse(broken)).verdict is Verdict.CRASH
-    problem = Problem(faulty_lab, faulty_lab.judge(case), on_other_bug=lambda c, _: met.append(c))
+    assert faulty_runner.run(Case.parse(broken)).verdict is Verdict.CRASH
+    problem = Problem(
+        faulty_runner, judge(faulty_runner, case), on_other_bug=lambda c, _: met.append(c)
+    )
     assert problem.best.verdict is Verdict.WRONG
     assert problem.first([(True, broken)]) is None
     assert met == []
 
 
-def test_a_reduction_keeps_the_references_verdict(faulty_lab, make_case):
-    original = faulty_lab.judge(
-        make_case("y = x + compiling\nreturn (y - int(compiling)).sigmoid()")
+def test_a_reduction_keeps_the_references_verdict(faulty_runner, make_case):
+    original = judge(
+        faulty_runner, make_case("y = x + compiling\nreturn (y - int(compiling)).sigmoid()")
     )
-    result = reduce(Problem(faulty_lab, original), None).judgement
+    result = reduce(Problem(faulty_runner, original), None).judgement
     assert original.is_regression
     assert result.is_regression
     assert ".sigmoid()" in result.case.source  # without it, both builds are wrong or neither
 
 
-def test_a_spent_budget_gives_back_an_unfinished_case(faulty_lab, make_case):
-    original = faulty_lab.judge(make_case("return x.sigmoid()"))
-    reduction = reduce(Problem(faulty_lab, original, deadline=0), None)
+def test_a_spent_budget_gives_back_an_unfinished_case(faulty_runner, make_case):
+    original = judge(faulty_runner, make_case("return x.sigmoid()"))
+    reduction = reduce(Problem(faulty_runner, original, deadline=0), None)
     assert not reduction.finished
     assert reduction.judgement.case.source == original.case.source
 
@@ -239,7 +245,7 @@ def test_only_a_tensor_that_just_carries_a_number_stays_on_the_cpu(use, moves):
     assert edited == [on_cpu] * moves
 
 
-def test_a_returned_number_can_fill_a_tensor_instead(lab):
+def test_a_returned_number_can_fill_a_tensor_instead(runner):
     source = """import torch
 def scenario(compile, device):
     def fn(k):
@@ -250,7 +256,7 @@ def scenario(compile, device):
     (edit,) = portable.fill_with_numbers(text)
     filled = text.edited(edit)
     assert "return torch.full((2,), k / 3, dtype=torch.float64, device=device)" in filled
-    assert lab.run(Case.parse(filled)).verdict in (Verdict.PASS, Verdict.WRONG)
+    assert runner.run(Case.parse(filled)).verdict in (Verdict.PASS, Verdict.WRONG)
     assert not list(portable.fill_with_numbers(Text(filled)))
 
 
@@ -297,11 +303,11 @@ def scenario(compile, device):
         return s, torch.ones(2, device=device)
     compile(fn, fullgraph=True)(level)
 """
-    with Lab(Setup(Target(device=Device.EMULATED, patches=(patch,)), jobs=1)) as lab:
-        case, triage = Case.parse(source), Campaign(lab, Corpus(tmp_path / "c"), Plan(1)).triage
-        finding = triage.consider(case, lab.run(case), None)
+    with Runner(Setup(Target(device=Device.EMULATED, patches=(patch,)), jobs=1)) as runner:
+        case, triage = Case.parse(source), Campaign(runner, Corpus(tmp_path / "c"), Plan(1)).triage
+        finding = triage.consider(case, runner.run(case), None)
         if minimize:
-            finding.judgement = lab.judge(case)
+            finding.judgement = judge(runner, case)
             triage.minimize(finding)
     saved, outcome = finding.path.read_text(), finding.judgement.outcome
     assert (finding.judgement.verdict, outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)

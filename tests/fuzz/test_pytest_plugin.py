@@ -113,7 +113,7 @@ def test_findings_come_back_from_socket_workers(run_pytest, planted, tmp_path, e
 
 
 @pytest.mark.gpu
-def test_a_campaign_runs_on_the_gpu_under_xdist(gpu_lab, run_pytest, tmp_path):
+def test_a_campaign_runs_on_the_gpu_under_xdist(gpu_runner, run_pytest, tmp_path):
     words = (
         "--fuzz-programs 28 --fuzz-seed 1 --fuzz-no-minimize --fuzz-device cuda --fuzz-json r.json"
     )

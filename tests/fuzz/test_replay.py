@@ -6,9 +6,11 @@ from dataclasses import replace
 import pytest
 
 from corpus import Corpus, Record
-from fuzz import Checker, checking, findings, generate, repro
-from fuzz.checking import Status
-from fuzz.commands.bisect import failing_ranges
+from fuzz import Checker, generate
+from fuzz.cli.commands.bisect import failing_ranges
+from fuzz.reports import repro, stored
+from fuzz.triage.confirm import judge
+from fuzz.triage.replay import Status, replay_entry
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -28,11 +30,11 @@ BODIES = {"pass": "return x + 1", "wrong": "return x + compiling"}
     ],
 )
 def test_replay_compares_with_the_record(
-    lab, tmp_path, make_case, make_entry, recorded, now, status, worse
+    runner, tmp_path, make_case, make_entry, recorded, now, status, worse
 ):
-    entry = make_entry(records=[lab.record(Verdict(recorded), "")])
+    entry = make_entry(records=[runner.record(Verdict(recorded), "")])
     Corpus(tmp_path).add(entry, {"case.py": make_case(BODIES[now]).source})
-    replay = checking.replay(lab, Corpus(tmp_path), entry)
+    replay = replay_entry(runner, Corpus(tmp_path), entry)
     assert (replay.status, replay.is_worse, replay.basis) == (status, worse, "this build's record")
 
 
@@ -48,18 +50,22 @@ def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case
 
 
 def test_without_a_record_replay_compares_with_the_other_interpreter(
-    faulty_lab, tmp_path, make_case, make_entry, monkeypatch
+    faulty_runner, tmp_path, make_case, make_entry, monkeypatch
 ):
-    monkeypatch.setattr(faulty_lab, "setup", replace(faulty_lab.setup, against=sys.executable))
+    monkeypatch.setattr(
+        faulty_runner, "setup", replace(faulty_runner.setup, against=sys.executable)
+    )
     entry = make_entry(records=[Record("2.1.0", "emulated", "wrong")])
     Corpus(tmp_path).add(entry, {"case.py": make_case("return x.sigmoid()").source})
-    replay = checking.replay(faulty_lab, Corpus(tmp_path), entry)
+    replay = replay_entry(faulty_runner, Corpus(tmp_path), entry)
     assert replay.status is Status.REGRESSED
     assert "--against" in replay.basis
 
 
-def run_repro(lab, case, folder, environment, *arguments):
-    (path := folder / "repro.py").write_text(findings.files_of(lab, lab.judge(case))["repro.py"])
+def run_repro(runner, case, folder, environment, *arguments):
+    (path := folder / "repro.py").write_text(
+        stored.files_of(runner, judge(runner, case))["repro.py"]
+    )
     alone = {name: value for name, value in environment.items() if name != "PYTHONPATH"}
     alone |= {"PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
     return subprocess.run(
@@ -67,30 +73,32 @@ def run_repro(lab, case, folder, environment, *arguments):
     )
 
 
-def test_a_repro_fails_while_the_bug_is_there(faulty_lab, make_case, tmp_path, environment, cases):
+def test_a_repro_fails_while_the_bug_is_there(
+    faulty_runner, make_case, tmp_path, environment, cases
+):
     case = make_case("return {'y': [x.sigmoid()]}")
-    there = run_repro(faulty_lab, case, tmp_path, environment, cases / "patches" / "faulty.py")
+    there = run_repro(faulty_runner, case, tmp_path, environment, cases / "patches" / "faulty.py")
     assert there.returncode == 1
     assert "eager: {'y'" in there.stdout
     assert "compiled: {'y'" in there.stdout
-    assert run_repro(faulty_lab, case, tmp_path, environment).returncode == 0
+    assert run_repro(faulty_runner, case, tmp_path, environment).returncode == 0
 
 
-def test_a_repro_stops_at_the_stage_that_it_describes(lab, make_case, tmp_path, environment):
+def test_a_repro_stops_at_the_stage_that_it_describes(runner, make_case, tmp_path, environment):
     case = make_case("return x + compiling", backend='"inductor"', options=', mode="default"')
-    done = run_repro(lab, case, tmp_path, environment | {"CXX": "no-such-compiler"})
+    done = run_repro(runner, case, tmp_path, environment | {"CXX": "no-such-compiler"})
     assert (done.returncode, "not close" in done.stderr) == (1, True), done.stderr
 
 
-def test_a_repro_keeps_its_sides_apart(lab, make_case, tmp_path, environment):
+def test_a_repro_keeps_its_sides_apart(runner, make_case, tmp_path, environment):
     body = "return x + (compiling and 'SEEN' not in os.environ)"
     case = make_case(body, "import os", result="f(x), os.environ.update(SEEN='1')")
-    assert run_repro(lab, case, tmp_path, environment).returncode == 1
+    assert run_repro(runner, case, tmp_path, environment).returncode == 1
 
 
 @pytest.mark.parametrize("slots", [True, False])
 def test_a_repro_compares_an_object_too_damaged_to_print(
-    lab, make_case, tmp_path, environment, slots
+    runner, make_case, tmp_path, environment, slots
 ):
     header = f"""
         import dataclasses
@@ -103,7 +111,9 @@ def test_a_repro_compares_an_object_too_damaged_to_print(
         def made(damaged):
             return Box.__new__(Box) if damaged else Box(1)
     """
-    done = run_repro(lab, make_case("return x + 1, made(compiling)", header), tmp_path, environment)
+    done = run_repro(
+        runner, make_case("return x + 1, made(compiling)", header), tmp_path, environment
+    )
     assert "AssertionError: eager ['held'], compiled []" in done.stderr
     assert "compiled: cannot be printed" in done.stdout
 
@@ -131,11 +141,11 @@ KERNEL = """
 """
 
 
-def test_a_repro_with_a_kernel_needs_a_gpu(any_lab, make_case, tmp_path, environment):
+def test_a_repro_with_a_kernel_needs_a_gpu(any_runner, make_case, tmp_path, environment):
     case = make_case("fill[(1,)](x, 2 + compiling)\nreturn x", KERNEL)
-    on_gpu = any_lab.build.device == "cuda"
+    on_gpu = any_runner.build.device == "cuda"
     done = run_repro(
-        any_lab, case, tmp_path, environment | ({} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""})
+        any_runner, case, tmp_path, environment | ({} if on_gpu else {"CUDA_VISIBLE_DEVICES": ""})
     )
     assert done.returncode == (1 if on_gpu else 2), done.stderr
     assert ("not close" in done.stderr) if on_gpu else ("python -m fuzz check" in done.stdout)
@@ -152,7 +162,7 @@ READS_PAST_THE_END = """
 
 @pytest.mark.gpu
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs compute-sanitizer")
-@pytest.mark.usefixtures("gpu_lab")
+@pytest.mark.usefixtures("gpu_runner")
 @pytest.mark.parametrize(("index", "status"), [("3 + 4 * compiling", 1), ("3", 0)])
 def test_a_repro_shows_a_stray_load_that_changes_no_result(make_case, tmp_path, index, status):
     case = make_case(f"peek[(1,)](x, x.clone(), {index})\nreturn x + 1", READS_PAST_THE_END)

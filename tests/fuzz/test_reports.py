@@ -8,8 +8,8 @@ import pytest
 
 from corpus import Corpus, Record
 from corpus.history import CampaignLog
-from fuzz import findings
-from fuzz.reports import entries
+from fuzz.reports import entries, stored
+from fuzz.triage.confirm import judge
 
 MARKUP = '</pre></script><img src=x onerror="document.title=1"><b id="injected">```|'
 
@@ -105,11 +105,11 @@ def test_a_path_from_a_corpus_never_becomes_code(corpus):
 
 
 def test_a_regression_test_fails_until_the_bug_is_gone(
-    lab, make_case, make_entry, tmp_path, environment
+    runner, make_case, make_entry, tmp_path, environment
 ):
-    judgement = lab.judge(make_case("return [x + compiling]"))
-    entry = findings.described(make_entry(), lab, judgement)
-    Corpus(tmp_path / "c").add(entry, findings.files_of(lab, judgement))
+    judgement = judge(runner, make_case("return [x + compiling]"))
+    entry = stored.described(make_entry(), runner, judgement)
+    Corpus(tmp_path / "c").add(entry, stored.files_of(runner, judgement))
     written = entries.regression_test(Corpus(tmp_path / "c"), entry)
     (tmp_path / "test_there.py").write_text(written)
     (tmp_path / "test_gone.py").write_text(written.replace("x + compiling", "x + 1"))
@@ -120,12 +120,12 @@ def test_a_regression_test_fails_until_the_bug_is_gone(
 
 
 def test_the_script_in_an_issue_starts_each_side_from_fresh_globals(
-    lab, make_case, make_entry, tmp_path
+    runner, make_case, make_entry, tmp_path
 ):
     case = make_case("return x + (compiling and not ran)", "ran = []", result="f(x), ran.append(1)")
-    judgement = lab.judge(case)
-    entry = findings.described(make_entry(), lab, judgement)
-    (corpus := Corpus(tmp_path / "c")).add(entry, findings.files_of(lab, judgement))
+    judgement = judge(runner, case)
+    entry = stored.described(make_entry(), runner, judgement)
+    (corpus := Corpus(tmp_path / "c")).add(entry, stored.files_of(runner, judgement))
     script = entries.issue(corpus, entry).split("```python\n")[1].split("```")[0]
     (tmp_path / "pasted.py").write_text(script)
     done = subprocess.run([sys.executable, tmp_path / "pasted.py"], capture_output=True, text=True)

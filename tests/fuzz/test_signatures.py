@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fuzz import signatures
-from fuzz.minimizer.reduce import with_blame
+from fuzz.reduce.reduce import with_blame
+from fuzz.triage import signatures
 from oracles.case import Case
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -61,17 +61,17 @@ def test_a_wrong_result_never_swallows_one_with_another_reference_verdict():
     assert set(wrong("x.relu()")).isdisjoint(wrong("x.relu()", Verdict.PASS))
 
 
-def test_an_exception_in_the_cases_own_code_is_told_apart_by_its_blame(lab, make_case):
+def test_an_exception_in_the_cases_own_code_is_told_apart_by_its_blame(runner, make_case):
     header = "def backend(graph, inputs):\n    return lambda x: [None]"
     case = make_case("return x + 1", header, backend="backend", result="f(x).sum()")
-    outcome = lab.run(case)
+    outcome = runner.run(case)
     assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")
     one, other = (with_blame(case, blame) for blame in ("holder.dict", "holder.list"))
     assert signatures.symptom(one, outcome) == signatures.symptom(other, outcome)
     assert len({signatures.signature(c, outcome, None, None) for c in (one, other)}) == 2
 
 
-def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(lab, make_case):
+def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(runner, make_case):
     header = """
         class Net(torch.nn.Module):
             def forward(self, x):
@@ -86,11 +86,11 @@ def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(lab, make_case)
     seen = set()
     for caller in ("first", "Outer()", "torch.no_grad()(first)"):
         case = make_case("pass", header, result=f'{caller}(compile(Net(), backend="eager"), x)')
-        seen.add(signatures.symptom(case, lab.run(case)))
+        seen.add(signatures.symptom(case, runner.run(case)))
     assert seen == {"crash: AttributeError: 'Tensor' object has no attribute"}
 
 
-def test_a_compiled_module_is_not_where_its_own_code_fails(lab, make_case):
+def test_a_compiled_module_is_not_where_its_own_code_fails(runner, make_case):
     header = """
         class Net(torch.nn.Module):
             def forward(self, x):
@@ -99,5 +99,5 @@ def test_a_compiled_module_is_not_where_its_own_code_fails(lab, make_case):
 
         take = torch.compiler.disable(lambda y: y.pop())
     """
-    outcome = lab.run(make_case("pass", header, result='compile(Net(), backend="eager")(x)'))
+    outcome = runner.run(make_case("pass", header, result='compile(Net(), backend="eager")(x)'))
     assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")

@@ -3,9 +3,9 @@ from pathlib import Path
 import pytest
 
 from corpus import Corpus
-from fuzz.campaign import Campaign
-from fuzz.checking import check_file
-from fuzz.steering import Plan
+from fuzz.campaign.campaign import Campaign
+from fuzz.search.steering import Plan
+from fuzz.triage.confirm import check_file
 from generators import Recipe, generate, plugins
 from oracles.case import Case
 from oracles.verdict import Verdict
@@ -28,21 +28,21 @@ def test_every_program_calls_the_plugin_among_other_features():
     assert not any("FUZZ_OPERATIONS" in program.source for program in sample)
 
 
-def test_the_example_passes_forward_and_backward(any_lab):
+def test_the_example_passes_forward_and_backward(any_runner):
     candidates = (plain(plugins.read(EXAMPLE), index, "plugin.backward") for index in range(40))
     program = next(p for p in candidates if "backward()" in p.source and "inductor" in p.options[0])
-    outcome = any_lab.run(Case.parse(program.source))
+    outcome = any_runner.run(Case.parse(program.source))
     assert (outcome.verdict, outcome.compiled) == (Verdict.PASS, True), outcome.detail
 
 
-def test_an_operation_that_is_wrong_only_when_compiled_is_caught(any_lab, tmp_path):
+def test_an_operation_that_is_wrong_only_when_compiled_is_caught(any_runner, tmp_path):
     wrong = "weight, eps * 2 if torch.compiler.is_compiling() else eps)"
     text = plugins.read(EXAMPLE).replace("apply(x, weight, eps)", f"apply(x, {wrong}")
     plan = Plan(1, programs=2, focus=("tensors",), plugins=(text,))
-    campaign = Campaign(any_lab, Corpus(tmp_path), plan, minimize=False)
+    campaign = Campaign(any_runner, Corpus(tmp_path), plan, minimize=False)
     campaign.run()
     (finding,) = [f for f in campaign.findings if f.features == {"tensors.plugin"}]
-    assert check_file(any_lab, finding.path).verdict is Verdict.WRONG
+    assert check_file(any_runner, finding.path).verdict is Verdict.WRONG
 
 
 @pytest.mark.parametrize(

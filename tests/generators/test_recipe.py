@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 
-from fuzz.minimizer.text import Text
+from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
 from generators.families.autotuning import HOOKS
@@ -172,15 +172,15 @@ def test_no_launch_passes_a_keyword_that_tritons_autotuner_keeps_for_itself(monk
 
 @settings(max_examples=60)
 @given(program=programs())
-def test_programs_run_eagerly_within_bounds(lab, program):
-    outcome = lab.run(Case.parse(program.source), Stage.DYNAMO)
+def test_programs_run_eagerly_within_bounds(runner, program):
+    outcome = runner.run(Case.parse(program.source), Stage.DYNAMO)
     assert outcome.verdict not in (Verdict.INVALID, Verdict.SKIPPED), outcome.message
 
 
 @pytest.mark.parametrize("index", [1553, 2714])
-def test_no_plain_tensor_replaces_a_parameter_of_a_module(lab, index):
+def test_no_plain_tensor_replaces_a_parameter_of_a_module(runner, index):
     case = Case.parse(generate(Recipe(1, index, ("guards",))).source)
-    outcome = lab.run(case, Stage.DYNAMO)
+    outcome = runner.run(case, Stage.DYNAMO)
     assert outcome.verdict is not Verdict.INVALID, outcome.message
 
 

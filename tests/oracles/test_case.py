@@ -1,6 +1,6 @@
 import pytest
 
-from fuzz.checking import check_file
+from fuzz.triage.confirm import check_file
 from oracles.case import MAX_BYTES, Case, Hints, InvalidCase
 from oracles.verdict import Verdict
 
@@ -30,10 +30,10 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("spelling", SPELLINGS)
-def test_however_a_case_is_saved_its_verdict_is_the_same(lab, tmp_path, spelling):
+def test_however_a_case_is_saved_its_verdict_is_the_same(runner, tmp_path, spelling):
     (folder := tmp_path / "my cases ü").mkdir()
     (path := folder / "a case.py").write_bytes(SPELLINGS[spelling])
-    outcome = lab.run(Case.read(path))
+    outcome = runner.run(Case.read(path))
     assert outcome.message == "result (values): eager 2.0, compiled 3.0 at [0] (1 of 1 differ)"
 
 
@@ -63,8 +63,8 @@ def test_hints_are_read_without_running_the_case():
     assert case.hints == Hints(exact=True, winner=2)
 
 
-def test_modules_beside_a_case_are_loaded_afresh_for_each_side(lab, tmp_path):
+def test_modules_beside_a_case_are_loaded_afresh_for_each_side(runner, tmp_path):
     (tmp_path / "neighbour.py").write_text("CALLS = []")
     source = "from neighbour import CALLS\ndef scenario(c, d):\n    return CALLS.append(1), CALLS"
     (path := tmp_path / "case.py").write_text(source)
-    assert check_file(lab, path).verdict is Verdict.PASS
+    assert check_file(runner, path).verdict is Verdict.PASS

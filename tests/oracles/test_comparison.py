@@ -1,5 +1,6 @@
 import pytest
 
+from fuzz.triage.confirm import judge
 from oracles.case import Case
 from oracles.verdict import Stage, Verdict
 
@@ -23,8 +24,10 @@ DIFFERENCES = [
 
 
 @pytest.mark.parametrize(("kind", "expression"), DIFFERENCES)
-def test_a_difference_is_named(lab, make_case, kind, expression):
-    outcome = lab.run(make_case(f"return {expression}", "W = torch.ones((), requires_grad=True)"))
+def test_a_difference_is_named(runner, make_case, kind, expression):
+    outcome = runner.run(
+        make_case(f"return {expression}", "W = torch.ones((), requires_grad=True)")
+    )
     assert (outcome.verdict, outcome.kind) == (Verdict.WRONG, kind)
 
 
@@ -42,8 +45,8 @@ def test_a_difference_is_named(lab, make_case, kind, expression):
         ),
     ],
 )
-def test_effects_beside_the_result_are_compared(lab, make_case, where, body, result):
-    outcome = lab.run(make_case(body, "LOG = []", result=result))
+def test_effects_beside_the_result_are_compared(runner, make_case, where, body, result):
+    outcome = runner.run(make_case(body, "LOG = []", result=result))
     assert (outcome.verdict, outcome.where) == (Verdict.WRONG, where)
 
 
@@ -56,7 +59,7 @@ def test_effects_beside_the_result_are_compared(lab, make_case, where, body, res
 )
 @pytest.mark.parametrize("beside", [False, True])
 def test_the_garbage_of_tracing_does_not_delay_the_callers_finalizers(
-    lab, make_case, tmp_path, make, beside
+    runner, make_case, tmp_path, make, beside
 ):
     (tmp_path / "neighbour.py").write_text(definitions := f"LOG = []\n{make}")
     header = f"""
@@ -75,11 +78,11 @@ def caller(f, x):
 """
     body = "try:\n    fail()\nexcept Failure:\n    pass\nreturn x + 1, (n for n in (1, 2))"
     source = make_case(body, header, result="[caller(f, x)[0], len(LOG)]").source
-    outcome = lab.run(Case.parse(source, tmp_path / "case.py" if beside else None))
+    outcome = runner.run(Case.parse(source, tmp_path / "case.py" if beside else None))
     assert outcome.verdict is Verdict.PASS, outcome.detail
 
 
-def test_an_objects_state_is_read_past_its_properties(lab, make_case):
+def test_an_objects_state_is_read_past_its_properties(runner, make_case):
     header = """
         class Box:
             level = property(lambda self: 1 / 0)
@@ -88,11 +91,11 @@ def test_an_objects_state_is_read_past_its_properties(lab, make_case):
             vars(box := Box()).update(level=level)
             return box
     """
-    outcome = lab.run(make_case("return x + compiling", header, result="boxed(f(x))"))
+    outcome = runner.run(make_case("return x + compiling", header, result="boxed(f(x))"))
     assert (outcome.verdict, outcome.where) == (Verdict.WRONG, "result.level")
 
 
-def test_exception_types_are_compared(lab, make_case):
+def test_exception_types_are_compared(runner, make_case):
     header = """
         def caught(f, x):
             try:
@@ -101,7 +104,7 @@ def test_exception_types_are_compared(lab, make_case):
                 return error
     """
     backend = "lambda graph, inputs: lambda x: {}[0]"
-    outcome = lab.run(
+    outcome = runner.run(
         make_case("return (x + 1)[torch.tensor([9])]", header, backend, "caught(f, x)")
     )
     assert outcome.message == "result (type): eager IndexError, compiled KeyError"
@@ -131,8 +134,8 @@ def test_exception_types_are_compared(lab, make_case):
         "(t := x.double() + 2**-35) * t - x * x + compiling * 2**-70",
     ],
 )
-def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
-    outcome = any_lab.run(make_case(f"return {expression}", backend='"inductor"'))
+def test_reordered_rounding_is_no_finding(any_runner, make_case, expression):
+    outcome = any_runner.run(make_case(f"return {expression}", backend='"inductor"'))
     assert (outcome.verdict, outcome.compiled) == (Verdict.PASS, True), outcome.message
 
 
@@ -147,11 +150,11 @@ def test_reordered_rounding_is_no_finding(any_lab, make_case, expression):
         ("0.5", "t - t", Verdict.WRONG),
     ],
 )
-def test_a_rounded_product_need_not_cancel(any_lab, make_case, factor, rest, verdict):
+def test_a_rounded_product_need_not_cancel(any_runner, make_case, factor, rest, verdict):
     """Stands in for a fused multiply-add, which leaves the product's rounding error."""
     left_over = "(x * 2**-29)" + ".square()" * ("square" in rest)
     body = f"t = x * {factor}\nreturn {left_over} if compiling else {rest}"
-    assert any_lab.run(make_case(body, backend='"aot_eager"')).verdict is verdict
+    assert any_runner.run(make_case(body, backend='"aot_eager"')).verdict is verdict
 
 
 @pytest.mark.parametrize(
@@ -164,9 +167,9 @@ def test_a_rounded_product_need_not_cancel(any_lab, make_case, factor, rest, ver
         ("x.double() - 0.1", "x.double() - torch.tensor(0.1).double()"),
     ],
 )
-def test_another_formula_is_more_than_rounding(any_lab, make_case, eager, compiled):
+def test_another_formula_is_more_than_rounding(any_runner, make_case, eager, compiled):
     body, header = f"return {compiled} if compiling else {eager}", "import torch.nn.functional as F"
-    assert any_lab.run(make_case(body, header, '"aot_eager"')).verdict is Verdict.WRONG
+    assert any_runner.run(make_case(body, header, '"aot_eager"')).verdict is Verdict.WRONG
 
 
 WRAPPER = """
@@ -191,16 +194,16 @@ WRAPPER = """
         "torch.nn.Parameter(x).data",
     ],
 )
-def test_rounding_is_measured_past_unusual_tensors(any_lab, make_case, aside):
+def test_rounding_is_measured_past_unusual_tensors(any_runner, make_case, aside):
     body = "return x / 3 if compiling else x / 3 + 1000 - 1000"
-    outcome = any_lab.run(make_case(body, WRAPPER, '"aot_eager"', f"{aside}, f(x)"))
+    outcome = any_runner.run(make_case(body, WRAPPER, '"aot_eager"', f"{aside}, f(x)"))
     assert outcome.verdict is Verdict.PASS, outcome.message
 
 
-def test_the_exact_hint_removes_the_tolerance(lab, make_case):
+def test_the_exact_hint_removes_the_tolerance(runner, make_case):
     body = "return x * 2**20 + compiling"
-    assert lab.run(make_case(body)).verdict is Verdict.PASS
-    assert lab.run(make_case(body, 'FUZZ = {"exact": True}')).verdict is Verdict.WRONG
+    assert runner.run(make_case(body)).verdict is Verdict.PASS
+    assert runner.run(make_case(body, 'FUZZ = {"exact": True}')).verdict is Verdict.WRONG
 
 
 @pytest.mark.parametrize(
@@ -211,8 +214,8 @@ def test_the_exact_hint_removes_the_tolerance(lab, make_case):
         ("", "return x + undefined"),
     ],
 )
-def test_a_case_that_is_unsound_eagerly_is_invalid(any_lab, make_case, header, body):
-    assert any_lab.run(make_case(body, header)).verdict is Verdict.INVALID
+def test_a_case_that_is_unsound_eagerly_is_invalid(any_runner, make_case, header, body):
+    assert any_runner.run(make_case(body, header)).verdict is Verdict.INVALID
 
 
 @pytest.mark.parametrize(
@@ -228,16 +231,16 @@ def test_a_case_that_is_unsound_eagerly_is_invalid(any_lab, make_case, header, b
         ("compile(torch.neg, True)(x)", "positional"),
     ],
 )
-def test_a_case_that_misuses_compile_is_invalid(any_lab, call, cause):
+def test_a_case_that_misuses_compile_is_invalid(any_runner, call, cause):
     head = "import torch\n\ndef scenario(compile, device):\n    x = torch.ones(2, device=device)\n"
-    outcome = any_lab.run(Case.parse(f"{head}    return {call}\n"))
+    outcome = any_runner.run(Case.parse(f"{head}    return {call}\n"))
     assert outcome.verdict is Verdict.INVALID
     assert cause in outcome.message
 
 
-def test_a_script_that_misuses_compile_is_invalid(lab):
+def test_a_script_that_misuses_compile_is_invalid(runner):
     source = 'import torch\ntorch.compile(torch.neg, backend="indctor")(torch.ones(2))\n'
-    assert lab.run(Case.parse(source)).verdict is Verdict.INVALID
+    assert runner.run(Case.parse(source)).verdict is Verdict.INVALID
 
 
 OPERATOR = """
@@ -258,52 +261,54 @@ def unwritten(x: torch.Tensor) -> torch.Tensor:
     ],
 )
 def test_neither_slack_nor_steady_garbage_hides_an_unsound_case(
-    any_lab, make_case, header, unsound
+    any_runner, make_case, header, unsound
 ):
     case = make_case(f"return x + 1e6 if compiling else {unsound}", header, '"aot_eager"')
-    outcome = any_lab.run(case)
+    outcome = any_runner.run(case)
     assert (outcome.verdict, outcome.kind) == (Verdict.INVALID, "unstable")
 
 
-def test_a_timing_in_a_global_is_no_result(lab, make_case):
+def test_a_timing_in_a_global_is_no_result(runner, make_case):
     case = make_case("return x + 1", "import time\nSTARTED = time.time_ns()")
-    assert lab.run(case).verdict is Verdict.PASS
+    assert runner.run(case).verdict is Verdict.PASS
 
 
-def test_a_buffer_that_inductor_never_writes_is_poisoned(lab, make_case):
+def test_a_buffer_that_inductor_never_writes_is_poisoned(runner, make_case):
     body = "y = torch.empty_like(x)\nreturn y if compiling else y.zero_()"
-    outcome = lab.run(make_case(body, backend='"inductor"'))
+    outcome = runner.run(make_case(body, backend='"inductor"'))
     assert "compiled 1.3057709929374801e+36" in outcome.message
 
 
-def test_a_refusal_is_a_graph_break_and_any_other_exception_a_crash(lab, make_case):
+def test_a_refusal_is_a_graph_break_and_any_other_exception_a_crash(runner, make_case):
     refused = make_case("torch._dynamo.graph_break()", options=", fullgraph=True")
-    assert lab.run(refused).verdict is Verdict.GRAPH_BREAK
-    crash = lab.run(make_case("return x + 1", backend="lambda graph, inputs: 1 / 0"))
+    assert runner.run(refused).verdict is Verdict.GRAPH_BREAK
+    crash = runner.run(make_case("return x + 1", backend="lambda graph, inputs: 1 / 0"))
     assert (crash.verdict, crash.kind) == (Verdict.CRASH, "ZeroDivisionError")
 
 
-def test_a_case_that_was_never_compiled_says_so(lab, make_case):
-    assert lab.run(make_case("return x + 1")).compiled
-    assert not lab.run(make_case("return x + 1", result="fn(x)")).compiled
+def test_a_case_that_was_never_compiled_says_so(runner, make_case):
+    assert runner.run(make_case("return x + 1")).compiled
+    assert not runner.run(make_case("return x + 1", result="fn(x)")).compiled
     many = "[f(x.to(d)[:n]) for d in (torch.int8, torch.int16, torch.half) for n in range(4)]"
-    assert not lab.run(make_case("return x + 1", result=many, options=", dynamic=False")).compiled
+    assert not runner.run(
+        make_case("return x + 1", result=many, options=", dynamic=False")
+    ).compiled
 
 
-def test_the_stage_is_the_first_that_shows_the_failure(lab, make_case):
+def test_the_stage_is_the_first_that_shows_the_failure(runner, make_case):
     early = make_case("return x + compiling", backend='"inductor"')
-    assert lab.judge(early).outcome.stage is Stage.DYNAMO
+    assert judge(runner, early).outcome.stage is Stage.DYNAMO
     header = """
         from torch._inductor import lowering
         lowering.lowerings[torch.ops.aten.erfc.default] = lambda x: 1 / 0
     """
     late = make_case("return x.erfc()", header, backend='"inductor"')
-    outcome = lab.run(late, fresh=True)
+    outcome = runner.run(late, fresh=True)
     assert (outcome.verdict, outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)
-    assert lab.run(late, Stage.AOT, fresh=True).verdict is Verdict.PASS
+    assert runner.run(late, Stage.AOT, fresh=True).verdict is Verdict.PASS
 
 
-def test_a_worker_passes_on_nothing_that_a_case_changed(lab):
+def test_a_worker_passes_on_nothing_that_a_case_changed(runner):
     source = """
 import os, torch
 
@@ -317,10 +322,10 @@ def scenario(compile, device):
     torch.autograd.forward_ad.enter_dual_level()
     torch._dynamo.config.capture_scalar_outputs = True
 """
-    assert [lab.run(Case.parse(source)).verdict for _ in range(3)] == [Verdict.PASS] * 3
+    assert [runner.run(Case.parse(source)).verdict for _ in range(3)] == [Verdict.PASS] * 3
 
 
-def test_a_wrong_result_needs_the_cache_only_if_it_is_right_without(any_lab, make_case):
+def test_a_wrong_result_needs_the_cache_only_if_it_is_right_without(any_runner, make_case):
     def run(bias):
         header = """
             def hits():
@@ -332,14 +337,14 @@ def test_a_wrong_result_needs_the_cache_only_if_it_is_right_without(any_lab, mak
                 return f(x) + (hits() > before)
         """
         body = f"return x + {bias}"
-        return any_lab.run(make_case(body, header, '"inductor"', result="twice(f, x)"))
+        return any_runner.run(make_case(body, header, '"inductor"', result="twice(f, x)"))
 
     only_on_a_hit, always = run("1"), run("compiling")
     assert (only_on_a_hit.verdict, only_on_a_hit.needs_cache) == (Verdict.WRONG, True)
     assert (always.verdict, always.needs_cache) == (Verdict.WRONG, False)
 
 
-def test_a_wrong_result_needs_the_cache_though_a_hit_spares_it_many_recompiles(lab, make_case):
+def test_a_wrong_result_needs_the_cache_though_a_hit_spares_it_many_recompiles(runner, make_case):
     header = """
         def ranks(f, x):
             if torch._inductor.config.fx_graph_cache:
@@ -349,12 +354,12 @@ def test_a_wrong_result_needs_the_cache_though_a_hit_spares_it_many_recompiles(l
             return [f(x.view(*[1] * rank, 4)) for rank in range(10)][0]
     """
     case = make_case("return x + 1", header, result="ranks(f, x)", options=", fullgraph=True")
-    outcome = lab.run(case)
+    outcome = runner.run(case)
     assert (outcome.verdict, outcome.needs_cache) == (Verdict.WRONG, True)
 
 
 @pytest.mark.parametrize(("in_a_cycle", "verdict"), [(True, "invalid"), (False, "wrong")])
-def test_when_a_cycle_is_collected_is_no_finding(lab, in_a_cycle, verdict):
+def test_when_a_cycle_is_collected_is_no_finding(runner, in_a_cycle, verdict):
     source = f"""import torch
 def scenario(compile, device):
     log = []
@@ -370,4 +375,4 @@ def scenario(compile, device):
         return x + 1
     return compile(fn, backend="eager")(torch.ones(2)), list(log)
 """
-    assert lab.run(Case.parse(source)).verdict.value == verdict
+    assert runner.run(Case.parse(source)).verdict.value == verdict

@@ -1,6 +1,7 @@
 import pytest
 
 from corpus import BUNDLED
+from fuzz.triage.confirm import judge
 from oracles.case import Case
 from oracles.verdict import Verdict
 
@@ -17,15 +18,15 @@ FOUNDING = [
 
 @pytest.mark.parametrize(("fix", "name", "verdict", "fixed_in"), FOUNDING)
 def test_a_founding_bug_fails_without_its_fix_and_passes_with_it(
-    any_lab, fix, name, verdict, fixed_in
+    any_runner, fix, name, verdict, fixed_in
 ):
     case = Case.read(BUNDLED / name / "case.py")
-    broken = tuple(map(int, any_lab.build.release.split(".")[:2])) < fixed_in
-    assert (fix in any_lab.build.lacking) == broken
-    judgement = any_lab.judge(case)
+    broken = tuple(map(int, any_runner.build.release.split(".")[:2])) < fixed_in
+    assert (fix in any_runner.build.lacking) == broken
+    judgement = judge(any_runner, case)
     assert (judgement.verdict, judgement.fixed_by) == (
         (verdict, fix) if broken else (Verdict.PASS, None)
     )
     assert judgement.reference.verdict is Verdict.PASS
-    others = [other for other in any_lab.build.lacking if other != fix]
-    assert any_lab.run(case, fixes=others).verdict is judgement.verdict
+    others = [other for other in any_runner.build.lacking if other != fix]
+    assert any_runner.run(case, fixes=others).verdict is judgement.verdict

@@ -9,8 +9,8 @@ CASES = Path(__file__).parents[1] / "cases"
 
 
 @pytest.mark.parametrize("path", sorted((CASES / "control").glob("*.py")), ids=lambda p: p.stem)
-def test_controls_pass(lab, path):
-    assert lab.run(Case.read(path)).verdict is Verdict.PASS
+def test_controls_pass(runner, path):
+    assert runner.run(Case.read(path)).verdict is Verdict.PASS
 
 
 @pytest.mark.parametrize(
@@ -21,8 +21,8 @@ def test_controls_pass(lab, path):
         ("parameters_become_aliased", "parameter-aliasing-unguarded"),
     ],
 )
-def test_a_documented_difference_is_labelled(lab, name, label):
-    outcome = lab.run(Case.read(CASES / "intended" / f"{name}.py"))
+def test_a_documented_difference_is_labelled(runner, name, label):
+    outcome = runner.run(Case.read(CASES / "intended" / f"{name}.py"))
     assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, label)
 
 
@@ -33,25 +33,25 @@ def test_a_documented_difference_is_labelled(lab, name, label):
         ("dict_tensor_data_swapped", "dict-tensors-unguarded"),
     ],
 )
-def test_a_difference_of_older_versions_is_labelled_where_it_shows(lab, name, label):
-    outcome = lab.run(Case.read(CASES / "intended" / f"{name}.py"))
+def test_a_difference_of_older_versions_is_labelled_where_it_shows(runner, name, label):
+    outcome = runner.run(Case.read(CASES / "intended" / f"{name}.py"))
     assert (outcome.verdict, outcome.intended) in [(Verdict.WRONG, label), (Verdict.PASS, None)]
 
 
-def test_a_real_bug_beside_a_documented_difference_is_not_labelled(lab):
+def test_a_real_bug_beside_a_documented_difference_is_not_labelled(runner):
     source = (CASES / "intended" / "hook_added_later.py").read_text()
-    outcome = lab.run(
+    outcome = runner.run(
         Case.parse(source.replace("act(x),", "act(x) + torch.compiler.is_compiling(),"))
     )
     assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, None)
 
 
-def test_random_streams_may_differ(lab, make_case):
-    outcome = lab.run(make_case("return x + torch.rand(4)", backend='"inductor"'))
+def test_random_streams_may_differ(runner, make_case):
+    outcome = runner.run(make_case("return x + torch.rand(4)", backend='"inductor"'))
     assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, "random-streams-differ")
 
 
-def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case):
+def test_only_an_exception_that_eager_raises_too_is_the_users_own(runner, make_case):
     header = """
         def attempt(f, x):
             try:
@@ -60,8 +60,8 @@ def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case
                 return "raised"
     """
     given = {"result": "attempt(f, x)", "options": ", fullgraph=True"}
-    own = lab.run(make_case("raise KeyError", header, **given))
-    made_up = lab.run(make_case("if compiling:\n    raise KeyError", header, **given))
+    own = runner.run(make_case("raise KeyError", header, **given))
+    made_up = runner.run(make_case("if compiling:\n    raise KeyError", header, **given))
     assert (own.verdict, own.intended) == (Verdict.GRAPH_BREAK, "exception-under-fullgraph")
     assert (made_up.verdict, made_up.intended) == (Verdict.GRAPH_BREAK, None)
 
@@ -77,7 +77,7 @@ def test_only_an_exception_that_eager_raises_too_is_the_users_own(lab, make_case
     ],
 )
 def test_an_error_that_eagers_backward_would_raise_is_the_users_own(
-    any_lab, make_case, body, label
+    any_runner, make_case, body, label
 ):
     header = """
         weight = torch.tensor(2.0, requires_grad=True)
@@ -86,34 +86,34 @@ def test_an_error_that_eagers_backward_would_raise_is_the_users_own(
             def __init__(self, held):
                 self.held = held
     """
-    outcome = any_lab.run(make_case(body, header, '"aot_eager"'))
+    outcome = any_runner.run(make_case(body, header, '"aot_eager"'))
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label), outcome.message
 
 
-def test_a_script_whose_backward_would_raise_is_labelled(lab):
+def test_a_script_whose_backward_would_raise_is_labelled(runner):
     source = """import torch
 net = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Sigmoid(), torch.nn.ReLU(inplace=True))
 torch.compile(net, backend="aot_eager")(torch.ones(2))
 """
-    assert lab.run(Case.parse(source)).intended == "backward-traced-ahead"
+    assert runner.run(Case.parse(source)).intended == "backward-traced-ahead"
 
 
-def test_a_branch_on_a_captured_number_is_the_users_own(lab, make_case):
+def test_a_branch_on_a_captured_number_is_the_users_own(runner, make_case):
     header = "torch._dynamo.config.capture_scalar_outputs = True"
     case = make_case("return x if x.sum().item() > 3 else -x", header, options=", fullgraph=True")
-    assert lab.run(case).intended == "data-dependent-branch"
+    assert runner.run(case).intended == "data-dependent-branch"
 
 
 @pytest.mark.gpu
-def test_a_result_of_a_cuda_graph_lasts_only_until_the_next_call(gpu_lab, make_case):
+def test_a_result_of_a_cuda_graph_lasts_only_until_the_next_call(gpu_runner, make_case):
     given = {"backend": '"inductor"', "options": ', mode="reduce-overhead"'}
-    kept = gpu_lab.run(make_case("return x + 1", result="[f(x) for _ in range(4)]", **given))
+    kept = gpu_runner.run(make_case("return x + 1", result="[f(x) for _ in range(4)]", **given))
     cloned = make_case("return x + 1", result="[f(x).clone() for _ in range(4)]", **given)
     assert (kept.verdict, kept.intended) == (Verdict.CRASH, "cuda-graph-output-reused")
-    assert gpu_lab.run(cloned).verdict is Verdict.PASS
+    assert gpu_runner.run(cloned).verdict is Verdict.PASS
 
 
-def test_a_graph_that_raises_for_want_of_a_documented_guard_is_labelled(lab, make_case):
+def test_a_graph_that_raises_for_want_of_a_documented_guard_is_labelled(runner, make_case):
     header = """
         act = torch.nn.Identity()
 
@@ -123,5 +123,5 @@ def test_a_graph_that_raises_for_want_of_a_documented_guard_is_labelled(lab, mak
             return f(x * 9)
     """
     body = "return x.index_select(0, act(x).long() - 1 + (x > 8))"
-    outcome = lab.run(make_case(body, header, result="twice(f, x)"))
+    outcome = runner.run(make_case(body, header, result="twice(f, x)"))
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, "module-hooks-unguarded")

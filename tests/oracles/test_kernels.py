@@ -25,13 +25,13 @@ def scenario(compile, device):
 """
 
 
-def run(lab, body, expected, dtype="float32", grid=1, tolerance=0):
+def run(runner, body, expected, dtype="float32", grid=1, tolerance=0):
     if "out" not in body:
         body += "\ntl.store(out + i, v)"
     source = KERNEL.format(
         body=textwrap.indent(body, "    "), **{k: v for k, v in locals().items() if k != "body"}
     )
-    return lab.run(Case.parse(source))
+    return runner.run(Case.parse(source))
 
 
 @pytest.mark.parametrize(
@@ -63,20 +63,20 @@ def run(lab, body, expected, dtype="float32", grid=1, tolerance=0):
         ),
     ],
 )
-def test_a_kernel_computes_what_torch_does(any_lab, body, expected, options):
-    outcome = run(any_lab, body, expected, **options)
+def test_a_kernel_computes_what_torch_does(any_runner, body, expected, options):
+    outcome = run(any_runner, body, expected, **options)
     assert outcome.verdict is Verdict.PASS, outcome.detail
 
 
 @pytest.mark.parametrize("body", ["v = tl.load(src + i + 1)", "tl.store(out + i - 1, v)"])
-def test_the_emulator_checks_bounds(lab, body):
-    outcome = run(lab, body, "x")
+def test_the_emulator_checks_bounds(runner, body):
+    outcome = run(runner, body, "x")
     assert (outcome.verdict, outcome.kind) == (Verdict.INVALID, "KernelFault")
 
 
-def test_a_limit_of_the_emulator_is_skipped_with_its_reason(lab):
+def test_a_limit_of_the_emulator_is_skipped_with_its_reason(runner):
     body = 'v = tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [v], tl.float32, True, 1)'
-    outcome = run(lab, body, "x")
+    outcome = run(runner, body, "x")
     assert outcome.verdict is Verdict.SKIPPED
     assert "inline_asm is not emulated" in outcome.message
 
@@ -101,33 +101,33 @@ def tuned(value, hints="", shift="5", options=""):
     return Case.parse(TUNED.format(value=value, hints=hints, shift=shift, options=options))
 
 
-def test_the_same_config_wins_on_both_sides(any_lab):
-    assert any_lab.run(tuned("GAIN")).verdict is Verdict.PASS
+def test_the_same_config_wins_on_both_sides(any_runner):
+    assert any_runner.run(tuned("GAIN")).verdict is Verdict.PASS
 
 
-def test_each_config_wins_in_turn_unless_the_case_names_one(any_lab):
+def test_each_config_wins_in_turn_unless_the_case_names_one(any_runner):
     given = {"value": "shift * (GAIN == 3)", "shift": "5 + torch.compiler.is_compiling()"}
-    outcome = any_lab.run(tuned(**given))
+    outcome = any_runner.run(tuned(**given))
     assert (outcome.verdict, outcome.winner) == (Verdict.WRONG, 2)
-    assert any_lab.run(tuned(**given, hints='FUZZ = {"winner": 1}')).verdict is Verdict.PASS
+    assert any_runner.run(tuned(**given, hints='FUZZ = {"winner": 1}')).verdict is Verdict.PASS
 
 
-def test_a_config_that_only_the_compiled_side_keeps_wins(any_lab):
+def test_a_config_that_only_the_compiled_side_keeps_wins(any_runner):
     hook = "lambda configs, *a, **k: configs if torch.compiler.is_compiling() else configs[:2]"
     options = f'prune_configs_by={{"early_config_prune": {hook}}}'
-    outcome = any_lab.run(tuned("GAIN // 3", 'FUZZ = {"winner": 0}', options=options))
+    outcome = any_runner.run(tuned("GAIN // 3", 'FUZZ = {"winner": 0}', options=options))
     assert outcome.message.startswith("result (values): eager 1.0, compiled 2.0")
 
 
-def test_a_kernel_whose_tuning_leaves_a_trace_is_invalid(any_lab):
+def test_a_kernel_whose_tuning_leaves_a_trace_is_invalid(any_runner):
     case = tuned("tl.load(out) + shift", shift="5 + torch.compiler.is_compiling()")
-    assert any_lab.run(case).verdict is Verdict.INVALID
+    assert any_runner.run(case).verdict is Verdict.INVALID
 
 
-def test_an_integer_that_its_parameter_cannot_hold_is_refused(lab):
+def test_an_integer_that_its_parameter_cannot_hold_is_refused(runner):
     source = KERNEL.format(body="", dtype="int64", grid=1, expected="x * 0", tolerance=0)
     source = source.replace("n, gain", "n: tl.int64, gain").replace("5, 0.1", "2**63, 0.1")
-    assert lab.run(Case.parse(source)).kind == "OverflowError"
+    assert runner.run(Case.parse(source)).kind == "OverflowError"
 
 
 ZERO_DIM = """
@@ -162,14 +162,14 @@ def scenario(compile, device):
         ("torch.cond(s > 0, lambda t: t.abs() * 2, lambda t: t - 1, (x.sum(),))", True),
     ],
 )
-def test_a_0d_tensor_that_must_be_on_the_device_stays_a_pointer(any_lab, body, trains):
-    outcome = any_lab.run(Case.parse(ZERO_DIM.format(body=body, trains=trains)))
+def test_a_0d_tensor_that_must_be_on_the_device_stays_a_pointer(any_runner, body, trains):
+    outcome = any_runner.run(Case.parse(ZERO_DIM.format(body=body, trains=trains)))
     assert outcome.verdict is Verdict.PASS, outcome.detail
     assert outcome.compiled
 
 
-def test_inductor_avoids_the_atomics_that_triton_lacks(any_lab, make_case):
+def test_inductor_avoids_the_atomics_that_triton_lacks(any_runner, make_case):
     body = "return (x > 2).index_put((x.long() // 2,), x < 2, accumulate=True)"
-    outcome = any_lab.run(make_case(body, backend='"inductor"'))
+    outcome = any_runner.run(make_case(body, backend='"inductor"'))
     assert outcome.verdict is Verdict.PASS, outcome.detail
     assert outcome.compiled

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.lab import Lab, Setup
+from fuzz.runner import Runner, Setup
 from oracles.pool import Pool
 from oracles.process import Limits
 from oracles.target import Device, SetupError, Target
@@ -12,9 +12,11 @@ from oracles.verdict import Verdict
 
 
 @pytest.fixture(scope="module")
-def strict_lab():
-    with Lab(Setup(Target(device=Device.EMULATED), jobs=1, limits=Limits(8, 300 << 20))) as lab:
-        yield lab
+def strict_runner():
+    with Runner(
+        Setup(Target(device=Device.EMULATED), jobs=1, limits=Limits(8, 300 << 20))
+    ) as runner:
+        yield runner
 
 
 def in_backend(make_case, code):
@@ -36,42 +38,44 @@ def in_backend(make_case, code):
     ],
 )
 def test_a_fault_costs_one_worker_and_yields_a_verdict(
-    strict_lab, make_case, code, verdict, message
+    strict_runner, make_case, code, verdict, message
 ):
-    outcome = strict_lab.run(in_backend(make_case, code))
+    outcome = strict_runner.run(in_backend(make_case, code))
     assert outcome.verdict is verdict
     assert message in outcome.message
     assert len(outcome.detail) < 20_000
-    assert strict_lab.run(make_case("return x + 1")).verdict is Verdict.PASS
+    assert strict_runner.run(make_case("return x + 1")).verdict is Verdict.PASS
 
 
-def test_a_full_disk_stops_the_command_and_is_no_finding(strict_lab, make_case):
+def test_a_full_disk_stops_the_command_and_is_no_finding(strict_runner, make_case):
     with pytest.raises(SetupError, match="is full"):
-        strict_lab.run(in_backend(make_case, "os.write(os.open('/dev/full', os.O_WRONLY), b'x')"))
+        strict_runner.run(
+            in_backend(make_case, "os.write(os.open('/dev/full', os.O_WRONLY), b'x')")
+        )
 
 
-def test_a_death_on_the_eager_side_is_invalid(strict_lab, make_case):
-    outcome = strict_lab.run(make_case("return x", "import os\nos.abort()"))
+def test_a_death_on_the_eager_side_is_invalid(strict_runner, make_case):
+    outcome = strict_runner.run(make_case("return x", "import os\nos.abort()"))
     assert outcome.verdict is Verdict.INVALID
     assert outcome.message == "on the eager side, the process died with SIGABRT"
 
 
 @pytest.mark.gpu
-def test_a_sticky_cuda_error_costs_one_worker(gpu_lab, make_case):
-    outcome = gpu_lab.run(make_case("return x[x.long() * (100 if compiling else 0)]"))
+def test_a_sticky_cuda_error_costs_one_worker(gpu_runner, make_case):
+    outcome = gpu_runner.run(make_case("return x[x.long() * (100 if compiling else 0)]"))
     assert outcome.verdict is Verdict.CRASH
-    assert gpu_lab.run(make_case("return x + 1")).verdict is Verdict.PASS
+    assert gpu_runner.run(make_case("return x + 1")).verdict is Verdict.PASS
 
 
-def test_a_worker_that_cannot_be_restored_is_replaced(strict_lab, make_case):
-    strict_lab.run(
+def test_a_worker_that_cannot_be_restored_is_replaced(strict_runner, make_case):
+    strict_runner.run(
         make_case("return x", "torch.KEPT = torch.inference_mode()\ntorch.KEPT.__enter__()")
     )
     check = make_case("return x + 1", "assert not torch.is_inference_mode_enabled()")
-    assert strict_lab.run(check).verdict is Verdict.PASS
+    assert strict_runner.run(check).verdict is Verdict.PASS
 
 
-def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_lab, make_case):
+def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_runner, make_case):
     for kind, given in (("torch.Tensor", "y"), ("list[torch.Tensor]", "[y]")):
         header = f"""
             @torch.library.custom_op("case::bump", mutates_args=["dst"])
@@ -79,7 +83,7 @@ def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_lab,
                 dst[0].add_(1)
         """
         case = make_case(f"y = x + 1\nbump({given})\nreturn y", header, backend='"inductor"')
-        assert strict_lab.run(case).verdict is Verdict.PASS
+        assert strict_runner.run(case).verdict is Verdict.PASS
 
 
 @pytest.mark.parametrize(("room", "cache"), [(1, "kernels-2"), (1000, "kernels-0")])
@@ -115,4 +119,4 @@ def test_killed_workers_do_not_pile_up_as_zombies(wait_for):
 def test_a_patch_that_raises_is_a_setup_error(tmp_path, make_case):
     (patch := tmp_path / "bad.py").write_text("import no_such_module")
     with pytest.raises(SetupError, match=r"bad\.py raised ModuleNotFoundError"):
-        Lab(Setup(Target(device=Device.EMULATED, patches=(patch,)), against="none"))
+        Runner(Setup(Target(device=Device.EMULATED, patches=(patch,)), against="none"))

@@ -2,8 +2,8 @@ import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from fuzz import signatures
-from fuzz.minimizer.text import Text
+from fuzz.reduce.text import Text
+from fuzz.triage import signatures
 from generators import Recipe, generate
 from oracles.case import Case
 

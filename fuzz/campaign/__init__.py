@@ -1,0 +1,1 @@
+"""Runs the stages side by side on the workers, and keeps the findings."""

@@ -1,0 +1,27 @@
+"""`list`: the entries of a corpus."""
+
+import argparse
+import threading
+
+from fuzz.cli import options
+from fuzz.cli.lookup import Lookup
+from fuzz.reports import console, stored
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    help_text = "default: the bundled corpus and ./fuzz-corpus"
+    parser.add_argument("folders", nargs="*", metavar="DIR", help=help_text)
+    options.add(parser, "corpus", "json")
+
+
+def main(args: argparse.Namespace, cancel: threading.Event) -> int:
+    rows = [
+        stored.summary(corpus, entry) for corpus, entry in Lookup(args.corpus).entries(args.folders)
+    ]
+    console.write_json(args.json, {"findings": rows})
+    columns = "id", "verdict", "stage", "origin", "hits", "title"
+    if rows:
+        print(console.table(columns, ([row[column] for column in columns] for row in rows)))
+    groups = console.plural(len({row["group"] for row in rows}), "group")
+    print(f"{console.plural(len(rows), 'entry')} in {groups}")
+    return 0

@@ -1,0 +1,242 @@
+"""The options that commands and the pytest plugin share, each parsed and checked in one place."""
+
+import argparse
+import math
+import os
+import random
+import re
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fuzz.runner import Setup
+    from fuzz.search.steering import Plan
+
+DEFAULT_CORPUS = Path("fuzz-corpus")
+
+_MOST_JOBS = 512
+
+
+class UsageError(Exception):
+    """The command cannot run as given. The message is one line that names the cause."""
+
+
+def duration(text: str) -> float:
+    """Seconds, from `90`, `90s`, `5m`, `2h` or `1h30m`."""
+    units = {"h": 3600, "m": 60, "min": 60, "s": 1, "": 1}
+    part = r"(\d+(?:\.\d+)?) ?(h|min|m|s|$)"
+    whole = re.fullmatch(f"(?:{part})+", text.strip())
+    seconds = sum(float(number) * units[unit] for number, unit in re.findall(part, text.strip()))
+    if not whole or not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive time such as 90s, 5m or 2h")
+    return seconds
+
+
+def whole_number(least: int, most: float = math.inf) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"-?\d{1,30}", text) or not least <= int(text) <= most:
+            wanted = f"from {least} to {most}" if most < math.inf else f"of {least} or more"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {wanted}")
+        return int(text)
+
+    return parse
+
+
+def shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text)
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise argparse.ArgumentTypeError(f"{text!r} is not I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
+def focus(text: str) -> tuple[str, ...]:
+    from generators import FAMILIES
+
+    names = {name.strip() for name in text.split(",")}
+    if unknown := names - set(FAMILIES):
+        known = ", ".join(FAMILIES)
+        raise argparse.ArgumentTypeError(f"{min(unknown)!r} is no family; choose from {known}")
+    return tuple(sorted(names))
+
+
+def existing_file(text: str) -> Path:
+    path = Path(text).expanduser()
+    if not path.is_file():
+        raise argparse.ArgumentTypeError(
+            f"{text}: {'not a file' if path.exists() else 'no such file'}"
+        )
+    return path
+
+
+def plugin(text: str) -> str:
+    """The text of a plugin file."""
+    from generators import plugins
+
+    try:
+        return plugins.read(existing_file(text))
+    except plugins.InvalidPlugin as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def output_file(text: str) -> Path:
+    """A file to write at the end, checked at the start so that no work is lost."""
+    path = Path(text).expanduser()
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if (
+        path.is_dir()
+        or not folder.is_dir()
+        or not os.access(path if path.exists() else folder, os.W_OK)
+    ):
+        raise argparse.ArgumentTypeError(f"cannot write the file {text}")
+    return path
+
+
+def interpreter(text: str) -> str:
+    """A Python to run, or the one in a virtual environment. Links stay, as they make the venv."""
+    path = Path(text).expanduser()
+    found = shutil.which(path / "bin" / "python" if path.is_dir() else os.path.expanduser(text))
+    if found is None:
+        raise argparse.ArgumentTypeError(f"{text}: no such interpreter")
+    return os.path.abspath(found)
+
+
+def reference(text: str) -> str:
+    if text in ("fixed", "stock", "none"):
+        return text
+    try:
+        return interpreter(text)
+    except argparse.ArgumentTypeError:
+        message = f"{text!r} is not fixed, stock, none or the path of an interpreter"
+        raise argparse.ArgumentTypeError(message) from None
+
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "device": {
+        "choices": ("auto", "cuda", "emulated", "cpu"),
+        "default": "auto",
+        "help": "auto is cuda if there is a GPU, else emulated; cpu is Inductor's C++ back end",
+    },
+    "python": {
+        "type": interpreter,
+        "default": sys.executable,
+        "metavar": "PATH",
+        "help": "the interpreter whose torch is under test (default: this one)",
+    },
+    "patch": {
+        "type": existing_file,
+        "action": "append",
+        "default": [],
+        "metavar": "FILE",
+        "help": "a Python file to run in each worker of the target, never of the reference",
+    },
+    "against": {
+        "type": reference,
+        "default": "fixed",
+        "metavar": "fixed|stock|PATH|none",
+        "help": "the reference (default: fixed, the target's torch with the built-in fixes)",
+    },
+    "jobs": {
+        "type": whole_number(1, _MOST_JOBS),
+        "metavar": "N",
+        "help": "cases to run at a time (default: from the cores and the free memory)",
+    },
+    "timeout": {
+        "type": duration,
+        "default": 60.0,
+        "metavar": "60s",
+        "help": "for each side of one case",
+    },
+    "memory": {
+        "type": whole_number(1),
+        "default": 4096,
+        "metavar": "MIB",
+        "help": "how far a case may grow a worker (default: 4096)",
+    },
+    "seed": {
+        "type": whole_number(0),
+        "metavar": "N",
+        "help": "default: a random one, which is printed",
+    },
+    "time": {"type": duration, "metavar": "90s", "help": "bounds the whole command"},
+    "programs": {
+        "type": whole_number(1),
+        "metavar": "N",
+        "help": "run a fixed list of N programs, counted over all shards",
+    },
+    "focus": {
+        "type": focus,
+        "metavar": "FAMILY,...",
+        "help": "triton, prune, item, wrappers, guards, tensors (default: all)",
+    },
+    "plugin": {
+        "type": plugin,
+        "action": "append",
+        "default": [],
+        "metavar": "FILE",
+        "help": "a file that registers operations of your own, which every program then uses",
+    },
+    "backend": {
+        "choices": ("eager", "aot_eager", "inductor"),
+        "help": "send every program to this back end (default: each to the one that it needs)",
+    },
+    "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
+    "no-minimize": {"action": "store_true", "help": "save findings unreduced"},
+    "fail-on": {
+        "choices": ("new", "regression", "any"),
+        "help": "exit with 1 on such a finding; a regression passes on the reference",
+    },
+    "corpus": {
+        "type": lambda text: Path(text).expanduser(),
+        "metavar": "DIR",
+        "help": f"default: ./{DEFAULT_CORPUS}",
+    },
+    "json": {"type": output_file, "metavar": "FILE", "help": "write the result as JSON"},
+}
+TARGET_OPTIONS = "device", "python", "patch", "against", "jobs", "timeout", "memory"
+PROGRAM_OPTIONS = "seed", "focus", "plugin", "backend"
+
+
+def add(parser: argparse.ArgumentParser, *names: str) -> None:
+    for name in names:
+        parser.add_argument(f"--{name}", **OPTIONS[name])
+
+
+def setup_from(args: argparse.Namespace) -> "Setup":
+    from fuzz.runner import Setup
+    from oracles.process import Limits
+    from oracles.target import Device, Target
+
+    target = Target(args.python, Device(args.device), tuple(path.resolve() for path in args.patch))
+    return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))
+
+
+def plan_from(args: argparse.Namespace) -> "Plan":
+    """The programs that the options name. Without a seed, one is drawn."""
+    from fuzz.search.steering import Plan
+    from generators import FAMILIES
+
+    seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
+    first, shards = args.shard
+    return Plan(
+        *(seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)),
+        backend=args.backend or "",
+    )
+
+
+def check_campaign(args: argparse.Namespace, prefix: str = "--") -> None:
+    """Refuse options that do not go together."""
+    if args.shard != (1, 1) and args.seed is None and (args.programs or prefix == "--"):
+        raise UsageError(f"{prefix}shard needs {prefix}seed, so that all shards share one list")
+    if args.fail_on == "regression" and args.against == "none":
+        raise UsageError(f"{prefix}fail-on regression needs a reference, not {prefix}against none")
+
+
+def target_words(setup: "Setup") -> list[str]:
+    """The options that name this target and reference again, where they are not the defaults."""
+    target = setup.target
+    given = {"python": target.python, "device": target.device.value, "against": setup.against}
+    words = [w for n, v in given.items() if v != OPTIONS[n]["default"] for w in (f"--{n}", v)]
+    return words + [word for patch in target.patches for word in ("--patch", str(patch))]

@@ -1,0 +1,130 @@
+"""What every pass works on: a failure to keep, and the smallest case so far that has it."""
+
+import itertools
+import re
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import TypeVar
+
+from fuzz.runner import Runner
+from fuzz.triage.judgement import Judgement, same_failure
+from oracles.case import Case, InvalidCase
+from oracles.verdict import Outcome, Verdict
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SUBTLE_KINDS = "aliasing", "zero sign"
+"""Differences that have causes of their own, so a reduction never moves to or from them."""
+STEADY_WIDTH = 2
+"""Up to this width a reduction takes the same steps. Beyond it, it also combines edits."""
+_UNCHECKED_HOOKS = re.compile(r"__torch_|prune_configs_by|register_(fake|backend)|backend=\w")
+"""An edit can break such a hook and still run eagerly, so another crash is no sign of a bug.
+
+Eager mode checks no dispatch hook's contract, calls no prune hook for a single config, and never
+runs a fake implementation or a back end.
+"""
+
+
+class OutOfTime(Exception):
+    """The budget is spent. The problem still holds the best case so far."""
+
+
+class Problem:
+    """Tries candidates, `width` at a time."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        failure: Judgement,
+        width: int = 1,
+        deadline: float = float("inf"),
+        on_other_bug: Callable[[Case, Outcome], None] = lambda case, outcome: None,
+    ) -> None:
+        self.runner, self.best = runner, failure
+        self.keeps_kind = False
+        """Whether a wrong result must stay wrong in the same way: in its values, say."""
+        self._failure, self._width, self._deadline = failure, width, deadline
+        self._on_other_bug = on_other_bug
+        self._outcomes: dict[str, tuple[Case, Outcome]] = {}
+        self._references: dict[str, Outcome | None] = {}
+
+    def first(self, candidates: Iterable[tuple[T, str]]) -> T | None:
+        """Move to the first candidate whose source still fails, and give its label."""
+        waiting = iter(candidates)
+        while batch := list(itertools.islice(waiting, self._width)):
+            results = self._map(self._try, [source for _, source in batch])
+            for label, source in batch:
+                if result := results[source]:
+                    self.best = result
+                    return label
+        return None
+
+    def promising(self, candidates: Iterable[tuple[T, str]]) -> list[list[T]]:
+        """With workers to spare, try all at once: those that fail alone are worth combining.
+
+        Gives ever fewer of their labels, to be combined and passed to `first`.
+        """
+        listed = list(candidates) if self._width > STEADY_WIDTH else []
+        fails = self._map(self._on_target, [source for _, source in listed])
+        good = [label for label, source in listed if fails[source]]
+        return [good[: len(good) >> halvings] for halvings in range(3) if len(good) >> halvings > 1]
+
+    def _map(self, work: Callable[[str], R], sources: list[str]) -> dict[str, R]:
+        def in_time(source: str) -> R:
+            if time.monotonic() > self._deadline:
+                raise OutOfTime
+            return work(source)
+
+        distinct = list(dict.fromkeys(sources))
+        with ThreadPoolExecutor(self._width) as threads:
+            return dict(zip(distinct, threads.map(in_time, distinct), strict=True))
+
+    def _on_target(self, source: str) -> tuple[Case, Outcome] | None:
+        """The case and its outcome, if the target still has the failure."""
+        failure = self._failure
+        if source not in self._outcomes:
+            try:
+                case = Case.parse(source, failure.case.path)
+            except InvalidCase:
+                return None
+            self._outcomes[source] = case, self.runner.run(case, failure.outcome.stage)
+        case, outcome = self._outcomes[source]
+        if not same_failure(failure.case, failure.outcome, case, outcome):
+            crashed = outcome.verdict is Verdict.CRASH and not outcome.intended
+            if crashed and not _UNCHECKED_HOOKS.search(source):
+                self._on_other_bug(case, outcome)
+            return None
+        kinds = {outcome.kind, self.best.outcome.kind}
+        drifted = len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS))
+        return None if drifted else (case, outcome)
+
+    def _try(self, source: str) -> Judgement | None:
+        if source == self.best.case.source:
+            return self.best
+        if (found := self._on_target(source)) is None:
+            return None
+        case, outcome = found
+        if source not in self._references:
+            stage = self._failure.outcome.stage
+            self._references[source] = self.runner.reference(case, outcome, stage)
+        candidate = replace(
+            self.best, case=case, outcome=outcome, reference=self._references[source]
+        )
+        return candidate if self._reference_agrees(candidate) else None
+
+    def _reference_agrees(self, candidate: Judgement) -> bool:
+        """A reference that fails in another way shows a second bug, which may be reduced away."""
+        if self.best.is_regression:
+            return candidate.is_regression
+        return _shared(candidate) or not _shared(self.best)
+
+
+def _shared(judgement: Judgement) -> bool:
+    """Whether the reference has the target's failure too. A wrong result must be the same one."""
+    case, outcome, reference = judgement.case, judgement.outcome, judgement.reference
+    if reference is None or not same_failure(case, outcome, case, reference):
+        return False
+    return outcome.verdict is not Verdict.WRONG or outcome.where == reference.where

@@ -1,0 +1,176 @@
+"""A target and its reference, and the questions that are put to them about a case."""
+
+import contextlib
+import copy
+import hashlib
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from corpus import Record
+from fuzz.slots import WorkerSlots, default_jobs
+from oracles.case import Case
+from oracles.pool import Pool
+from oracles.process import Limits
+from oracles.target import Build, SetupError, Target
+from oracles.verdict import Outcome, Stage, Verdict
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The options that say what is tested, and against what."""
+
+    target: Target = field(default_factory=Target)
+    against: str = "fixed"
+    """`fixed`, `stock`, `none`, or the path of another interpreter."""
+    jobs: int | None = None
+    limits: Limits = field(default_factory=Limits)
+    coverage: bool = False
+    first_gpu: int = 0
+
+    @property
+    def other_python(self) -> str | None:
+        return None if self.against in ("fixed", "stock", "none") else self.against
+
+
+class Runner:
+    """Runs cases. Any number of threads may ask; `jobs` cases run at a time."""
+
+    def __init__(
+        self, setup: Setup, cancel: threading.Event | None = None, *, isolated: bool = False
+    ) -> None:
+        """With `isolated`, every run gets a fresh process: users' cases may do anything."""
+        self.setup, self.cancel = setup, cancel or threading.Event()
+        self._isolated = isolated
+        self._target_fixes: tuple[str, ...] = ()
+        with contextlib.ExitStack() as stack:
+            self._target = self._start(stack, setup.target, setup.coverage)
+            self._reference = self._target
+            if setup.other_python or (setup.target.patches and setup.against != "none"):
+                python = setup.other_python or setup.target.python
+                self._reference = self._start(stack, Target(python, setup.target.device), False)
+            self.build: Build = self._target.build
+            self.reference_build: Build = self._reference.build
+            if self.reference_build.device is not self.build.device:
+                raise SetupError("only one of the two interpreters sees a GPU; name a --device")
+            if setup.target.patches:
+                with self._target.worker():
+                    pass  # so that a patch that cannot run stops the command at its start
+            self.jobs = setup.jobs or default_jobs(self.build.gpu_memory)
+            self.slots = WorkerSlots(self.jobs)
+            self._stack = stack.pop_all()
+
+    def _start(self, stack: contextlib.ExitStack, target: Target, coverage: bool) -> Pool:
+        pool = Pool(target, self.setup.limits, self.cancel, coverage, self.setup.first_gpu)
+        return stack.enter_context(contextlib.closing(pool))
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    @property
+    def reference_differs(self) -> bool:
+        """False if there is no reference, or if it is the very same torch as the target."""
+        return self._reference is not self._target or bool(self._reference_fixes)
+
+    @property
+    def reference_is_target_with_fixes(self) -> bool:
+        return self._reference is self._target and bool(self._reference_fixes)
+
+    @property
+    def description(self) -> str:
+        return f"{self.build}, device {self.build.device.value}"
+
+    @property
+    def reference_name(self) -> str:
+        if self.setup.other_python:
+            return f"torch {self.reference_build.torch}"
+        if self._reference_fixes:
+            return f"this torch with the fixes {', '.join(self._reference_fixes)}"
+        return "none" if self.setup.against == "none" else "this torch as installed"
+
+    @property
+    def _reference_fixes(self) -> tuple[str, ...]:
+        return self.build.lacking if self.setup.against == "fixed" else ()
+
+    def alone(self) -> "Runner":
+        """A view of this runner that has no reference."""
+        view = copy.copy(self)
+        view.setup = replace(self.setup, against="none")
+        return view
+
+    def on_reference(self) -> "Runner":
+        """A view of this runner whose target is the reference, and that has no reference itself."""
+        view = self.alone()
+        view._target, view._target_fixes = self._reference, self._reference_fixes
+        return view
+
+    def search(self, case: Case) -> tuple[Outcome, list[str]]:
+        """Run a new program. Also gives the cases that its worker has run, this one last."""
+        with self.slots.take("search"), self._target.worker() as worker:
+            return worker.run(case, None, ()), worker.history.copy()
+
+    def run(
+        self, case: Case, limit: Stage | None = None, fixes: Sequence[str] = (), fresh: bool = False
+    ) -> Outcome:
+        """The target's outcome."""
+        return self._run(self._target, case, limit, fixes or self._target_fixes, fresh)
+
+    def _run(
+        self, pool: Pool, case: Case, limit: Stage | None, fixes: Sequence[str], fresh: bool
+    ) -> Outcome:
+        with self.slots.take("triage"), pool.worker(fresh=fresh or self._isolated) as worker:
+            return worker.run(case, limit, fixes)
+
+    def run_reference(self, case: Case, limit: Stage | None = None) -> Outcome:
+        return self._run(self._reference, case, limit, self._reference_fixes, False)
+
+    def reference(self, case: Case, outcome: Outcome, limit: Stage | None = None) -> Outcome | None:
+        """The reference's outcome, given the target's."""
+        if self.setup.against == "none":
+            return None
+        return self.run_reference(case, limit) if self.reference_differs else outcome
+
+    def map(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        """Works on `jobs` items at a time. Gives the results in order, each once it is there."""
+        with ThreadPoolExecutor(self.jobs) as threads:
+            try:
+                yield from threads.map(work, items)
+            except BaseException:
+                self.cancel.set()
+                raise
+
+    def subsystem(self, case: Case) -> str | None:
+        """The part of Inductor that a failure needs, if torch's bisector can tell."""
+        with self._target.worker(fresh=True) as worker:
+            return worker.subsystem(case)
+
+    def coverage_points(self) -> list[str]:
+        with self._target.worker() as worker:
+            return worker.coverage_points()
+
+    def record(self, verdict: Verdict, signature: str) -> Record:
+        """A record of a verdict on the target. A patch is known by its name and its content."""
+        patches = [
+            f"{path.name}:{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
+            for path in self.setup.target.patches
+        ]
+        build = self.build
+        return Record(
+            *(build.torch, build.device.value, verdict.value, signature),
+            triton=build.triton,
+            python=build.python,
+            patches=patches,
+            time=round(time.time(), 3),
+        )

@@ -1,0 +1,1 @@
+"""Chooses the programs that a campaign runs next."""

@@ -1,0 +1,59 @@
+"""Shares the `--jobs` running workers among more threads than that."""
+
+import collections
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+_MEMORY_PER_JOB = 3 << 29
+
+
+class WorkerSlots:
+    """A semaphore that serves threads in the order that they asked, and times each purpose."""
+
+    def __init__(self, count: int) -> None:
+        self.spent: dict[str, float] = collections.defaultdict(float)
+        """Seconds that slots were held, by purpose."""
+        self._free = count
+        self._waiting: collections.deque[threading.Event] = collections.deque()
+        self._lock = threading.Lock()
+
+    def triage_exceeds(self, share: float) -> bool:
+        """Whether triage has had more time than this share of the search's."""
+        return self.spent["triage"] > self.spent["search"] * share
+
+    @contextlib.contextmanager
+    def take(self, purpose: str) -> Iterator[None]:
+        turn = threading.Event()
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                turn.set()
+            else:
+                self._waiting.append(turn)
+        turn.wait()
+        started = time.monotonic()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.spent[purpose] += time.monotonic() - started
+                if self._waiting:
+                    self._waiting.popleft().set()
+                else:
+                    self._free += 1
+
+
+def default_jobs(gpu_memory: int | None) -> int:
+    """A job for each core, with some left for the controller, as far as memory goes."""
+    cores = len(os.sched_getaffinity(0))
+    with contextlib.suppress(OSError, ValueError):  # a container may be allowed fewer than it sees
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+        cores = min(cores, -(-quota // period))
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    if gpu_memory is not None:
+        memory = min(memory, gpu_memory // 2)  # a job may have a reference worker too
+    return max(1, min(cores - cores // 8, memory // _MEMORY_PER_JOB))

@@ -1,0 +1,1 @@
+"""Confirms a failure, identifies it and ranks it."""

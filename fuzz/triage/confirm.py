@@ -1,0 +1,82 @@
+"""From an outcome to a judgement: the reference's verdict, the stage, the fix, a fresh process."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from fuzz.runner import Runner
+from fuzz.triage.judgement import Judgement, same_failure
+from oracles.case import Case, Hints, InvalidCase
+from oracles.verdict import Outcome, Stage, Verdict
+
+_FLAKY_TRIES = 5
+
+
+def earliest(runner: Runner, case: Case, outcome: Outcome) -> Outcome:
+    """The failure as the first stage that has it shows it."""
+    stages = list(Stage)
+    for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
+        earlier = runner.run(case, stage)
+        if same_failure(case, outcome, case, earlier):
+            return earlier
+    return outcome
+
+
+def cure(runner: Runner, case: Case, outcome: Outcome, reference: Outcome | None) -> str | None:
+    """The built-in fix that makes the case pass, or that takes a crash off another bug."""
+
+    def cured(fixed: Outcome) -> bool:
+        behind = outcome.verdict is Verdict.CRASH and fixed.verdict.differs
+        return fixed.verdict is Verdict.PASS or (
+            behind and not same_failure(case, outcome, case, fixed)
+        )
+
+    lacking = runner.build.lacking
+    if reference is None or not lacking:
+        return None
+    all_fixed = runner.reference_is_target_with_fixes
+    if not cured(reference if all_fixed else runner.run(case, fixes=lacking)):
+        return None
+    return next((fix for fix in lacking if cured(runner.run(case, fixes=[fix]))), None)
+
+
+def examine(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
+    """Find a failure's stage, the reference's verdict and the fix."""
+    judgement = Judgement(case, outcome, runner.reference(case, outcome))
+    return explained(runner, judgement) if outcome.verdict.differs else judgement
+
+
+def explained(runner: Runner, failure: Judgement) -> Judgement:
+    """A failure that the reference has seen, with its stage and the fix."""
+    case, outcome = failure.case, failure.outcome
+    fixed_by = cure(runner, case, outcome, failure.reference)
+    return replace(failure, outcome=earliest(runner, case, outcome), fixed_by=fixed_by)
+
+
+def confirmed(runner: Runner, judgement: Judgement) -> Judgement:
+    """The same judgement if a fresh process fails too, and else a flaky one with its rate."""
+
+    def fails_again() -> bool:
+        case, outcome = judgement.case, judgement.outcome
+        again = runner.run(case, outcome.stage, fresh=True)
+        return same_failure(case, outcome, case, again)
+
+    if fails_again():
+        return judgement
+    failures = sum(fails_again() for _ in range(_FLAKY_TRIES - 1))
+    return replace(judgement, failure_rate=failures / _FLAKY_TRIES)
+
+
+def judge(runner: Runner, case: Case) -> Judgement:
+    """Everything about one case."""
+    judgement = examine(runner, case, runner.run(case))
+    return confirmed(runner, judgement) if judgement.verdict.differs else judgement
+
+
+def check_file(runner: Runner, path: Path) -> Judgement:
+    """The judgement on a file. One that is no case is `invalid`."""
+    try:
+        case = Case.read(path)
+    except (InvalidCase, OSError) as error:
+        cause = error.strerror if isinstance(error, OSError) else str(error)
+        return Judgement(Case("", Hints(), False), Outcome(Verdict.INVALID, message=cause or ""))
+    return judge(runner, case)

@@ -1,0 +1,68 @@
+"""A judgement: everything that the target and its reference have said about one case."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+from fuzz.triage import signatures
+from oracles.case import Case
+from oracles.verdict import Outcome, Verdict
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """All that the oracles say about a case."""
+
+    case: Case
+    outcome: Outcome
+    reference: Outcome | None = None
+    fixed_by: str | None = None
+    failure_rate: float | None = None
+    """Set if the failure did not come back in a fresh process."""
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.outcome.verdict if self.failure_rate is None else Verdict.FLAKY
+
+    @functools.cached_property
+    def signature(self) -> str:
+        text = signatures.signature(self.case, self.outcome, self.reference, self.fixed_by)
+        return text if self.failure_rate is None else f"flaky {text}"
+
+    @functools.cached_property
+    def group(self) -> str:
+        return signatures.group(self.case, self.outcome, self.reference, self.fixed_by)
+
+    @property
+    def title(self) -> str:
+        title = signatures.title(self.case, self.outcome)
+        rate = self.failure_rate
+        return title if rate is None else f"in {rate:.0%} of fresh processes: {title}"
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether it fails on the target and passes on the reference."""
+        return self.reference is not None and self.reference.verdict is Verdict.PASS
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict.value,
+            "stage": self.outcome.stage and self.outcome.stage.value,
+            "title": self.title,
+            "signature": self.signature,
+            "reference": self.reference and self.reference.verdict.value,
+            "fixed_by": self.fixed_by,
+            "compiled": self.outcome.compiled,
+            "intended": self.outcome.intended,
+            "detail": self.outcome.detail,
+            "failure_rate": self.failure_rate,
+        }
+
+
+def same_failure(case: Case, outcome: Outcome, other_case: Case, other: Outcome) -> bool:
+    """Whether two outcomes can be one bug. Little but their cases tells wrong results apart."""
+    if (outcome.verdict, outcome.intended) != (other.verdict, other.intended):
+        return False
+    if outcome.verdict in (Verdict.WRONG, Verdict.TIMEOUT):
+        return outcome.needs_cache == other.needs_cache
+    return signatures.symptom(case, outcome) == signatures.symptom(other_case, other)
