@@ -32,7 +32,8 @@ class Record:
 
     @property
     def release(self) -> str:
-        return self.torch.partition("+")[0]
+        """The version without its hardware, as in `+cu130`. A source build keeps its `+git`."""
+        return re.sub(r"\+(cpu|xpu|cu\d+|rocm[\d.]*\d)(\.cxx11\.abi)?$", "", self.torch)
 
     @property
     def build(self) -> tuple[tuple[int, ...], str, str, tuple[str, ...]]:
@@ -108,6 +109,7 @@ class Entry:
                 same_patches,
                 not record.patches,
                 -abs(record.python_minor - wanted.python_minor),
+                record.time,  # commits have no order that their names could tell
             )
 
         return max(earlier, key=nearness, default=None)

@@ -1,13 +1,17 @@
 # Fuzzes a change in four shards, and joins their findings into one report.
-# Copy it to .github/workflows/, and set the repository variable COMPILE_FUZZ to what pip should
-# install: a path in your checkout, or git+https://... for your clone of compile-fuzz.
+# Copy it to .github/workflows/, and set COMPILE_FUZZ to what pip should install: a path in your
+# checkout, or git+https://... for your clone of compile-fuzz. It is written here, not kept in a
+# repository variable or secret, because pull requests from forks get neither.
 name: compile-fuzz
 
 on:
   pull_request:
 
+permissions:
+  contents: read
+
 env:
-  COMPILE_FUZZ: ${{ vars.COMPILE_FUZZ }}
+  COMPILE_FUZZ: ./third_party/compile-fuzz
 
 jobs:
   shard:
@@ -18,6 +22,8 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: true
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
@@ -34,9 +40,14 @@ jobs:
       - uses: actions/upload-artifact@v4
         if: always()
         with:
+          name: junit-${{ matrix.shard }}
+          path: junit.xml
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
           name: corpus-${{ matrix.shard }}
           path: fuzz-corpus
-          include-hidden-files: true
+          include-hidden-files: true # .campaigns
 
   report:
     needs: shard
@@ -44,22 +55,28 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          submodules: true
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - name: Install what reading a corpus needs
-        run: pip install pygments tabulate && pip install --no-deps "$COMPILE_FUZZ"
+      - name: Install without torch, which reading a corpus does not need
+        run: |
+          pip install uv
+          printf '%s\n' torch triton > /tmp/unneeded.txt
+          uv pip install --system --excludes /tmp/unneeded.txt "$COMPILE_FUZZ"
       - uses: actions/download-artifact@v4
         with:
           pattern: corpus-*
           path: shards
       - run: |
-          python -m fuzz merge shards/* --corpus merged
-          python -m fuzz report merged -o report.html
-          python -m fuzz report merged --format markdown -o "$GITHUB_STEP_SUMMARY"
+          compile-fuzz merge shards/* --corpus merged
+          compile-fuzz report merged -o report.html
+          compile-fuzz report merged --format markdown -o "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@v4
         with:
           name: report
           path: |
             report.html
             merged
+          include-hidden-files: true # .campaigns

@@ -1,9 +1,12 @@
 """compile-fuzz: a differential fuzzer for `torch.compile`.
 
-pytest imports this package whenever it starts, so the API is loaded only when it is used.
+The API is loaded only when it is used, so that commands start at once.
 """
 
 import importlib
+import importlib.machinery
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,6 +17,18 @@ if TYPE_CHECKING:
 __all__ = ["Checker", "InvalidCase", "Result", "SetupError", "generate"]
 
 _HOMES = {"InvalidCase": "oracles.case", "SetupError": "oracles.target"}
+
+
+class _SiblingFinder:
+    """Finds the other three packages beside this one, ahead of a user's `generators.py`."""
+
+    def find_spec(self, name: str, *_: object) -> importlib.machinery.ModuleSpec | None:
+        if name not in ("corpus", "generators", "oracles"):
+            return None
+        return importlib.machinery.PathFinder.find_spec(name, [os.path.dirname(__path__[0])])
+
+
+sys.meta_path.insert(0, _SiblingFinder())
 
 
 def __getattr__(name: str) -> Any:

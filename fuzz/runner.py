@@ -11,10 +11,11 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from corpus import Record
-from fuzz.slots import WorkerSlots, default_jobs
+from fuzz.slots import WorkerSlots
 from oracles.case import Case
 from oracles.pool import Pool
 from oracles.process import Limits
+from oracles.resources import default_jobs
 from oracles.target import Build, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 

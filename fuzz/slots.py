@@ -2,13 +2,9 @@
 
 import collections
 import contextlib
-import os
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
-
-_MEMORY_PER_JOB = 3 << 29
 
 
 class WorkerSlots:
@@ -45,15 +41,3 @@ class WorkerSlots:
                     self._waiting.popleft().set()
                 else:
                     self._free += 1
-
-
-def default_jobs(gpu_memory: int | None) -> int:
-    """A job for each core, with some left for the controller, as far as memory goes."""
-    cores = len(os.sched_getaffinity(0))
-    with contextlib.suppress(OSError, ValueError):  # a container may be allowed fewer than it sees
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, -(-quota // period))
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if gpu_memory is not None:
-        memory = min(memory, gpu_memory // 2)  # a job may have a reference worker too
-    return max(1, min(cores - cores // 8, memory // _MEMORY_PER_JOB))

@@ -5,7 +5,7 @@ import itertools
 import threading
 from collections.abc import Iterator
 
-from oracles.process import Limits, Worker, Zygote
+from oracles.process import GpuUnavailable, Limits, Worker, Zygote
 from oracles.target import Build, Target
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
@@ -24,6 +24,8 @@ class Pool:
         self._gpus = itertools.count(gpu)
         self._idle: list[Worker] = []
         self._lock = threading.Lock()
+        self._forks_work: bool | None = None
+        """Whether a forked worker can open the device. Not known until one has tried."""
 
     @property
     def build(self) -> Build:
@@ -35,7 +37,7 @@ class Pool:
         with self._lock:
             idle = self._idle.pop() if self._idle and not fresh else None
             gpu = 0 if idle else next(self._gpus)
-        worker = idle or Worker(self._zygote, self._limits, gpu, self._coverage and not fresh)
+        worker = idle or self._start(gpu, self._coverage and not fresh)
         try:
             yield worker
         except BaseException:
@@ -47,6 +49,21 @@ class Pool:
         if worker.alive:
             with self._lock:
                 self._idle.append(worker)
+
+    def _start(self, gpu: int, coverage: bool) -> Worker:
+        """Fork a worker, or start one afresh where forks cannot open the GPU (MIG, ROCm)."""
+        if self._forks_work is not False:
+            try:
+                worker = Worker(self._zygote, self._limits, gpu, coverage)
+            except GpuUnavailable:
+                if self._forks_work:
+                    raise
+            else:
+                self._forks_work = True
+                return worker
+        worker = Worker(self._zygote, self._limits, gpu, coverage, afresh=True)
+        self._forks_work = False
+        return worker
 
     def close(self) -> None:
         try:

@@ -10,6 +10,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -20,7 +21,7 @@ from typing import Any
 
 from oracles.case import Case
 from oracles.channel import Channel
-from oracles.target import Build, Device, SetupError, Target
+from oracles.target import LINUX_ONLY, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 ENVIRONMENT = {
@@ -39,10 +40,16 @@ _START_SECONDS = 300
 _CLOSE_SECONDS = 1.5
 """How long to wait for killed workers to go. Those with a GPU may take longer."""
 _KERNELS_PER_CACHE = 2000
+_IMPORT_BYTES = 8 << 30
+"""What importing torch may take in a worker that is started afresh."""
 
 
 class Cancelled(Exception):
     """The work was called off, by a signal or because its time ran out."""
+
+
+class GpuUnavailable(SetupError):
+    """A worker could not open its GPU."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,8 @@ class Zygote:
     """A target's interpreter with torch imported. It starts in the background."""
 
     def __init__(self, target: Target, cancel: threading.Event) -> None:
+        if sys.platform != "linux":
+            raise SetupError(LINUX_ONLY)
         self.target, self.cancel = target, cancel
         self._lock = threading.Lock()
         self._build: Build | None = None
@@ -74,7 +83,7 @@ class Zygote:
         arguments = [str(theirs.fileno()), target.device.value, str(self._folder), start]
         environment = os.environ | ENVIRONMENT | {"TMPDIR": str(self._folder)}
         if target.device in (Device.EMULATED, Device.CPU):
-            environment["CUDA_VISIBLE_DEVICES"] = ""
+            environment |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
         if target.device is Device.CPU:  # Inductor's precompiled headers take long to build
             environment["TMPDIR"] = tempfile.gettempdir()
         try:
@@ -121,7 +130,7 @@ class Zygote:
             said = (self._folder / "log").read_text(errors="replace").strip().splitlines()
             self._failure = said[-1] if said else "exited at once; is it a Python interpreter?"
 
-    def fork(self, descriptors: Sequence[int], gpu: int, coverage: bool) -> tuple[int, Path, Path]:
+    def fork(self, descriptors: Sequence[int], options: dict[str, Any]) -> tuple[int, Path, Path]:
         """Start a worker, and give its process id, its own folder and its kernel cache."""
         self.build  # noqa: B018 - waits for the start
         with self._lock:
@@ -133,8 +142,7 @@ class Zygote:
                 "folder": str(folder),
                 "kernel_cache": str(cache),
                 "patches": [str(patch.resolve()) for patch in self.target.patches],
-                "gpu": gpu,
-                "coverage": coverage,
+                **options,
             }
             return self._ask(order, descriptors)["pid"], folder, cache
 
@@ -181,7 +189,10 @@ class Zygote:
 class Worker:
     """One forked process. Whatever a case does to it ends in an outcome."""
 
-    def __init__(self, zygote: Zygote, limits: Limits, gpu: int, coverage: bool) -> None:
+    def __init__(
+        self, zygote: Zygote, limits: Limits, gpu: int, coverage: bool, afresh: bool = False
+    ) -> None:
+        """With `afresh`, it imports torch for itself, which takes seconds."""
         self.history: list[str] = []
         """The source of each case run so far."""
         self._zygote, self._limits = zygote, limits
@@ -191,7 +202,8 @@ class Worker:
         self._channel = Channel(ours)
         self._output, sink = os.pipe()
         try:
-            forked = zygote.fork([theirs.fileno(), sink], gpu, coverage)
+            options = {"gpu": gpu, "coverage": coverage, "afresh": afresh}
+            forked = zygote.fork([theirs.fileno(), sink], options)
         except BaseException:
             self._close_ends()
             raise
@@ -200,12 +212,15 @@ class Worker:
             os.close(sink)
         self._pid, self._folder, self._cache = forked
         self.alive = True
-        self._baseline = self._resident()
+        self._baseline = _IMPORT_BYTES if afresh else self._resident()
         reply = self._await_reply(_START_SECONDS)
         if isinstance(reply, Outcome) or "error" in reply:
             self.close()
             cause = reply.message if isinstance(reply, Outcome) else reply["error"]
-            raise SetupError(f"a worker cannot start: {cause}")
+            # A driver that does not survive a fork either says so or kills the process.
+            no_gpu = isinstance(reply, Outcome) or cause.startswith("cannot open the GPU")
+            kind = GpuUnavailable if no_gpu and zygote.build.device is Device.CUDA else SetupError
+            raise kind(f"a worker cannot start: {cause}")
         self._baseline = self._resident()
 
     @property

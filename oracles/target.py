@@ -1,9 +1,12 @@
 """What is under test: an interpreter, a device and a list of patches."""
 
 import enum
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+
+LINUX_ONLY = "compile-fuzz runs programs on Linux only; use a Linux container, or WSL on Windows"
 
 
 class SetupError(Exception):
@@ -39,12 +42,12 @@ class Build:
     lacking: tuple[str, ...]
     """The built-in fixes that this torch does not have."""
     gpu_memory: int | None = None
-    """Free bytes over all its GPUs, if that is known."""
+    """Free bytes over its visible GPUs, if that is known."""
 
     @property
     def release(self) -> str:
-        """The torch version without its local part: `2.11.0` for `2.11.0+cu130`."""
-        return self.torch.partition("+")[0]
+        """The version without its hardware, as in `+cu130`. A source build keeps its `+git`."""
+        return re.sub(r"\+(cpu|xpu|cu\d+|rocm[\d.]*\d)(\.cxx11\.abi)?$", "", self.torch)
 
     def __str__(self) -> str:
         return f"torch {self.torch}, Triton {self.triton}, Python {self.python}"

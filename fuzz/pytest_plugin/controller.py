@@ -6,13 +6,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import pytest
+from xdist.scheduler import LoadFileScheduling, LoadScopeScheduling
 
 from corpus import Corpus, CorpusError, Entry
 from corpus.history import CampaignLog
 from fuzz.cli import options
 from fuzz.pytest_plugin import order
-from fuzz.pytest_plugin.items import ItemSource
+from fuzz.pytest_plugin.items import NODE_PREFIX, ItemSource
 from fuzz.reports import console
+
+_FAILED_SEED = "compile-fuzz/failed-seed"
 
 
 def start(config: pytest.Config) -> None:
@@ -34,6 +37,10 @@ class Controller:
 
     def __init__(self, config: pytest.Config) -> None:
         self._args, self._started = order.parse(config), time.monotonic()
+        self._cache: pytest.Cache | None = getattr(config, "cache", None)
+        reruns = any(config.getoption(name, False) for name in ("lf", "failedfirst", "stepwise"))
+        if self._cache and reruns and self._args.seed is None:
+            self._args.seed = self._cache.get(_FAILED_SEED, None)
         self._corpus = Corpus(self._args.corpus or options.DEFAULT_CORPUS)
         if self._args.programs:
             self._corpus.check_writable()
@@ -51,7 +58,20 @@ class Controller:
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["fuzz"] = self.order.dumps()
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_make_scheduler(self, config: pytest.Config, log: Any) -> Any:
+        """Programs are in no file or class, so `loadfile` and `loadscope` deal them out singly."""
+        grouping = {"loadfile": LoadFileScheduling, "loadscope": LoadScopeScheduling}
+        if (kind := grouping.get(config.getoption("dist"))) is None:
+            return None
+        scheduler: Any = kind(config, log)
+        scope_of = scheduler._split_scope
+        scheduler._split_scope = lambda id: id if id.startswith(NODE_PREFIX) else scope_of(id)
+        return scheduler
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self._cache and report.failed and report.nodeid.startswith(f"{NODE_PREFIX}program"):
+            self._cache.set(_FAILED_SEED, self.order.options["seed"])
         news = json.loads(getattr(report, "fuzz_news", "{}"))
         if "result" in news:
             self._results.append(news["result"])

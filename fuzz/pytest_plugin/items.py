@@ -27,6 +27,8 @@ from fuzz.triage.replay import Status, replay_entry
 from oracles.target import SetupError
 from oracles.verdict import Verdict
 
+NODE_PREFIX = "compile-fuzz::"
+
 News = dict[str, Any]
 """What a test report carries back to the controller."""
 
@@ -67,7 +69,8 @@ class ItemSource:
     ) -> None:
         work = {}
         for index in self._plan.indices() if self._args.programs else ():
-            work[f"program[{index}]"] = functools.partial(self._run_program, index)
+            name = f"program[{self._plan.seed}-{index}]"
+            work[name] = functools.partial(self._run_program, index)
         for packed in self._order.replayed:
             name = f"replay[{Entry.loads(packed['entry']).id}]"
             work[name + "+" * sum(other.startswith(name) for other in work)] = functools.partial(
@@ -75,7 +78,7 @@ class ItemSource:
             )
         for name, job in work.items():
             items.append(
-                FuzzItem.from_parent(session, name=name, nodeid=f"compile-fuzz::{name}", work=job)
+                FuzzItem.from_parent(session, name=name, nodeid=NODE_PREFIX + name, work=job)
             )
             session.ihook.pytest_itemcollected(item=items[-1])
         if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):

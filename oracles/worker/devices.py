@@ -7,13 +7,12 @@ import contextlib
 import importlib
 import importlib.util
 import os
-import subprocess
 from typing import TYPE_CHECKING
 
 import torch
 
 from oracles.target import Device, SetupError
-from oracles.worker import speedups
+from oracles.worker import gpus, speedups
 
 if TYPE_CHECKING:
     from oracles.worker.tuning import Tuning
@@ -65,21 +64,16 @@ def set_up(asked: Device) -> Device:
 
 
 def free_gpu_memory() -> int | None:
-    """Asks `nvidia-smi`, since asking torch would open a GPU."""
-    query = ["nvidia-smi", "--query-gpu=memory.free", "--format=csv,noheader,nounits"]
-    try:
-        listed = subprocess.run(query, capture_output=True, check=True, timeout=20).stdout
-        return min(map(int, listed.split())) * torch.cuda.device_count() << 20  # type: ignore[no-any-return]
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return None
+    return gpus.free_memory(torch.cuda.device_count(), bool(torch.version.hip))
+
+
+def one_gpu(number: int) -> dict[str, str]:
+    """The environment that gives a worker one of the visible GPUs, as its only one."""
+    return gpus.only(number, torch.cuda.device_count(), bool(torch.version.hip), os.environ)
 
 
 def open_gpu(number: int) -> None:
-    """Give this worker one of the visible GPUs, as its only one."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    names = visible.split(",") if visible else [str(n) for n in range(torch.cuda.device_count())]
-    if len(names) > 1:
-        os.environ["CUDA_VISIBLE_DEVICES"] = names[number % len(names)]
+    os.environ.update(one_gpu(number))
     torch.zeros(1, device="cuda")
 
 

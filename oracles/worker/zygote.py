@@ -2,12 +2,16 @@
 
 Run as a script by the target's interpreter: `zygote.py SOCKET DEVICE FOLDER warm|cold`. A fork
 takes milliseconds, which makes a fresh process cheap enough to confirm every finding in.
+
+Where a forked process cannot open the GPU, each worker imports torch for itself, as
+`zygote.py worker SOCKET ORDER`.
 """
 
 import contextlib
 import ctypes
 import gc
 import importlib.util
+import json
 import os
 import platform
 import shutil
@@ -37,7 +41,8 @@ def main() -> None:
     dying: set[int] = set()
     try:
         try:
-            device, build = _start(asked, Path(folder), warm=start == "warm")
+            device = _start(asked, Path(folder), warm=start == "warm")
+            build = _describe(device)
         except SetupError as error:
             return channel.send({"error": str(error)})
         except Exception as error:
@@ -84,7 +89,7 @@ def cache_bytecode() -> None:
         sys.pycache_prefix = os.path.join(home, "compile-fuzz", "bytecode")
 
 
-def _start(asked: str, folder: Path, *, warm: bool) -> tuple["Device", dict[str, Any]]:
+def _start(asked: str, folder: Path, *, warm: bool) -> "Device":
     from oracles.target import Device, SetupError
 
     for module in ("torch", "numpy"):
@@ -99,7 +104,6 @@ def _start(asked: str, folder: Path, *, warm: bool) -> tuple["Device", dict[str,
     from oracles.worker import devices
 
     device = devices.set_up(Device(asked))
-    from oracles import fixes
     from oracles.worker import serve
 
     serve.use_folders(folder, folder / "triton")
@@ -108,7 +112,17 @@ def _start(asked: str, folder: Path, *, warm: bool) -> tuple["Device", dict[str,
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
-    return device, {
+    return device
+
+
+def _describe(device: "Device") -> dict[str, Any]:
+    import torch
+
+    from oracles import fixes
+    from oracles.target import Device
+    from oracles.worker import devices
+
+    return {
         "torch": str(torch.__version__),
         "triton": importlib.import_module("triton").__version__ if devices.HAS_TRITON else "none",
         "python": platform.python_version(),
@@ -120,7 +134,7 @@ def _start(asked: str, folder: Path, *, warm: bool) -> tuple["Device", dict[str,
 
 def _fork(channel: "Channel", device: "Device", order: dict[str, Any]) -> int:
     from oracles.channel import Channel
-    from oracles.worker import serve
+    from oracles.worker import devices, serve
 
     requests, output = channel.descriptors
     pid = os.fork()
@@ -134,12 +148,27 @@ def _fork(channel: "Channel", device: "Device", order: dict[str, Any]) -> int:
         channel.close()
         os.dup2(output, 1)
         os.dup2(output, 2)
-        os.set_inheritable(requests, False)
+        os.set_inheritable(requests, order["afresh"])
+        if order["afresh"]:
+            command = [sys.executable, __file__, "worker", str(requests), json.dumps(order)]
+            os.execve(sys.executable, command, os.environ | devices.one_gpu(order["gpu"]))
         serve.serve(Channel(socket.socket(fileno=requests)), device, order)
     except BaseException:
         traceback.print_exc()
     finally:
         os._exit(70)
+
+
+def serve_afresh() -> None:
+    """Be a GPU worker that shares nothing with the zygote."""
+    requests, order = int(sys.argv[2]), json.loads(sys.argv[3])
+    os.set_inheritable(requests, False)
+    _import_oracles_alone()
+    device = _start("cuda", Path(order["folder"]), warm=False)
+    from oracles.channel import Channel
+    from oracles.worker import serve
+
+    serve.serve(Channel(socket.socket(fileno=requests)), device, order)
 
 
 def _kill(pid: int) -> None:
@@ -151,4 +180,4 @@ def _kill(pid: int) -> None:
 if __name__ == "__main__":
     if sys.version_info < (3, 10):  # noqa: UP036 - the target may be any interpreter
         sys.exit(f"Python {platform.python_version()} is too old; 3.10 or newer is needed")
-    main()
+    serve_afresh() if sys.argv[1] == "worker" else main()
