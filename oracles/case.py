@@ -45,8 +45,12 @@ class Case:
 
     @property
     def has_kernel(self) -> bool:
-        """Whether it seems to define a Triton kernel."""
-        return "triton" in self.source and "jit" in self.source
+        """Whether it applies Triton's `jit`. An outcome's `kernels` are the launched ones."""
+        nodes = list(ast.walk(syntax.parse(self.source)))
+        imported = {node.name for node in nodes if isinstance(node, ast.alias)}
+        imported |= {str(node.module) for node in nodes if isinstance(node, ast.ImportFrom)}
+        used = {getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes}
+        return "jit" in used and any(name.split(".")[0] == "triton" for name in imported)
 
     @classmethod
     def parse(cls, source: str, path: Path | None = None) -> "Case":

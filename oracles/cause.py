@@ -36,4 +36,5 @@ class Cause:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Cause":
-        return cls(**data | {name: tuple(data.get(name) or ()) for name in ("functions", "cure")})
+        parsed: dict[str, Any] = {n: tuple(data.get(n) or ()) for n in ("functions", "cure")}
+        return cls(**data | parsed)

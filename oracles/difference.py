@@ -34,4 +34,5 @@ class Difference:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Difference":
-        return cls(**data | {"at": tuple(data.get("at", ()))})
+        parsed: dict[str, Any] = {"at": tuple(data.get("at", ()))}
+        return cls(**data | parsed)

@@ -22,6 +22,10 @@ _ANY_ZERO = re.compile(
     r"|sort|topk|median|index_add|index_put|scatter|lerp|addc|remainder|mod|floordiv|floor_div|sign"
     r"|sgn|elu|triton|trace|pool|autograd"
 )
+_HALVES = torch.float16, torch.bfloat16
+_SPELLINGS = {"truediv": "div", "floordiv": "floor_divide", "mod": "remainder"}
+_SPELLINGS |= {"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"}
+_SPELLINGS |= {"invert": "bitwise_not", "lshift": "__lshift__", "rshift": "__rshift__"}
 
 
 class Backends:
@@ -31,6 +35,9 @@ class Backends:
         self.stage = Stage.DYNAMO
         """The last stage that any graph was sent through."""
         self.graphs = 0
+        self.operators: set[str] = set()
+        self.has_halves = False
+        """Whether a graph has a float16 or bfloat16 tensor."""
         self.seconds = 0.0
         self.zero_signs_hold = True
         self._limit = limit or Stage.INDUCTOR
@@ -51,7 +58,10 @@ class Backends:
             self.stage = max(self.stage, stage, key=list(Stage).index)
             self.graphs += 1
             self._announce(self.stage)
-            if stage is not Stage.DYNAMO and _leaves_zero_signs_open(graph):
+            nodes = nodes_of(graph)
+            self.operators.update(filter(None, map(operator_of, nodes)))
+            self.has_halves |= any(_example(node, "dtype") in _HALVES for node in nodes)
+            if stage is not Stage.DYNAMO and any(map(_leaves_zero_signs_open, nodes)):
                 self.zero_signs_hold = False
             started = time.monotonic()
             try:
@@ -70,12 +80,26 @@ def _stage_of(backend: str) -> Stage:
     return Stage.AOT if backend.startswith(("aot", "cudagraphs")) else Stage.DYNAMO
 
 
-def _leaves_zero_signs_open(graph: Any) -> bool:
-    nodes = [
-        node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes
-    ]
-    return any(
-        getattr(node.meta.get("example_value"), "requires_grad", False)  # gradients are sums
-        or (node.op.startswith("call") and _ANY_ZERO.search(str(node.target)))
-        for node in nodes
-    )
+def nodes_of(graph: Any) -> list[Any]:
+    """Those of a captured graph, and of the graphs inside it."""
+    return [node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes]
+
+
+def operator_of(node: Any) -> str | None:
+    """The ATen operator that a node calls, such as `aten.silu`, if there is one of its name."""
+    if node.op not in ("call_function", "call_method"):
+        return None
+    name = str(getattr(node.target, "__name__", node.target)).partition(".")[0]
+    if getattr(node.target, "__module__", "") == "_operator":
+        name = name.rstrip("_")
+        name = _SPELLINGS.get(name, name)
+    return f"aten.{name}" if name.isidentifier() and hasattr(torch.ops.aten, name) else None
+
+
+def _example(node: Any, attribute: str) -> Any:
+    return getattr(node.meta.get("example_value"), attribute, None)
+
+
+def _leaves_zero_signs_open(node: Any) -> bool:
+    open_by_itself = node.op.startswith("call") and _ANY_ZERO.search(str(node.target))
+    return bool(open_by_itself or _example(node, "requires_grad"))  # gradients are sums

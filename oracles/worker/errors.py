@@ -9,6 +9,7 @@ import traceback
 from torch._dynamo import eval_frame, exc
 
 from oracles.verdict import Outcome, Verdict
+from oracles.worker.script import ScriptExit
 
 # These raise on behalf of their callers, so they say nothing about where a failure arose.
 _MESSENGERS = re.compile(
@@ -32,6 +33,8 @@ _NEEDS = {
 def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
     """`invalid`, unless the case only needs what this device lacks."""
     message = f"the eager side raises {type(error).__name__}: {_first_line(error)}"
+    if isinstance(error, ScriptExit):
+        message = f"on the eager side, {_first_line(error)}"
     invalid = Outcome(Verdict.INVALID, type(error).__name__, message, detail=_traceback(error))
     return _unmet_need(error, has_gpu) or invalid
 

@@ -8,9 +8,9 @@ settings, and a real bug in the same case still shows.
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -18,32 +18,34 @@ import torch
 
 from oracles.verdict import Outcome, Verdict
 
-Switch = Callable[[], AbstractContextManager[Any]]
+CACHE_TRACED_THROUGH = "lru-cache-traced-through"
+RANDOM_STREAMS = "random-streams-differ"
+HALVES_KEPT_WIDE = "half-precision-kept-wide"
+
+_SKIPPED_GUARDS = {
+    "module-hooks-unguarded": "skip_nnmodule_hook_guards",
+    "parameter-aliasing-unguarded": "skip_no_tensor_aliasing_guards_on_parameters",
+    "function-defaults-unguarded": "skip_guards_on_constant_func_defaults",
+    "function-attributes-unguarded": "assume_dunder_attributes_remain_unchanged",
+    "dict-tensors-unguarded": "skip_tensor_guards_with_matching_dict_tags",
+}
+"""Guards that Dynamo leaves out while a setting of its config is on."""
 
 
-@dataclass(frozen=True)
-class Shortcut:
-    """A documented liberty of the compiler. `mention` only saves pointless experiments."""
-
-    label: str
-    mention: str
-    eager: Switch = contextlib.nullcontext
-    compiled: Switch = contextlib.nullcontext
-    skips_guard: bool = False
+def skipped_guards() -> list[str]:
+    """The labels of the guards that this torch leaves out."""
+    config = torch._dynamo.config
+    return [label for label, setting in _SKIPPED_GUARDS.items() if getattr(config, setting, False)]
 
 
-def _skipped_guard(label: str, mention: str, setting: str) -> Shortcut:
-    """A guard that Dynamo leaves out while this setting of its config is on."""
-
-    def switch() -> AbstractContextManager[Any]:
-        known = hasattr(torch._dynamo.config, setting)
-        return torch._dynamo.config.patch({setting: False} if known else {})  # type: ignore[no-any-return]
-
-    return Shortcut(label, mention, compiled=switch, skips_guard=True)
+def guarding(labels: Iterable[str]) -> AbstractContextManager[Any]:
+    """Have Dynamo install these guards after all."""
+    settings = {_SKIPPED_GUARDS[label]: False for label in labels}
+    return torch._dynamo.config.patch(settings)  # type: ignore[no-any-return]
 
 
 @contextlib.contextmanager
-def _caches_off() -> Iterator[None]:
+def caches_off() -> Iterator[None]:
     """Make the case's `lru_cache` functions run every time, as Dynamo does."""
     stock = functools.lru_cache
 
@@ -54,42 +56,15 @@ def _caches_off() -> Iterator[None]:
         yield
 
 
-def _eager_random() -> AbstractContextManager[Any]:
+def eager_random() -> AbstractContextManager[Any]:
+    """Have Inductor draw its random numbers as eager mode does."""
     return torch._inductor.config.patch(fallback_random=True)  # type: ignore[no-any-return]
 
 
-def _eager_precision() -> AbstractContextManager[Any]:
+def eager_precision() -> AbstractContextManager[Any]:
+    """Have Inductor round to half precision wherever eager mode does."""
     return torch._inductor.config.patch(emulate_precision_casts=True)  # type: ignore[no-any-return]
 
-
-_SHORTCUTS = (
-    Shortcut("lru-cache-traced-through", r"cache", eager=_caches_off, compiled=_caches_off),
-    _skipped_guard("module-hooks-unguarded", r"_hook", "skip_nnmodule_hook_guards"),
-    _skipped_guard(
-        "parameter-aliasing-unguarded",
-        r"Parameter|\.weight|\.bias",
-        "skip_no_tensor_aliasing_guards_on_parameters",
-    ),
-    _skipped_guard(
-        "function-defaults-unguarded", r"defaults__", "skip_guards_on_constant_func_defaults"
-    ),
-    _skipped_guard(
-        "function-attributes-unguarded",
-        r"__(code|closure|defaults|kwdefaults|annotations)__",
-        "assume_dunder_attributes_remain_unchanged",
-    ),
-    _skipped_guard(
-        "dict-tensors-unguarded",
-        r"\.data\b|requires_grad|\.\w*[a-z]_\(",
-        "skip_tensor_guards_with_matching_dict_tags",
-    ),
-    Shortcut(
-        "random-streams-differ",
-        r"rand|[dD]ropout|bernoulli|normal|uniform|multinomial|exponential",
-        compiled=_eager_random,
-    ),
-    Shortcut("half-precision-kept-wide", r"half|float16|autocast", compiled=_eager_precision),
-)
 
 OWN_EXCEPTION = "exception-under-fullgraph"
 OWN_BACKWARD = "backward-traced-ahead"
@@ -105,20 +80,14 @@ _REFUSALS = {
     ),
 }
 _DATA_DEPENDENT = r"Could not (guard on|extract specialized integer from) data-dependent"
-_DECOMPOSITION = r"Caused by: .*\((_refs|_decomp|_prims|_meta_reg|_inductor)"
+_CAUSED_BY = r"Caused by: .*# (\S+):\d+ in \S+ \((\S+):\d+ in \S+\)"
+"""Gives the file of the line that was being traced, and the file of torch that asked."""
 _WHILE_COMPILING = r"_dynamo\.exc\.|convert_frame|InductorError"
 
 
-def suspects(failure: Outcome | None) -> list[Shortcut]:
-    """What may be behind a wrong result, or behind this exception of the compiled side.
-
-    A graph that is reused for want of a guard can raise when it runs.
-    """
-    if failure is None:
-        return list(_SHORTCUTS)
-    if failure.verdict is not Verdict.CRASH or re.search(_WHILE_COMPILING, failure.detail):
-        return []
-    return [shortcut for shortcut in _SHORTCUTS if shortcut.skips_guard]
+def may_lack_a_guard(failure: Outcome) -> bool:
+    """Whether an exception came from running a graph, as a wrongly reused one can raise."""
+    return failure.verdict is Verdict.CRASH and not re.search(_WHILE_COMPILING, failure.detail)
 
 
 def refusal(failure: Outcome) -> str | None:
@@ -131,5 +100,16 @@ def refusal(failure: Outcome) -> str | None:
         return OWN_BACKWARD
     declined = failure.verdict is Verdict.GRAPH_BREAK
     if declined and re.search(_DATA_DEPENDENT, failure.detail):
-        return None if re.search(_DECOMPOSITION, failure.detail) else "data-dependent-branch"
+        return "data-dependent-branch" if _is_own_branch(failure) else None
     return None
+
+
+def _is_own_branch(failure: Outcome) -> bool:
+    """Whether the interpreter of bytecode needed the value, for a line outside torch."""
+    found = re.search(_CAUSED_BY, failure.detail)
+    if found is None:
+        return False
+    traced, asking = found.groups()
+    in_torch = (Path(torch.__file__).parent / traced).is_file() and not Path(traced).is_absolute()
+    interpreting = asking.startswith(("_dynamo/variables/", "_dynamo/symbolic_convert"))
+    return interpreting and not in_torch and Path(torch.__file__).parent not in Path(traced).parents

@@ -4,14 +4,16 @@ Uses the reset functions and config modules of Dynamo and Inductor (torch 2.9 to
 """
 
 import contextlib
-import gc
 import os
 import random
 import shutil
 import sys
 import warnings
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -26,36 +28,36 @@ class Isolation:
     """Remembers the process as it is now."""
 
     def __init__(self) -> None:
+        torch._dynamo.config.suppress_errors = False  # would turn each crash into a pass
+        torch.backends.cudnn.allow_tf32 = False  # else the precision follows the layout
         modules = [m for m in list(sys.modules.values()) if isinstance(m, ConfigModule)]
         self._configs = {module.__name__: module.get_config_copy() for module in modules}
         self._environment = dict(os.environ)
         self._folder, self._path = os.getcwd(), list(sys.path)
         self._recursion_limit = sys.getrecursionlimit()
-        self._libraries = len(torch.library._keep_alive)
         self._dtype = torch.get_default_dtype()
         self._autocast = {kind: torch.get_autocast_dtype(kind) for kind in ("cpu", "cuda")}
 
     @contextlib.contextmanager
-    def side(self, *, compiles: bool, registers_ops: bool) -> Iterator[None]:
-        """Run one side from fixed random seeds, and undo whatever it changed."""
-        random.seed(0)
-        np.random.seed(0)
-        torch.default_generator.manual_seed(0)
+    def side(self, *, compiles: bool, seed: int = 0) -> Iterator[None]:
+        """Run one side from fixed random seeds, and undo whatever it changed.
+
+        An eager side that is found to have compiled something counts as one that `compiles`.
+        """
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.default_generator.manual_seed(seed)
         if torch.cuda.is_initialized():
-            torch.cuda.manual_seed(0)
+            torch.cuda.manual_seed(seed)
         try:
-            with warnings.catch_warnings(), self._settings_restored():
+            with warnings.catch_warnings(), self._settings_restored(), _libraries_removed():
                 warnings.simplefilter("ignore")
                 yield
         finally:
             self._restore_modes()
             self._restore_process()
-            if compiles:
+            if compiles or any(torch._dynamo.utils.counters.values()):
                 self._forget_compilation()
-            if registers_ops:
-                while len(torch.library._keep_alive) > self._libraries:
-                    torch.library._keep_alive.pop()._destroy()
-                gc.collect()  # a Library unregisters its operators when it is collected
 
     @contextlib.contextmanager
     def _settings_restored(self) -> Iterator[None]:
@@ -64,7 +66,7 @@ class Isolation:
 
         def noting(module: ConfigModule, name: str, value: object) -> None:
             assigned.add((module, name))
-            assign(module, name, value)
+            assign(module, name, False if name == "suppress_errors" else value)
 
         torch._dynamo.eval_frame.skip_code(noting.__code__)
         ConfigModule.__setattr__ = noting
@@ -124,3 +126,27 @@ class Isolation:
             symbolic_convert._import_module.cache_clear()  # would hand out a case's old module
         for graphs in ("fxgraph", "aotautograd", "dynamo"):
             shutil.rmtree(Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], graphs), ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _libraries_removed() -> Iterator[None]:
+    """Unregister the operators of each `Library` whose module is gone once the block ends."""
+    initialize, made = torch.library.Library.__init__, []
+
+    def noting(library: Any, *args: Any, **kwargs: Any) -> None:
+        initialize(library, *args, **kwargs)
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__") in ("torch.library", "functools"):
+            frame = frame.f_back
+        made.append((weakref.ref(library), frame.f_globals))
+
+    try:
+        with mock.patch.object(torch.library.Library, "__init__", noting):
+            yield
+    finally:
+        for reference, namespace in reversed(made):
+            module, library = sys.modules.get(namespace.get("__name__", "")), reference()
+            if library is not None and getattr(module, "__dict__", None) is not namespace:
+                library._destroy()
+                if library in torch.library._keep_alive:
+                    torch.library._keep_alive.remove(library)

@@ -2,19 +2,21 @@
 
 import contextlib
 import gc
-import re
 from dataclasses import replace
 
 import torch
 
+from oracles.difference import Difference
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import compare, devices, intended, poison, rounding, speedups
-from oracles.worker.compare import Difference
+from oracles.worker import compare, devices, intended, poison, script
+from oracles.worker.allowance import Allowance
+from oracles.worker.facts import UNREAD, Facts
 from oracles.worker.sides import Context, Side, Sides
 
 _MOST_WINNERS = 8
-_ROUNDING_RUNS = 6
+_MOST_DIFFERENCES = 20
+_OTHER_SEEDS = 2
 
 
 def judge(sides: Sides, limit: Stage | None) -> Outcome:
@@ -30,13 +32,19 @@ def judge(sides: Sides, limit: Stage | None) -> Outcome:
 
 
 class Trial:
-    """Both sides of a case under one winning config."""
+    """Both sides of a case under one winning config.
+
+    Differences are rare, so only they pay for the further runs that could explain them away.
+    """
 
     def __init__(self, sides: Sides, limit: Stage | None, winner: int) -> None:
         self._sides, self._limit, self._winner = sides, limit, winner
+        self._exact = sides.case.hints.exact
         timed = sides.case.hints.timed and sides.bench.device is Device.CUDA
         self._tuning = None if timed else devices.tuning(winner)
-        self._slack: compare.Facts = {}
+        self._draws_as_eager = False
+        self.eager = self._run_eagerly()
+        self.allowance = self._allowance_for(self.eager)
 
     @property
     def configs(self) -> int:
@@ -44,129 +52,212 @@ class Trial:
         return max(map(len, self._tuning.met.values()), default=0) if self._tuning else 0
 
     def run(self) -> Outcome:
-        eager = self._eager()
-        if eager.failure:
-            return eager.failure
-        compiled = self._compiled()
+        if self.eager.failure:
+            return self.eager.failure
+        compiled = self.compile()
         assert compiled.backends is not None
-        if compiled.failure:
-            failure = compiled.failure
-            if failure.verdict is Verdict.CRASH and self._sides.refuses_options(failure):
-                message = f"torch.compile refuses the case's options: {failure.message}"
-                return Outcome(Verdict.INVALID, failure.kind, message, detail=failure.detail)
-            label = self._refusal(failure) or self._shortcut_at_fault(eager, failure)
-            outcome = replace(failure, intended=label)
-        else:
-            outcome = self._compare(eager, compiled)
-        stage = compiled.backends.stage
+        outcome = self._refusal(compiled) if compiled.failure else self._compare(compiled)
         return replace(
             outcome,
-            stage=stage if outcome.verdict.differs else None,
+            stage=compiled.backends.stage if outcome.verdict.differs else None,
             compiled=compiled.backends.graphs > 0 and not compiled.hit_recompile_limit,
             graph_breaks=compiled.graph_breaks,
+            break_reasons=compiled.break_reasons,
+            operators=tuple(sorted(compiled.backends.operators)),
+            kernels=self.eager.kernels,
+            kernels_in_graphs=tuple(k for k in self.eager.kernels if k in compiled.kernels),
             winner=self._winner,
         )
 
-    def _eager(self, *contexts: Context, launches: int | None = None) -> Side:
+    def compile(self, *contexts: Context, limit: Stage | None = None) -> Side:
+        """Run the compiled side, no further than `limit` or else than the trial's own."""
+        contexts += (intended.eager_random(),) if self._draws_as_eager else ()
+        return self._sides.compiled(limit or self._limit, self._tuned(eager=False), *contexts)
+
+    def differences(self, compiled: Side) -> list[Difference]:
+        """How a compiled side differs, beyond what a correct compilation may."""
+        return self._differences(self.eager, self.allowance, compiled)
+
+    def _run_eagerly(self, *contexts: Context, launches: int | None = None) -> Side:
         if launches is None:  # with the winner named, the other configs need not even be built
             launches = 1 if self._sides.case.hints.winner is None else 0
         return self._sides.eager(self._tuned(eager=True, launches=launches), *contexts)
 
-    def _compiled(self, *contexts: Context) -> Side:
-        return self._sides.compiled(self._limit, self._tuned(eager=False, launches=1), *contexts)
-
-    def _tuned(self, *, eager: bool, launches: int) -> Context:
+    def _tuned(self, *, eager: bool, launches: int = 1) -> Context:
         return self._tuning.installed(eager, launches) if self._tuning else contextlib.nullcontext()
 
-    def _differences(self, eager: Side, other: Side, *, slack: bool = True) -> list[Difference]:
-        zero_signs = other.backends is None or other.backends.zero_signs_hold
-        exact, allowed = self._sides.case.hints.exact, self._slack if slack else {}
-        return compare.differences(eager.facts, other.facts, exact, zero_signs, allowed)
+    def _allowance_for(self, eager: Side) -> Allowance:
+        return Allowance(
+            eager.facts,
+            self._exact,
+            lambda mode: self._aligned(
+                self._sides.eager_under(mode, self._tuned(eager=True, launches=0)), eager
+            ),
+        )
 
-    def _compare(self, eager: Side, compiled: Side) -> Outcome:
-        """Differences are rare, so only they pay for the runs that could explain them away."""
-        found = self._differences(eager, compiled)
-        if found and compiled.backends and compiled.backends.stage is not Stage.DYNAMO:
-            runs = [self._eager(rounding.Rounding(seed)) for seed in range(_ROUNDING_RUNS)]
-            self._slack = rounding.slack(eager.facts, [run.facts for run in runs])
-            found = self._differences(eager, compiled)
+    def _aligned(self, side: Side, eager: Side) -> Facts:
+        is_script = self._sides.case.is_script and not side.failure
+        return script.aligned(side.facts, eager.facts) if is_script else side.facts
+
+    def _differences(self, eager: Side, allowance: Allowance, compiled: Side) -> list[Difference]:
+        """Dynamo alone runs the same operators as eager mode, so nothing is allowed for it."""
+        assert compiled.backends is not None
+        facts, zero_signs = self._aligned(compiled, eager), compiled.backends.zero_signs_hold
+        if compiled.backends.stage is Stage.DYNAMO:
+            return compare.differences(eager.facts, facts, self._exact, zero_signs, {})
+        return allowance.differences(facts, zero_signs)
+
+    def _between(self, one: Side, other: Side) -> list[Difference]:
+        """How two eager runs differ."""
+        if one.failure or other.failure:
+            return []
+        return compare.differences(one.facts, self._aligned(other, one), self._exact, True, {})
+
+    def _agrees(self, compiled: Side) -> bool:
+        return not compiled.failure and not self.differences(compiled)
+
+    def _compare(self, compiled: Side) -> Outcome:
+        assert compiled.backends is not None
+        found, label = self.differences(compiled), None
+        if found and compiled.backends.stage is not Stage.DYNAMO and self.allowance.is_random:
+            compiled, found, label = self._compare_random(compiled, found)
+            if compiled.failure:
+                return self._refusal(compiled)
+        unread = [path for path, aspect in self.eager.facts if aspect == UNREAD]
         if not found:
-            return Outcome(Verdict.PASS)
-        unstable = self._unstable(eager)
+            unjudged = self.allowance.unjudged(self._aligned(compiled, self.eager))
+            return Outcome(Verdict.PASS, unjudged=tuple(unjudged + unread)[:_MOST_DIFFERENCES])
+        unstable = self._unstable()
         for difference in unstable:
             if not difference.path.startswith("global"):
-                message = f"the eager side disagrees with itself: {_sentence(difference, 'then')}"
+                message = f"the eager side disagrees with itself: {difference.sentence('then')}"
                 return Outcome(Verdict.INVALID, "unstable", message)
         # A global that holds a timing, say, is no result of the case.
-        found = [d for d in found if not any(d.path.startswith(u.path) for u in unstable)]
+        moving = {_root(difference.path) for difference in unstable}
+        found = [difference for difference in found if _root(difference.path) not in moving]
         if not found:
-            return Outcome(Verdict.PASS)
+            return Outcome(Verdict.PASS, unjudged=tuple(sorted(moving) + unread))
+        found = sorted(found, key=lambda d: not d.beyond_default)[:_MOST_DIFFERENCES]
         return Outcome(
             Verdict.WRONG,
             kind=found[0].kind,
-            message=_sentence(found[0]),
+            message=found[0].sentence(),
             where=found[0].path,
             gap=found[0].gap,
-            detail="\n".join(map(_sentence, found[:20])),
-            intended=self._shortcut_at_fault(eager, None),
-            needs_cache=compiled.hit_cache and self._agrees_uncached(eager),
+            differences=tuple(found),
+            detail="\n".join(difference.sentence() for difference in found),
+            intended=label or self._shortcut_at_fault(compiled),
+            needs_cache=compiled.hit_cache and self._agrees_uncached(),
         )
 
-    def _agrees_uncached(self, eager: Side) -> bool:
-        again = self._compiled(
-            torch._functorch.config.patch(enable_autograd_cache=False),
-            torch._inductor.config.patch(fx_graph_cache=False),
-            torch._dynamo.config.patch(recompile_limit=256),  # a hit may have spared recompiles
-        )
-        return not again.failure and not self._differences(eager, again)
+    def _compare_random(
+        self, compiled: Side, found: list[Difference]
+    ) -> tuple[Side, list[Difference], str | None]:
+        """The side that counts for a case with random numbers, its differences, and their label.
 
-    def _unstable(self, eager: Side) -> list[Difference]:
+        What does not depend on the numbers is compared as users compile it. The rest is compared
+        once Inductor draws as eager mode does, unless it then draws more numbers or fewer.
+        """
+        by_chance = self.allowance.left_to_chance()
+        certain = {difference.path for difference in found} - by_chance
+        for seed in range(1, _OTHER_SEEDS + 1):  # a rare event may only seem certain
+            certain = certain and certain & self._differing_paths(seed)
+        if certain:
+            return compiled, [d for d in found if d.path in certain], None
+        self._draws_as_eager = True
+        compiled = self.compile()
+        found = [] if compiled.failure else self.differences(compiled)
+        certain_ones = [difference for difference in found if difference.path not in by_chance]
+        if compiled.generators == self.eager.generators:
+            return compiled, found, None
+        return compiled, certain_ones or found, None if certain_ones else intended.RANDOM_STREAMS
+
+    def _differing_paths(self, seed: int) -> set[str]:
+        """Where the sides differ when both start from another seed."""
+        self._sides.seed = seed
+        try:
+            eager, compiled = self._run_eagerly(), self.compile()
+            if eager.failure or compiled.failure:
+                return set()
+            return {d.path for d in self._differences(eager, self._allowance_for(eager), compiled)}
+        finally:
+            self._sides.seed = 0
+
+    def _agrees_uncached(self) -> bool:
+        return self._agrees(
+            self.compile(
+                torch._functorch.config.patch(enable_autograd_cache=False),
+                torch._inductor.config.patch(fx_graph_cache=False),
+                torch._dynamo.config.patch(recompile_limit=256),  # a hit may have spared recompiles
+            )
+        )
+
+    def _unstable(self) -> list[Difference]:
         """What depends on unwritten memory, on how often tuning launches, or on chance.
 
-        The slack was measured on such results too, so it must not excuse them.
+        The allowance was measured on such results too, so it must not excuse them.
         """
-        unstable: list[Difference] = []
-        for launches, byte in enumerate(poison.BYTES, start=1):
-            again = self._eager(poison.Poison(byte), launches=launches)
-            if again.failure or "Mode" in self._sides.case.source:  # the poison itself may show
-                again = self._eager(launches=launches)
-            unstable += self._differences(eager, again, slack=False)
+        zeroed, filled = (
+            self._run_eagerly(poison.Poison(byte), launches=launches)
+            for launches, byte in enumerate(poison.BYTES, start=1)
+        )
+        unstable = self._between(zeroed, filled)
+        if zeroed.failure or filled.failure or self._between(self.eager, zeroed):
+            # The case may be able to see the mode that poisons, so this run does without.
+            unstable += self._between(self.eager, self._run_eagerly(launches=2))
         return unstable + self._left_to_the_collector()
 
     def _left_to_the_collector(self) -> list[Difference]:
         """What depends on when a reference cycle is collected, which Python does not promise."""
-        if not speedups.sees_lifetimes(self._sides.case):
-            return []
         late, early = (
-            self._sides.eager_followed_by(action, self._tuned(eager=True, launches=1))
+            self._sides.eager_followed_by(action, self._tuned(eager=True))
             for action in (lambda: None, gc.collect)
         )
-        return [] if late.failure or early.failure else self._differences(late, early, slack=False)
+        return self._between(late, early)
 
-    def _refusal(self, failure: Outcome) -> str | None:
-        """An error is the program's own only if eager mode raises it too."""
-        label, tuned = intended.refusal(failure), self._tuned(eager=True, launches=1)
-        if label == intended.OWN_EXCEPTION:
-            return label if self._sides.raises_eagerly(tuned) else None
-        if label == intended.OWN_BACKWARD:
+    def _refusal(self, compiled: Side) -> Outcome:
+        """The outcome for an exception, which is the program's own only if eager raises it too."""
+        failure = compiled.failure
+        assert failure is not None
+        if failure.verdict is Verdict.CRASH and self._sides.refuses_options(failure):
+            message = f"torch.compile refuses the case's options: {failure.message}"
+            return Outcome(Verdict.INVALID, failure.kind, message, detail=failure.detail)
+        label, tuned = intended.refusal(failure), self._tuned(eager=True)
+        if label == intended.OWN_EXCEPTION and not self._sides.raises_eagerly(tuned):
+            label = None
+        elif label == intended.OWN_BACKWARD:
             causes = {error.partition(": ")[0] for error in self._sides.backward_errors(tuned)}
-            return label if failure.message.partition(": ")[0] in causes else None
-        return label
+            label = label if failure.message.partition(": ")[0] in causes else None
+        if label is None and intended.may_lack_a_guard(failure):
+            label = self._guard_at_fault(compiled)
+        return replace(failure, intended=label)
 
-    def _shortcut_at_fault(self, eager: Side, failure: Outcome | None) -> str | None:
-        for shortcut in intended.suspects(failure):
-            if not re.search(shortcut.mention, self._sides.case.source):
-                continue
-            changes_eager = shortcut.eager is not contextlib.nullcontext
-            expected = self._eager(shortcut.eager()) if changes_eager else eager
-            if expected.failure or (changes_eager and not self._differences(eager, expected)):
-                continue
-            actual = self._compiled(shortcut.compiled())
-            if not actual.failure and not self._differences(expected, actual):
-                return shortcut.label
-        return None
+    def _shortcut_at_fault(self, compiled: Side) -> str | None:
+        """The documented liberty of the compiler without which a wrong result comes right."""
+        assert compiled.backends is not None
+        uncached = self._run_eagerly(intended.caches_off())
+        if self._between(self.eager, uncached):
+            again = self.compile(intended.caches_off())
+            if not again.failure and not self._differences(uncached, self.allowance, again):
+                return intended.CACHE_TRACED_THROUGH
+        widens = compiled.backends.has_halves and compiled.backends.stage is Stage.INDUCTOR
+        if widens and self._agrees(self.compile(intended.eager_precision())):
+            return intended.HALVES_KEPT_WIDE
+        return self._guard_at_fault(compiled)
+
+    def _guard_at_fault(self, compiled: Side) -> str | None:
+        """The label of a guard that Dynamo leaves out by design, and that would have helped."""
+        assert compiled.backends is not None
+        labels = intended.skipped_guards()
+        guarded = self.compile(intended.guarding(labels), limit=Stage.DYNAMO)  # which is quick
+        changes_nothing = guarded.frames == compiled.frames
+        if compiled.backends.stage is Stage.DYNAMO:
+            changes_nothing = not self._agrees(guarded)
+        if changes_nothing:
+            return None
+        return next((x for x in labels if self._agrees(self.compile(intended.guarding([x])))), None)
 
 
-def _sentence(difference: Difference, second: str = "compiled") -> str:
-    path, kind, eager, other, _ = difference
-    return f"{path} ({kind}): eager {eager}, {second} {other}"
+def _root(path: str) -> str:
+    """Such as `global LOG`, for a path into that variable."""
+    return path.partition("[")[0].partition(".")[0]

@@ -1,6 +1,10 @@
-"""Measures how far rounding alone can move the results of an eager run.
+"""An eager run in which every operator rounds another way, by as much as it really errs.
 
-Uses `TorchDispatchMode` and `Tensor._is_zerotensor` (torch 2.9 to 2.16).
+Each operator also runs in float64, which shows its true error on these very operands. Its result
+is then moved to one side of the true value, and the run goes on from there. A whole run in float64
+would be simpler, but cannot pass through a user's kernel, an `.item()` or a test of a dtype.
+
+Uses `torch.utils._pytree` (torch 2.9 to 2.16).
 """
 
 import math
@@ -8,101 +12,160 @@ import re
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map
 
-from oracles.worker.compare import Facts, widen
+from oracles.worker.regions import RegionMode, draws_numbers, is_plain, name_of
 
-# These move or select values without rounding them.
-_EXACT = {
-    *("clone", "copy", "cat", "stack", "where", "index", "index_select", "gather", "flip", "roll"),
-    *("full", "full_like", "new_full", "fill", "masked_fill", "scalar_tensor", "repeat", "neg"),
-    *("abs", "relu", "clamp", "clamp_min", "clamp_max", "maximum", "minimum", "amax", "amin"),
-    *("max", "min", "sort", "topk", "tril", "triu", "constant_pad_nd", "arange", "linspace"),
-    *("zeros", "zeros_like", "ones", "ones_like", "lift_fresh", "rand", "randn", "_unsafe_view"),
-}
-# These add up terms that may cancel, so their error scales with their inputs.
-_SUMS = {"sum", "mean", "cumsum", "mm", "bmm", "addmm", "mv", "dot", "convolution"}
-# A fused multiply-add rounds one term and not the other, so even `t - t` need not be zero.
-_FUSED = {"add", "sub", "rsub", "addcmul", "addcdiv", "lerp"}
-# These are formulas whose steps cancel even on exact inputs, as `1 + erf(x)` does in `gelu`.
-_FORMULAS = re.compile(
-    r"^erf$|gelu|log_softmax|log(sum|add)exp|(layer|group|batch)_norm|^var|^std"
-    r"|hard(swish|sigmoid)|(silu|mish|softmax|norm)_backward"
+_WIDER = dict.fromkeys((torch.float16, torch.bfloat16, torch.float32, torch.float64), torch.float64)
+_WIDER |= dict.fromkeys((torch.complex64, torch.complex128), torch.complex128)
+
+# These add up terms, in an order that is not fixed, and perhaps fused with a product before them.
+_SUMS = re.compile(
+    r"^(_foreach_)?(add|sub|rsub|lerp)|sum|mean|mm$|^mv$|dot$|trace|conv|norm|^var|^std|softmax"
+    r"|index_(add|put|reduce)|^put|scatter_(add|reduce)|avg|upsample|grid_sampler|attention|loss"
+    r"|linalg|dist|fft|embedding_(bag|dense)|(pool.d|pad.d|unfold)_backward|col2im|rnn|lstm|gru"
 )
-# Of those, these have a step near 1, however small their inputs are.
-_THROUGH_ONE = {"erf", "logsumexp", "logaddexp", "_log_softmax"}
+# In half precision, these may round a partial result before they add the rest.
+_ROUNDS_PARTS = re.compile(
+    r"add(b?mm|mv|r)|conv|index_(add|put|reduce)|^put|scatter|attention|loss|backward"
+)
 # Compiled code only approximates these, even where eager's result happens to be exact.
 _APPROXIMATED = re.compile(
-    r"div|mean|var|std|norm|sqrt|reciprocal|pow|exp|^_?log(?!ical)|softmax|sin|cos|tan|sigmoid|erf"
-    r"|[gs]elu|silu|^elu|mish|softplus|hardswish|hypot|avg"
+    r"div|mean|var|std|norm|sqrt|reciprocal|pow|exp(?!and)|^_?x?log(?!ical)|softmax|sin|cos|tan"
+    r"|sigmoid|erf|[cgs]elu|silu|^elu|glu|mish|softplus|hardswish|hypot|avg|upsample|grid_sampler"
+    r"|attention|linalg|gamma|special|(lin|log)space"
 )
-# The spacing of subnormal numbers, or their whole range where a GPU may flush them to zero.
-_LEAST_STEP = {
-    torch.float16: 2.0**-24,
-    torch.bfloat16: 2.0**-126,
-    torch.float32: 2.0**-126,
-    torch.float64: 2.0**-1074,
-}
-_SPREAD_FACTOR = 8
+# These are formulas with a step about as large as their operand or as 1, whatever their result is.
+# An example is `1 + erf(x)` in `gelu`.
+_FORMULAS = re.compile(
+    r"^erf$|gelu|log(sum|add|cumsum)exp|^_log_softmax$|hard(swish|sigmoid)|(silu|mish|elu)_backward"
+)
+
+_MARGIN = 4
+"""How many times its true error a float32 or float64 result is moved: eager may have been lucky."""
 
 
-class Rounding(TorchDispatchMode):  # type: ignore[misc]
-    """Moves each rounded result by about one unit in its last place.
+class Rounding(RegionMode):
+    """One such run. Runs 0 and 1 go opposite ways at every step, and so do 2 and 3, and so on."""
 
-    How far the final results move is eager's own error. A float32 that ends in eight zero bits, or
-    a float64 that fits a float32, was almost surely not rounded. It stays, unless compiled code
-    approximates it or rounded terms went into it.
-    """
-
-    supports_higher_order_operators = True
-
-    def __init__(self, seed: int) -> None:
+    def __init__(self, run: int) -> None:
         super().__init__()
-        self._seed = seed
-        self._generator = torch.Generator().manual_seed(seed)
+        self.moved = False
+        """Whether any result was moved. If not, another run would move none either."""
+        self._seed, self._way = run // 2, run % 2 * 2 - 1
+        self._generator = torch.Generator().manual_seed(self._seed)
 
-    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
-            return NotImplemented  # the subclass goes first, and its plain operations come here
-        name, kwargs = op.__name__.partition(".")[0].removesuffix("_"), kwargs or {}
-        operands = [*args, *(value for key, value in kwargs.items() if key != "out")]
-        cancelling = _cancelling(op, name, operands)  # before an operand is written in place
+    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        name = name_of(op)
+        if getattr(op, "is_view", True) or _never_rounds(op, name):
+            return op(*args, **kwargs)
+        operands = [_real(leaf) for leaf in tree_leaves((args, kwargs)) if _is_float(leaf)]
+        approximated = _is_approximated(name, args, kwargs)
+        # These three come first, since the operator may write to an operand.
+        truths = self._in_float64(op, args, kwargs, approximated)
+        steps = _largest_step(name, operands)
+        copied = [t.abs().flatten() for t in operands if t.dtype is torch.float64]
         result = op(*args, **kwargs)
-        if name in _EXACT or "empty" in name or getattr(op, "is_view", True):
-            return result
-        for index, part in enumerate(result if isinstance(result, (tuple, list)) else [result]):
-            if not _is_float(part) or (name == "_to_copy" and _widens(args[0], part)):
-                continue
-            size = part.abs().double()
-            approximated = _is_approximated(name, args, kwargs)
-            rounded = _was_rounded(part) | (approximated or _rounds_a_number(operands, part.dtype))
-            if name in _SUMS or "norm" in name or "softmax" in name:
-                for tensor in filter(_is_float, args):
-                    if (inexact := _was_rounded(tensor) & tensor.isfinite()).any():
-                        size, rounded = size + tensor[inexact].abs().max(), part.isfinite()
-            # Not a whole unit, which could exactly undo the move of an operand.
-            size = torch.where(rounded, size, 0.0) + (0.0 if index else 1.4 * cancelling)
-            self._nudge(part, torch.where(size.isfinite() & part.isfinite(), size, 0.0))
+        written = tree_leaves(args[0] if result is None and args else result)
+        for index, part in enumerate(written):
+            if _is_float(part) and not (name == "_to_copy" and _widens(args[0], part)):
+                truth: Any = truths[index] if index < len(truths) else None
+                if not (_is_float(truth) and truth.shape == part.shape):
+                    truth = None
+                self._move(part, truth, approximated, steps, copied)
         return result
 
-    def _nudge(self, tensor: torch.Tensor, size: torch.Tensor) -> None:
-        signs = torch.randint(2, tensor.shape, generator=self._generator, device="cpu") * 2 - 1
-        if self._seed < 2:  # all down, then all up: these cross every threshold that is near
-            signs.fill_(self._seed * 2 - 1)
-        step = (size * torch.finfo(tensor.dtype).eps).clamp(min=_LEAST_STEP[tensor.dtype])
-        moved = tensor.double() + signs.to(tensor.device) * step
-        tensor.copy_(torch.where(size > 0, moved.to(tensor.dtype), tensor))
+    def _in_float64(self, op: Any, args: Any, kwargs: Any, approximated: bool) -> list[Any]:
+        """The operator's results in float64, or none if it has no such form.
+
+        The terms of a sum are first moved by about a unit each, which stands for another order.
+        """
+        name = name_of(op)
+        if op.namespace != "aten" or draws_numbers(op, args, kwargs):  # a second run would show
+            return []
+
+        def widened(value: Any) -> Any:
+            if isinstance(value, torch.dtype):
+                return _WIDER.get(value, value)
+            if not isinstance(value, torch.Tensor):
+                return value
+            wide = value.to(_WIDER.get(value.dtype, value.dtype), copy=True)
+            if _is_float(value) and _SUMS.search(name):
+                terms, wide_terms = _real(value), _real(wide)
+                half = terms.itemsize == 2 and _ROUNDS_PARTS.search(name)
+                unit = torch.finfo(terms.dtype).eps / 2 if half else _working_unit(terms.dtype)
+                shaken = _looks_rounded(terms) | approximated
+                draws = torch.rand(
+                    terms.shape, generator=self._generator, dtype=torch.float64, device="cpu"
+                )
+                shift = ((draws - 0.5).sign() / 2 + 2 * draws - 1).to(terms.device)
+                wide_terms.mul_(1 + shift * shaken * self._way * unit)
+            return wide
+
+        try:
+            args, kwargs = tree_map(widened, (args, kwargs))
+            result = op(*args, **kwargs)
+        except Exception:
+            return []
+        return list(tree_leaves(args[0] if result is None and args else result))
+
+    def _move(
+        self,
+        result: torch.Tensor,
+        truth: torch.Tensor | None,
+        approximated: bool,
+        steps: torch.Tensor | None,
+        copied: list[torch.Tensor],
+    ) -> None:
+        """Move each element that is not exact to one side of its true value, in place."""
+        result = _real(result)
+        actual, unit = result.double(), _working_unit(result.dtype)
+        true = actual if truth is None else _real(truth).double()
+        error = (actual - true).abs()
+        inexact = (error > 0) | (approximated & (actual != 0))
+        if truth is None or result.dtype is torch.float64:  # nothing wider can tell
+            known = torch.isin(actual.abs(), torch.cat(copied).to(actual)) if copied else False
+            inexact |= _looks_rounded(result) & ~torch.as_tensor(known, device=result.device)
+        size = true.abs() * inexact
+        if steps is not None and (steps.ndim == 0 or steps.shape == size.shape):
+            size = size + steps.to(size.device)
+        if result.itemsize == 2:  # its last rounding is the same for all, and is redone below
+            error = (error - true.abs() * torch.finfo(result.dtype).eps / 2).clamp(min=0)
+        else:
+            error = error * _MARGIN
+        subnormal = (true.abs() < torch.finfo(torch.float32).tiny) & (result.dtype != torch.float64)
+        reach = error + size * unit + true.abs() * (inexact & subnormal)  # a GPU may flush those
+        way = self._ways(actual)
+        moved = _rounded_towards(true + way * reach, way, result.dtype)
+        movable = (inexact | (reach > 0)) & actual.isfinite() & moved.isfinite()
+        if movable.any():
+            self.moved = True
+            result.copy_(torch.where(movable, moved, result))
+
+    def _ways(self, values: torch.Tensor) -> torch.Tensor:
+        """1 or -1 for each. As in real rounding, equal values go the same way, and stay equal."""
+        mixed = values.view(torch.int64) ^ (self._seed + 1) * 0x2545F4914F6CDD1
+        for factor in (0x5851F42D4C957F2D, 0x14057B7EF767814F):
+            mixed = (mixed ^ (mixed >> 31)) * factor
+        return torch.where(mixed < 0, self._way, -self._way).double()
+
+
+def _never_rounds(op: Any, name: str) -> bool:
+    reshapes = torch.Tag.inplace_view in op.tags or name in ("_unsafe_view", "_local_scalar_dense")
+    return reshapes or "empty" in name or name.startswith(("rand", "bernoulli"))
 
 
 def _is_float(value: Any) -> bool:
-    return (
-        isinstance(value, torch.Tensor)
-        and value.dtype in _LEAST_STEP
-        and value.layout == torch.strided
-        and not value.is_meta
-        and not value._is_zerotensor()  # forward-mode AD makes these, and they have no memory
-        and value.numel() > 0
-    )
+    return is_plain(value) and value.dtype in _WIDER
+
+
+def _real(tensor: torch.Tensor) -> torch.Tensor:
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
+def _working_unit(dtype: torch.dtype) -> float:
+    """The precision within an operator: half types are widened to float32 there."""
+    return 2.0**-52 if dtype is torch.float64 else 2.0**-23
 
 
 def _widens(source: Any, result: torch.Tensor) -> bool:
@@ -114,10 +177,14 @@ def _is_approximated(name: str, args: Any, kwargs: dict[str, Any]) -> bool:
         return False
     if name in ("div", "pow") and isinstance(args[1], int | float):
         return abs(math.frexp(args[1])[0]) != 0.5 or (name == "pow" and args[1] < 1)
+    if name in ("mul", "add", "sub", "rsub", "lerp", "addcmul"):  # `3 * (1 / 3)` only looks exact
+        numbers = [n for n in (*args, *kwargs.values()) if isinstance(n, float)]
+        return any(math.isfinite(n) and math.frexp(n)[0] * 2**24 % 1 for n in numbers)
     return bool(_APPROXIMATED.search(name))
 
 
-def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:
+def _looks_rounded(tensor: torch.Tensor) -> torch.Tensor:
+    """Which elements use so many bits that adding them up may round."""
     if tensor.itemsize == 2:  # too few bits to tell, but small whole numbers are safe
         return (tensor != tensor.round()) | (tensor.abs() > 64)
     huge = tensor.abs() * torch.finfo(tensor.dtype).eps > 1
@@ -126,41 +193,17 @@ def _was_rounded(tensor: torch.Tensor) -> torch.Tensor:
     return (tensor.view(torch.int32) & 0xFF != 0) | huge
 
 
-def _rounds_a_number(operands: list[Any], dtype: torch.dtype) -> bool:
-    """A result may look exact all the same, as `3 * (1 / 3)` does."""
-    numbers = [operand for operand in operands if isinstance(operand, float)]
-    given = torch.tensor(numbers, dtype=torch.float64, device="cpu")
-    return bool((given.isfinite() & ((given.to(dtype) != given) | _was_rounded(given))).any())
-
-
-def _cancelling(op: Any, name: str, operands: list[Any]) -> torch.Tensor | float:
-    """How large the rounded terms are that may cancel inside an operator: as its first operand."""
-    if not ((name in _FUSED or _FORMULAS.search(name)) and operands and _is_float(operands[0])):
-        return 0.0
+def _largest_step(name: str, operands: list[torch.Tensor]) -> torch.Tensor | None:
+    """For a formula, how large its intermediate steps are, element by element where that holds."""
+    if not (operands and _FORMULAS.search(name)):
+        return None
     size = operands[0].abs().double().nan_to_num(0.0, 0.0)
-    if name in _THROUGH_ONE:
-        size = size.clamp(min=1)
-    if name not in _FUSED:
-        return size if torch.Tag.pointwise in op.tags else size.max()
-    rounded: Any = _rounds_a_number(operands, operands[0].dtype)
-    for tensor in filter(_is_float, operands):
-        rounded = _was_rounded(tensor) | rounded
-    return size * rounded
+    if name in ("erf", "logaddexp", "logaddexp2"):
+        return size.clamp(min=1)
+    return size.new_ones(()) if "log" in name else size
 
 
-def slack(eager: Facts, perturbed: list[Facts]) -> Facts:
-    """How far each element may move, given how far rounding alone moved it."""
-    allowed: Facts = {}
-    for key, values in eager.items():
-        if key[1] != "values":
-            continue
-        wide = widen(values)
-        spread = torch.zeros_like(wide)
-        for other in (facts.get(key) for facts in perturbed):
-            if other is not None and other.shape == values.shape:
-                moved = widen(other)
-                same = (moved == wide) | (moved.isnan() & wide.isnan())
-                distance = (moved - wide).abs().nan_to_num(torch.inf, torch.inf)
-                spread = torch.maximum(spread, torch.where(same, 0.0, distance))
-        allowed[key] = spread * _SPREAD_FACTOR
-    return allowed
+def _rounded_towards(values: torch.Tensor, ways: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
+    nearest = values.to(dtype)
+    short = (values - nearest.double()) * ways > 0
+    return torch.where(short, torch.nextafter(nearest, (ways * math.inf).to(dtype)), nearest)

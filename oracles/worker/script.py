@@ -1,76 +1,149 @@
 """Runs an ordinary script, and records what its compiled callables return, mutate and raise."""
 
+import collections
 import contextlib
 import functools
+import inspect
 import sys
+import traceback
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
 import torch
+from torch.utils._pytree import tree_leaves
+from torch.utils.weak import WeakIdKeyDictionary
 
-from oracles.worker import compare
+from oracles.worker.facts import UNREAD, Facts, Flattener
+
+_LAST = "result[at the end]"
+_ENDING = "result[script]", "ending"
+
+
+class ScriptExit(Exception):
+    """The script ended itself with an error."""
 
 
 class Recorder:
-    """Stands in for `torch.compile`. Only the outermost compiled call is recorded."""
+    """Stands in for `torch.compile`. Only the outermost compiled call is recorded.
 
-    def __init__(self, compile: Callable[..., Any]) -> None:
-        self.facts: compare.Facts = {}
-        self.raised: dict[int, Exception] = {}
-        """By the number of the call."""
-        self.leaves: dict[int, torch.Tensor] = {}
-        self._compile = compile
-        self._calls = self._depth = 0
+    A call is known by the lines of the script that made it, so that a loop which runs for a time,
+    and so more often on one side, does not shift the calls after it.
+    """
+
+    def __init__(self, compile: Callable[..., Any], file: str) -> None:
+        self.facts: Facts = {}
+        self.raised: dict[str, Exception] = {}
+        """By the name of the call."""
+        self._compile, self._file = compile, file
+        self._calls: collections.Counter[str] = collections.Counter()
+        self._depth = 0
+        self._latest = ""
+        self._met = WeakIdKeyDictionary()
+        self._leaves: dict[str, torch.Tensor] = {}
+        self._gradients: dict[str, torch.Tensor] = {}
 
     def compile(self, model: Any = None, **options: Any) -> Any:
         if model is None:
             return functools.partial(self.compile, **options)
+        compiled = self._compile(model, **options)
         if isinstance(model, torch.nn.Module):
-            return _Module(model, self._recording(self._compile(model, **options), model))
-        owner = getattr(model, "__self__", None)
-        recording = self._recording(self._compile(model, **options), owner)
-        return functools.update_wrapper(recording, model, updated=())
+            return _Module(compiled, model, self)
+        return functools.update_wrapper(self.recording(compiled, model), model, updated=())
 
-    def _recording(self, compiled: Callable[..., Any], owner: Any) -> Callable[..., Any]:
+    def recording(self, compiled: Callable[..., Any], original: Any) -> Callable[..., Any]:
+        """A function that calls `compiled`, and records the call."""
+
         def call(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_compiling() or self._depth:
                 return compiled(*args, **kwargs)
-            self._calls += 1
+            name, ending = self._next_name(), {}
+            given = {"args": args, "kwargs": kwargs, **_state_of(original)}
+            tracked = [t for t in tree_leaves((args, kwargs)) if _has_history(t)]
+            versions = [tensor._version for tensor in tracked]
             self._depth += 1
             try:
                 ending = {"returned": compiled(*args, **kwargs)}
                 return ending["returned"]
             except Exception as error:
                 ending = {"raised": error}
-                self.raised[self._calls] = error
-                raise
-            except BaseException:
-                ending = {}
+                self.raised[name] = error
                 raise
             finally:
                 self._depth -= 1
-                self._record({**ending, "args": args, "kwargs": kwargs, "module": owner})
+                intact = {id(t) for t, v in zip(tracked, versions, strict=True) if t._version == v}
+                self._record(name, ending | given, intact)
 
         return call
 
-    def _record(self, call: dict[str, Any]) -> None:
-        """Flatten now: the script may go on to change these values."""
-        seen: dict[Any, Any] = {}
-        compare.flatten(call, f"result[call {self._calls}]", self.facts, seen)
-        for _, value in seen.values():
-            if isinstance(value, torch.Tensor) and value.is_leaf and value.requires_grad:
-                self.leaves.setdefault(id(value), value)
+    def _next_name(self) -> str:
+        stack = traceback.walk_stack(inspect.currentframe())
+        lines = [str(line) for frame, line in stack if frame.f_code.co_filename == self._file]
+        place = " from ".join(lines[:8])
+        self._calls[place] += 1
+        return f"call {self._calls[place]} on line {place}"
+
+    def _record(self, name: str, call: dict[str, Any], intact: set[int]) -> None:
+        """Flatten now: the script may go on to change these values.
+
+        `intact` has the ids of the arguments that have a history, and were not written to.
+        """
+        self._latest, flattener = name, Flattener(self.facts)
+        flattener.add(call, f"result[{name}]")
+        for path, _ in flattener.iterators.values():
+            self.facts[path, UNREAD] = True
+        for path, tensor in flattener.tensors.values():
+            path = path.removeprefix("result")
+            if tensor.requires_grad and tensor not in self._met:
+                self._met[tensor] = True
+                if tensor.is_leaf:
+                    self._leaves[path] = tensor
+                # What a compiled call returned gets only a part of eager's gradient, by design.
+                if tensor.is_leaf or id(tensor) in intact:
+                    tensor.register_hook(functools.partial(self._add_gradient, path))
+
+    def _add_gradient(self, path: str, gradient: torch.Tensor | None) -> None:
+        """Sum what arrives between two calls: the script may take it, or reset it, at once."""
+        if gradient is not None and not self._depth:
+            name = f"result[{self._latest}].<gradient of {path}>"
+            sums, gradient = self._gradients, gradient.detach()
+            sums[name] = sums[name] + gradient if name in sums else gradient.clone()
+
+    def finish(self) -> Facts:
+        """All the facts, now that no more gradients will arrive."""
+        last = {f"{_LAST}.<gradient of {path}>": leaf.grad for path, leaf in self._leaves.items()}
+        for path, gradient in (self._gradients | last).items():
+            Flattener(self.facts).add(gradient, path)
+        return self.facts
+
+
+def _has_history(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and value.grad_fn is not None
+
+
+def _state_of(original: Any) -> dict[str, Any]:
+    """What a callable works on besides its arguments: its module, and the tensors that it names."""
+    if isinstance(original, torch.nn.Module):
+        return {"module": original}
+    named: dict[str, Any] = {}
+    function = getattr(original, "__func__", original)
+    if isinstance(function, types.FunctionType):
+        with contextlib.suppress(ValueError):  # a cell may be empty
+            outer = inspect.getclosurevars(function)
+            named = {**outer.globals, **outer.nonlocals}
+    kinds = torch.Tensor, torch.nn.Module
+    state = {name: named[name] for name in sorted(named) if isinstance(named[name], kinds)}
+    return {"module": getattr(original, "__self__", None), "uses": state}
 
 
 class _Module(torch.nn.Module):  # type: ignore[misc]
     """Like the module that `torch.compile` returns, it passes attributes on to the original."""
 
-    def __init__(self, original: torch.nn.Module, call: Callable[..., Any]) -> None:
+    def __init__(self, compiled: Any, original: torch.nn.Module, recorder: Recorder) -> None:
         super().__init__()
         self._orig_mod = original
-        self.forward = call
+        self.__dict__.update(_compiled=compiled, forward=recorder.recording(compiled, original))
 
     def __getattr__(self, name: str) -> Any:
         original = self._modules["_orig_mod"]
@@ -82,10 +155,18 @@ class _Module(torch.nn.Module):  # type: ignore[misc]
         else:
             super().__setattr__(name, value)
 
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """A copy holds a copy of the compiled module, and is recorded too."""
+        return _recorded_copy, (self._compiled, self._orig_mod)
+
+
+def _recorded_copy(compiled: Any, original: torch.nn.Module) -> _Module:
+    return _Module(compiled, original, torch.compile.__self__)
+
 
 def run(
     code: types.CodeType, module: types.ModuleType, recorder: Recorder, eager: Recorder | None
-) -> compare.Facts:
+) -> Facts:
     """Run a script as `__main__`. On the compiled side, `eager` is the other side's recording."""
     module.__name__ = "__main__"
     escaped: Exception | None = None
@@ -93,26 +174,57 @@ def run(
         mock.patch.object(torch, "compile", recorder.compile),
         mock.patch.object(sys, "argv", [module.__file__]),
         _as_main(module),
-        contextlib.suppress(SystemExit),
     ):
         try:
             exec(code, vars(module))
+        except SystemExit as request:
+            if request.code not in (None, 0):
+                status = "status " * isinstance(request.code, int)
+                escaped = ScriptExit(f"the script exits with {status}{request.code!r}")
         except Exception as error:
             escaped = error
     for call, raised in recorder.raised.items():
         if eager is not None and call not in eager.raised:
             raise raised  # even if the script caught it
+    facts = recorder.finish()
+    facts[_ENDING] = "runs to its end"
     if escaped is not None:
-        own_check = isinstance(escaped, AssertionError) and escaped not in recorder.raised.values()
-        if eager is None or not own_check:
+        own_check = isinstance(escaped, (AssertionError, ScriptExit))
+        if eager is None or not own_check or escaped in recorder.raised.values():
             raise escaped
-        # The script rejected a compiled result. The comparison decides, on the calls made so far.
-        made = {path.partition("]")[0] for path, _ in recorder.facts}
-        unmade = {key: v for key, v in eager.facts.items() if key[0].partition("]")[0] not in made}
-        return recorder.facts | unmade
-    gradients = [leaf.grad for leaf in recorder.leaves.values()]
-    compare.flatten(gradients, "result[gradients]", recorder.facts, {})
-    return recorder.facts
+        facts[_ENDING] = _rejection(escaped, code.co_filename)
+    return facts
+
+
+def _rejection(error: Exception, file: str) -> str:
+    """How the script's own check rejected a compiled result."""
+    if isinstance(error, ScriptExit):
+        return str(error).removeprefix("the script ")
+    frames = traceback.walk_tb(error.__traceback__)
+    line = [line for frame, line in frames if frame.f_code.co_filename == file][-1]
+    return f"fails its assertion on line {line}: {' '.join(str(error).split())}".rstrip(": ")
+
+
+def aligned(facts: Facts, eager: Facts) -> Facts:
+    """A side's facts, with eager's in place of those that its other course left it without.
+
+    Whatever stopped the script early shows in its ending. Other calls were left out by a clock.
+    """
+    made, expected = ({_event(path) for path, _ in side} for side in (facts, eager))
+    unmade = expected - made
+    stopped = facts[_ENDING] != eager[_ENDING]
+    if stopped or made != expected:
+        unmade.add(_event(_LAST))
+    return facts | {
+        key: fact
+        for key, fact in eager.items()
+        if _event(key[0]) in unmade or (stopped and ".<gradient" in key[0] and key not in facts)
+    }
+
+
+def _event(path: str) -> str:
+    """The start of a path, which names one call."""
+    return path.partition("]")[0]
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ import time
 import types
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,11 @@ import torch
 from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import compare, devices, errors, poison, script, speedups
+from oracles.worker import devices, errors, launches, poison, script
 from oracles.worker.backends import Backends
+from oracles.worker.facts import Facts, Flattener, observe
 from oracles.worker.isolation import Isolation
+from oracles.worker.regions import RegionMode
 
 Context = AbstractContextManager[Any]
 
@@ -31,10 +33,17 @@ _CACHE_HITS = ("aot_autograd", "autograd_cache_hit"), ("inductor", "fxgraph_cach
 class Side:
     """What one run showed: its facts, or else a failure."""
 
-    facts: compare.Facts
+    facts: Facts
     failure: Outcome | None = None
+    generators: tuple[bytes, ...] = ()
+    """The state of torch's random generators at the end."""
+    kernels: tuple[str, ...] = ()
+    """The Triton kernels that the eager side launched, or that the compiled side had in graphs."""
     backends: Backends | None = None
+    frames: int = 0
+    """How many times Dynamo compiled."""
     graph_breaks: int = 0
+    break_reasons: tuple[str, ...] = ()
     hit_recompile_limit: bool = False
     hit_cache: bool = False
     """Whether a compile cache supplied one of its graphs."""
@@ -57,6 +66,8 @@ class Sides:
     def __init__(self, bench: Bench, case: Case) -> None:
         self.bench, self.case = bench, case
         self.seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
+        self.seed = 0
+        """Of the random generators, at the start of each side."""
         self._eager_recording: script.Recorder | None = None
         self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
         self._name = f"case_{hashlib.sha256(case.source.encode()).hexdigest()[:12]}"
@@ -78,7 +89,12 @@ class Sides:
             self._requests.append((args, options))
             return _untouched(model)
 
-        return self._eager(compile, contexts)
+        with launches.watched() as launched:
+            return replace(self._eager(compile, contexts), kernels=tuple(sorted(launched)))
+
+    def eager_under(self, mode: RegionMode, *contexts: Context) -> Side:
+        """Run eagerly, with a mode that alters the operators in what the case compiles."""
+        return self._eager(mode.compile, (*contexts, mode))
 
     def refuses_options(self, failure: Outcome) -> bool:
         """Whether `torch.compile` fails so on the options alone that the eager side gave it."""
@@ -97,17 +113,15 @@ class Sides:
 
     def _eager(self, compile: Callable[..., Any], contexts: tuple[Context, ...]) -> Side:
         self.bench.announce("eager")
-        with self._isolated(compiles="torch.compile" in self.case.source or self.case.is_script):
+        with self._isolated(compiles=False):
             return self._run(compile, contexts, errors.eager_failure)
 
     def raises_eagerly(self, *contexts: Context) -> bool:
         """Whether an exception leaves a function that the case hands to `compile`."""
         if self._eager_recording is not None:
             return bool(self._eager_recording.raised)
-        recorder = script.Recorder(_untouched)
-        self.bench.announce("eager")
-        with self._isolated(compiles=False):
-            self._run(recorder.compile, contexts, errors.eager_failure)
+        recorder = script.Recorder(_untouched, str(self._file))
+        self._eager(recorder.compile, contexts)
         return bool(recorder.raised)
 
     def backward_errors(self, *contexts: Context) -> list[str]:
@@ -115,41 +129,47 @@ class Sides:
         raised: list[str] = []
 
         def backward(touched: list[Any]) -> None:
-            for part in compare.tensors_in(touched):
+            (flattener := Flattener({})).add(touched, "")
+            for _, part in flattener.tensors.values():
                 if part.requires_grad:
                     try:
                         part.backward(torch.ones_like(part), retain_graph=True)
                     except RuntimeError as error:
                         raised.append(str(error))
 
-        recorder = script.Recorder(_followed_by(backward))
-        self.bench.announce("eager")
-        with self._isolated(compiles=False):
-            self._run(recorder.compile, contexts, errors.eager_failure)
+        self._eager(script.Recorder(_followed_by(backward), str(self._file)).compile, contexts)
         return raised
 
     def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
         """Run with `torch.compile`, going no further than the stage `limit`."""
         self.bench.announce(Stage.DYNAMO.value)
         backends = Backends(limit, lambda stage: self.bench.announce(stage.value))
-        contexts += backends.installed(), poison.in_inductor(), speedups.collecting(self.case)
+        contexts += backends.installed(), poison.in_inductor()
         with self._isolated(compiles=True):
             side = self._run(torch.compile, contexts, errors.compiled_failure)
             counters = torch._dynamo.utils.counters
-            breaks = sum(counters["graph_break"].values())
-            gave_up = any("recompile" in reason.lower() for reason in counters["unimplemented"])
-            hit_cache = any(counters[group][name] for group, name in _CACHE_HITS)
+            side = replace(
+                side,
+                kernels=launches.in_graphs(),
+                backends=backends,
+                frames=counters["frames"]["total"],
+                graph_breaks=sum(counters["graph_break"].values()),
+                break_reasons=tuple(dict.fromkeys(map(_reason, counters["graph_break"]))),
+                hit_recompile_limit=any(
+                    "recompile" in r.lower() for r in counters["unimplemented"]
+                ),
+                hit_cache=any(counters[group][name] for group, name in _CACHE_HITS),
+            )
         self.seconds["compiled"] -= backends.seconds
         self.seconds["back ends"] += backends.seconds
         alias = f"__import_{self._name}"  # left in the globals of other frames that were compiled
         for other in list(sys.modules.values()):
             if type(other) is types.ModuleType and alias in other.__dict__:
                 del other.__dict__[alias]
-        return Side(side.facts, side.failure, backends, breaks, gave_up, hit_cache)
+        return side
 
     def _isolated(self, *, compiles: bool) -> Context:
-        registers_ops = "Library" in self.case.source or "library.define" in self.case.source
-        return self.bench.isolation.side(compiles=compiles, registers_ops=registers_ops)
+        return self.bench.isolation.side(compiles=compiles, seed=self.seed)
 
     def _run(
         self,
@@ -166,8 +186,8 @@ class Sides:
                     result = self._execute(module, compile, has_gpu)
                     if has_gpu:
                         torch.cuda.synchronize()
-                facts = result if self.case.is_script else compare.observe(result, vars(module))
-                side = Side(facts)
+                facts = result if self.case.is_script else observe(result, vars(module))
+                side = Side(facts, generators=_generator_states(has_gpu))
         except BaseException as error:  # a case may raise SystemExit too
             side = Side({}, explain(error, has_gpu))
         spent = time.monotonic() - started
@@ -179,7 +199,7 @@ class Sides:
     def _execute(self, module: types.ModuleType, compile: Callable[..., Any], has_gpu: bool) -> Any:
         code = builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
         if self.case.is_script:
-            recorder = script.Recorder(compile)
+            recorder = script.Recorder(compile, str(self._file))
             if compile is torch.compile:
                 return script.run(code, module, recorder, self._eager_recording)
             self._eager_recording = self._eager_recording or recorder
@@ -200,6 +220,16 @@ class Sides:
             del sys.modules[self._name]
             if self.case.path:
                 _forget_neighbours(set(sys.modules) - before, self.case.path.parent)
+
+
+def _generator_states(has_gpu: bool) -> tuple[bytes, ...]:
+    states = [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if has_gpu else [])]
+    return tuple(state.numpy().tobytes() for state in states)
+
+
+def _reason(graph_break: str) -> str:
+    """The first line of Dynamo's message, which names the kind of break."""
+    return graph_break.strip().partition("\n")[0][:200]
 
 
 def _untouched(model: Any = None, *args: Any, **options: Any) -> Any:

@@ -4,26 +4,19 @@ Uses the configs of Dynamo and Inductor and their cache pickler (torch 2.9 to 2.
 `FileCacheManager` (3.5 to 3.9) and launcher builds (3.5 and 3.6).
 """
 
-import contextlib
 import functools
-import re
 import threading
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from oracles.case import Case
 from oracles.target import Device
-
-_SEES_LIFETIMES = re.compile(r"yield|await|__del__|[wW]eak|getrefcount")
 
 
 def apply_to_torch(device: Device) -> None:
     dynamo, inductor = torch._dynamo, torch._inductor
     dynamo.config.enable_cpp_symbolic_shape_guards = False  # 2.9: a C++ build for each graph
-    dynamo.config.run_gc_after_compile = False  # but see `collecting`
     dynamo.guards.profile_guard_manager = lambda *args: 0.0  # times the guards for a log line
     for name in ("_scrubbed_inductor_config_for_logging", "_get_dynamo_config_for_logging"):
         setattr(dynamo.utils, name, lambda: None)
@@ -35,23 +28,6 @@ def apply_to_torch(device: Device) -> None:
     if device is not Device.CUDA:  # every compilation asks, and each time NVML is looked for
         torch.cuda._device_count_nvml = functools.cache(torch.cuda._device_count_nvml)
     inductor.codecache.torch_key()  # hashes the installed files, once a process
-
-
-def sees_lifetimes(case: Case) -> bool:
-    """Whether its source has a way to tell when an object dies."""
-    return bool(_SEES_LIFETIMES.search(case.source))
-
-
-def collecting(case: Case) -> AbstractContextManager[Any]:
-    """Keep torch's collection after each compilation, if this case can tell when an object dies.
-
-    Tracing leaves cycles that hold the caller's frame, so its locals would be finalized late. A
-    case in a file may have its finalizers in a module beside it.
-    """
-    if not (case.path or sees_lifetimes(case)):
-        return contextlib.nullcontext()
-    patch: AbstractContextManager[Any] = torch._dynamo.config.patch(run_gc_after_compile=True)
-    return patch
 
 
 def apply_to_triton() -> None:

@@ -268,6 +268,38 @@ def test_neither_slack_nor_steady_garbage_hides_an_unsound_case(
     assert (outcome.verdict, outcome.kind) == (Verdict.INVALID, "unstable")
 
 
+def test_the_name_of_a_class_does_not_turn_poisoning_off(runner, make_case):
+    body = "return x + 1e6 if compiling else (torch.empty_like(x) == 1.3057709929374801e36).float()"
+    assert runner.run(make_case(body, "class Model: ...")).verdict is Verdict.INVALID
+
+
+def test_a_case_that_sees_the_poisoning_mode_is_still_sound(runner, make_case):
+    result = "f(x), torch._C._len_torch_dispatch_stack()"
+    assert runner.run(make_case("return x + compiling", result=result)).verdict is Verdict.WRONG
+
+
+@pytest.mark.parametrize(
+    ("result", "where"),
+    [
+        ("f(x).diag().to_sparse()", "result.<values>"),
+        ("f(x).diag().to_sparse_csr()", "result.<values>"),
+        ("(t for t in [f(x)])", "result.<items>[0]"),
+        ("zip([f(x)], 'a')", "result.<items>[0][0]"),
+        ("Row.of(f(x))", "result.extra"),
+    ],
+)
+def test_the_parts_of_unusual_results_are_compared(runner, make_case, result, where):
+    header = """
+        class Row(list):
+            @classmethod
+            def of(cls, extra):
+                vars(row := cls([1])).update(extra=extra)
+                return row
+    """
+    assert runner.run(make_case("return x + 1", header, result=result)).verdict is Verdict.PASS
+    assert runner.run(make_case("return x + compiling", header, result=result)).where == where
+
+
 def test_a_timing_in_a_global_is_no_result(runner, make_case):
     case = make_case("return x + 1", "import time\nSTARTED = time.time_ns()")
     assert runner.run(case).verdict is Verdict.PASS

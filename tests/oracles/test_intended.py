@@ -46,11 +46,6 @@ def test_a_real_bug_beside_a_documented_difference_is_not_labelled(runner):
     assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, None)
 
 
-def test_random_streams_may_differ(runner, make_case):
-    outcome = runner.run(make_case("return x + torch.rand(4)", backend='"inductor"'))
-    assert (outcome.verdict, outcome.intended) == (Verdict.WRONG, "random-streams-differ")
-
-
 def test_only_an_exception_that_eager_raises_too_is_the_users_own(runner, make_case):
     header = """
         def attempt(f, x):
@@ -102,6 +97,16 @@ def test_a_branch_on_a_captured_number_is_the_users_own(runner, make_case):
     header = "torch._dynamo.config.capture_scalar_outputs = True"
     case = make_case("return x if x.sum().item() > 3 else -x", header, options=", fullgraph=True")
     assert runner.run(case).intended == "data-dependent-branch"
+
+
+@pytest.mark.parametrize(
+    "call", ["torch.nn.functional.dropout(x, number / 20)", "x.roll(number - 9).sum(number - 10)"]
+)
+def test_a_branch_inside_torch_is_not_the_users_own(runner, make_case, call):
+    header = "torch._dynamo.config.capture_scalar_outputs = True"
+    body = f"number = x.long().sum().item()\nreturn {call}"
+    outcome = runner.run(make_case(body, header, options=", fullgraph=True"))
+    assert (outcome.verdict.differs, outcome.intended) == (True, None)
 
 
 @pytest.mark.gpu

@@ -1,0 +1,114 @@
+"""How far each result of a case may move in a correct compilation, measured by eager runs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+
+from oracles.difference import Difference
+from oracles.worker import compare
+from oracles.worker.facts import Facts
+from oracles.worker.regions import RegionMode
+from oracles.worker.rounding import Rounding
+from oracles.worker.unspecified import OtherChoices, OtherDraws
+
+_ROUNDING_RUNS = 12
+_SPREAD_FACTOR = 3
+_FEW_RUNS, _HOPELESS_FACTOR, _HOPELESS_COUNT = 4, 32, 8
+"""After a few runs, so many elements so far beyond their slack will not come within it."""
+_OTHER_DRAWS = 6
+
+
+class Allowance:
+    """Makes only the runs that a comparison needs, and remembers them for the next."""
+
+    def __init__(self, eager: Facts, exact: bool, rerun: Callable[[RegionMode], Facts]) -> None:
+        """`rerun` runs the eager side under a mode, and gives no facts if that fails."""
+        self._eager, self._exact, self._rerun = eager, exact, rerun
+        self._slack: Facts = {}
+        self._open: set[str] = set()
+        """Paths that hold something, other than elements, that a correct run may change."""
+        self._rounded_runs = 0
+        self._is_random: bool | None = None
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the case draws random numbers in what it compiles."""
+        self._try_choices()
+        return bool(self._is_random)
+
+    def differences(self, other: Facts, zero_signs: bool) -> list[Difference]:
+        """Those that neither rounding nor an open choice accounts for."""
+        found = self._beyond(other, zero_signs)
+        if found and self._is_random is None:
+            self._try_choices()
+            found = self._beyond(other, zero_signs)
+        while any(d.kind == "values" for d in found) and self._rounded_runs < _ROUNDING_RUNS:
+            self._round_twice()
+            found = self._beyond(other, zero_signs)
+            if self._rounded_runs >= _FEW_RUNS and self._is_hopeless(other):
+                break
+        return found
+
+    def unjudged(self, other: Facts) -> list[str]:
+        """The paths at which the sides differ, and any result might have been accepted."""
+        paths: list[str] = []
+        if not (self._slack or self._open):
+            return paths
+        for found in compare.differences(self._eager, other, self._exact, False, {}):
+            values = self._eager.get(key := (found.path, "values"))
+            if values is None or key not in self._slack:
+                paths.append(found.path)
+                continue
+            zeros, slack = torch.zeros_like(values), self._slack[key]
+            loose = not compare.mismatches(values, zeros, self._exact, slack).any()
+            noise = not compare.mismatches(values, zeros, self._exact, 0.0).any()
+            if slack.isinf().any() or (loose and not noise):
+                paths.append(found.path)
+        return paths
+
+    def left_to_chance(self) -> set[str]:
+        """The paths whose values depend on which random numbers are drawn."""
+        paths: set[str] = set()
+        for seed in range(1, _OTHER_DRAWS + 1):
+            if facts := self._rerun(OtherDraws(seed)):
+                paths.update(
+                    d.path for d in compare.differences(self._eager, facts, True, False, {})
+                )
+        return paths
+
+    def _beyond(self, other: Facts, zero_signs: bool) -> list[Difference]:
+        found = compare.differences(self._eager, other, self._exact, zero_signs, self._slack)
+        return [d for d in found if d.kind == "values" or d.path not in self._open]
+
+    def _is_hopeless(self, other: Facts) -> bool:
+        wide = {key: slack * _HOPELESS_FACTOR for key, slack in self._slack.items()}
+        found = compare.differences(self._eager, other, self._exact, False, wide)
+        return any(difference.count >= _HOPELESS_COUNT for difference in found)
+
+    def _try_choices(self) -> None:
+        for run in range(OtherChoices.RUNS if self._is_random is None else 0):
+            facts = self._rerun(mode := OtherChoices(run))
+            self._is_random = mode.is_random
+            if not mode.chose:
+                return
+            self._widen([facts], torch.inf)
+
+    def _round_twice(self) -> None:
+        modes = [Rounding(self._rounded_runs + way) for way in (0, 1)]
+        self._widen(map(self._rerun, modes), _SPREAD_FACTOR)
+        self._rounded_runs += 2 if any(mode.moved for mode in modes) else _ROUNDING_RUNS
+
+    def _widen(self, runs: Iterable[Facts], factor: float) -> None:
+        """Allow each element to move `factor` times as far as it did in any of these runs."""
+        for facts in filter(None, runs):
+            for key, values in self._eager.items():
+                moved: Any = facts.get(key, values)
+                if key[1] == "values" and moved.shape == values.shape:
+                    a, b = compare.widen(values), compare.widen(moved)
+                    same = (a == b) | (a.isnan() & b.isnan())
+                    distance = ((a - b).abs() * factor).nan_to_num(torch.inf, torch.inf)
+                    slack = torch.where(same, 0.0, distance)
+                    self._slack[key] = torch.maximum(slack, self._slack.get(key, slack))
+                elif key[1] in ("value", "shape") and moved != values:
+                    self._open.add(key[0])

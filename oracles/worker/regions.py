@@ -1,0 +1,91 @@
+"""Lets an eager run alter just the operators that the compiler would have been given.
+
+Uses `TorchDispatchMode` and `_current_graph_task_id` (torch 2.9 to 2.16).
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+
+class RegionMode(TorchDispatchMode):  # type: ignore[misc]
+    """Sends operators to `run` while a compiled callable or a backward pass is running.
+
+    All else is the same code on both sides, and is left alone.
+    """
+
+    supports_higher_order_operators = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._depth = 0
+
+    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The result of an operator on plain tensors."""
+        raise NotImplementedError
+
+    def compile(self, model: Any = None, **options: Any) -> Any:
+        """Stands in for `torch.compile`, and only marks the calls of what it is given."""
+        if model is None:
+            return self.compile
+        if isinstance(model, torch.nn.Module):
+            model.register_forward_pre_hook(lambda *_: self._step(1), prepend=True)
+            model.register_forward_hook(lambda *_: self._step(-1), always_call=True)
+            return model
+        return self._marked(model)
+
+    def _step(self, inwards: int) -> None:
+        self._depth += inwards
+
+    def _marked(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def call(*args: Any, **kwargs: Any) -> Any:
+            self._step(1)
+            try:
+                return function(*args, **kwargs)
+            finally:
+                self._step(-1)
+
+        return call
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
+            return NotImplemented  # the subclass goes first, and its plain operations come here
+        if self._depth or torch._C._current_graph_task_id() != -1:
+            return self.run(op, args, kwargs or {})
+        return op(*args, **kwargs or {})
+
+
+def name_of(op: Any) -> str:
+    """Such as `add`, for any overload of `add` or `add_`."""
+    name: str = op.__name__
+    return name.partition(".")[0].removesuffix("_")
+
+
+def named_arguments(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """An operator's arguments by their names, with the defaults filled in."""
+    declared = op._schema.arguments
+    defaults = {a.name: a.default_value for a in declared if a.has_default_value()}
+    return defaults | dict(zip((a.name for a in declared), args, strict=False)) | kwargs
+
+
+def draws_numbers(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Whether this call is random. Attention and recurrent layers are so only with dropout."""
+    if torch.Tag.nondeterministic_seeded not in getattr(op, "tags", ()):
+        return False
+    given = named_arguments(op, args, kwargs)
+    return all(given.get(name, 1) != 0 for name in ("dropout_p", "dropout", "train", "training"))
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is a tensor with elements in ordinary memory."""
+    return (
+        isinstance(value, torch.Tensor)
+        and value.layout == torch.strided
+        and not (value.is_meta or value.is_nested or value.is_quantized)
+        and not value._is_zerotensor()  # forward-mode AD makes these
+        and value.numel() > 0
+    )

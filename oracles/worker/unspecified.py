@@ -1,0 +1,81 @@
+"""Eager runs that choose otherwise where torch leaves the result open, or leaves it to chance."""
+
+from typing import Any
+
+import torch
+
+from oracles.worker.regions import RegionMode, draws_numbers, is_plain, name_of, named_arguments
+
+# `max`, `min`, `argmax` and `argmin` are not here: they promise the first of equal elements.
+_ANY_OF_EQUALS = {"sort", "topk", "kthvalue", "median", "nanmedian", "mode"}
+
+
+class OtherChoices(RegionMode):
+    """Gives other indices among equal elements, and other integers for floats out of range."""
+
+    RUNS = 4
+
+    def __init__(self, run: int) -> None:
+        super().__init__()
+        self.chose = False
+        """Whether the case had any such choice."""
+        self.is_random = False
+        """Whether it drew random numbers in what it compiles."""
+        self._run = run
+
+    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result, name = op(*args, **kwargs), name_of(op)
+        self.is_random |= draws_numbers(op, args, kwargs)
+        if name in ("_to_copy", "copy"):
+            self._recast(args[name == "copy"], result)
+        elif name in _ANY_OF_EQUALS and isinstance(result, tuple) and is_plain(result[1]):
+            given = named_arguments(op, args, kwargs)
+            if args[0].ndim and not given.get("stable"):
+                self._break_ties(args[0], given["dim"], result[1])
+            if args[0].ndim and not given.get("sorted", True):
+                self.chose = True
+                for part in result:
+                    part.copy_(part.roll(self._run + 1, given["dim"]))
+        return result
+
+    def _recast(self, source: Any, result: torch.Tensor) -> None:
+        to_integer = not (result.is_floating_point() or result.is_complex())
+        if not (is_plain(source) and is_plain(result) and source.is_floating_point()):
+            return
+        if to_integer and result.dtype is not torch.bool:
+            limits, whole = torch.iinfo(result.dtype), source.double().trunc()
+            outside = ~((whole >= float(limits.min)) & (whole < limits.max + 1.0))
+            if outside.any():
+                self.chose = True
+                other = (0, limits.max, limits.min, 1)[self._run]
+                result.masked_fill_(outside.to(result.device), other)
+
+    def _break_ties(self, values: torch.Tensor, dim: int, indices: torch.Tensor) -> None:
+        """Replace each index by that of another element with the same value, if there is one."""
+        ordered, order = values.movedim(dim, -1).sort(stable=True)
+        before, after = ordered[..., :-1], ordered[..., 1:]
+        changes = (before != after) & ~(before.isnan() & after.isnan())
+        groups = torch.nn.functional.pad(changes.long(), (1, 0)).cumsum(-1).contiguous()
+        starts = torch.searchsorted(groups, groups)
+        sizes = torch.searchsorted(groups, groups, right=True) - starts
+        ranks = torch.arange(groups.shape[-1], device=groups.device) - starts
+        turned = starts + (ranks + (1, -1, 2, 3)[self._run]) % sizes
+        others = order.scatter(-1, order, order.gather(-1, turned))
+        kept = indices if indices.ndim == values.ndim else indices.unsqueeze(dim)
+        chosen = others.movedim(-1, dim).gather(dim, kept)
+        self.chose |= bool((chosen != kept).any())
+        kept.copy_(chosen)
+
+
+class OtherDraws(RegionMode):
+    """Draws other random numbers in what the case compiles, and so in all that follows."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__()
+        self._seed: int | None = seed
+
+    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._seed is not None and draws_numbers(op, args, kwargs):
+            torch.manual_seed(self._seed)
+            self._seed = None
+        return op(*args, **kwargs)
