@@ -73,7 +73,7 @@ class Entry:
     aliases: list[str] = field(default_factory=list)
     """Other signatures of the same bug."""
     evidence: dict[str, Any] = field(default_factory=dict)
-    """What differed, or the exception: `kind`, `message`, `where`, `detail`, `gap`, `winner`."""
+    """What differed, or the exception: `kind`, `message`, `where`, `detail` and so on."""
     records: list[Record] = field(default_factory=list)
     sightings: dict[str, int] = field(default_factory=dict)
     """Hits by campaign, so that merging a corpus twice counts nothing twice."""
@@ -84,6 +84,12 @@ class Entry:
     """The id of the bundled entry of the same bug."""
     upstream: str | None = None
     cause: str | None = None
+    """The cause in prose, as a person or a model wrote it."""
+    severity: str | None = None
+    """`high`, `normal` or `low`. Entries of version 0.1.0 have none."""
+    severity_reason: str | None = None
+    diagnosis: dict[str, Any] | None = None
+    """The cause as it was measured: `line`, `operator`, `subsystem`, `workaround`, `cure`..."""
 
     @property
     def hits(self) -> int:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,13 @@ class Result:
     path: str | None = None
     status: str | None = None
     """From `replay`: `still failing`, `fixed`, `regressed` and so on."""
+    severity: str | None = None
+    severity_reason: str | None = None
+    cause: dict[str, Any] | None = None
+    unjudged: Sequence[str] = ()
+    kernels: Sequence[str] = ()
+    kernels_in_graphs: Sequence[str] = ()
+    break_reasons: Sequence[str] = ()
 
 
 def generate(seed: int, index: int = 0, focus: Iterable[str] = generators.FAMILIES) -> str:

@@ -39,6 +39,19 @@ class Setup:
     def other_python(self) -> str | None:
         return None if self.against in ("fixed", "stock", "none") else self.against
 
+    def arguments(self) -> list[str]:
+        """The command-line options that give this set-up again, other than the defaults."""
+        target, usual = self.target, Setup()
+        given = [
+            ("--python", target.python, usual.target.python),
+            ("--device", target.device.value, usual.target.device.value),
+            ("--against", self.against, usual.against),
+            *(("--patch", str(patch), "") for patch in target.patches),
+            ("--timeout", f"{self.limits.seconds:g}", f"{usual.limits.seconds:g}"),
+            ("--memory", str(self.limits.memory >> 20), str(usual.limits.memory >> 20)),
+        ]
+        return [w for flag, value, default in given if value != default for w in (flag, value)]
+
 
 class Runner:
     """Runs cases. Any number of threads may ask; `jobs` cases run at a time."""

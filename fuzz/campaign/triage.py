@@ -18,7 +18,7 @@ from fuzz.runner import Runner
 from fuzz.search.programs import generate
 from fuzz.search.steering import Plan, Steering
 from fuzz.triage import signatures
-from fuzz.triage.confirm import earliest, examine, explained
+from fuzz.triage.confirm import compared, earliest, examine, explained
 from fuzz.triage.judgement import Judgement, same_failure
 from generators import Recipe
 from oracles.case import Case
@@ -70,7 +70,7 @@ class Triage:
             self._steer_round(Judgement(case, outcome), recipe)
         if finding := self._plain_repeat(Judgement(case, outcome), recipe):
             return finding
-        failure = Judgement(case, outcome, self._runner.reference(case, outcome))
+        failure = compared(self._runner, case, outcome)
         self._note_other_crash(failure, recipe)
         if outcome.verdict is Verdict.GRAPH_BREAK and not failure.is_regression:
             return None

@@ -232,11 +232,3 @@ def check_campaign(args: argparse.Namespace, prefix: str = "--") -> None:
         raise UsageError(f"{prefix}shard needs {prefix}seed, so that all shards share one list")
     if args.fail_on == "regression" and args.against == "none":
         raise UsageError(f"{prefix}fail-on regression needs a reference, not {prefix}against none")
-
-
-def target_words(setup: "Setup") -> list[str]:
-    """The options that name this target and reference again, where they are not the defaults."""
-    target = setup.target
-    given = {"python": target.python, "device": target.device.value, "against": setup.against}
-    words = [w for n, v in given.items() if v != OPTIONS[n]["default"] for w in (f"--{n}", v)]
-    return words + [word for patch in target.patches for word in ("--patch", str(patch))]

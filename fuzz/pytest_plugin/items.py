@@ -168,7 +168,7 @@ class ItemSource:
         ]
         setup = replace(self._runner.setup, target=replace(self._runner.setup.target, patches=()))
         check = console.command(
-            "check", Path(corpus, finding.id, "case.py"), *options.target_words(setup), *patches
+            "check", Path(corpus, finding.id, "case.py"), *setup.arguments(), *patches
         )
         return (
             f"{judgement.title}\n"

@@ -38,7 +38,7 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def findings_table(findings: Iterable[dict[str, Any]]) -> str:
     """A campaign's findings, given as they are in JSON."""
-    columns = "id", "verdict", "stage", "reference", "fixed_by", "hits"
+    columns = "id", "severity", "verdict", "stage", "reference", "fixed_by", "hits"
     rows = [
         [*(f[c] for c in columns), f["known_as"] or ("yes" if f["known"] else "new"), f["title"]]
         for f in findings

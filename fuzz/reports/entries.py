@@ -55,7 +55,7 @@ def plain(corpus: Corpus, entry: Entry) -> str:
         case_of(corpus, entry).source.rstrip(),
         (outcome.detail or outcome.message).rstrip(),
         console.table(_BUILD_HEADERS, _builds(entry)),
-        f"To run it again: {console.command('check', path)}",
+        f"To run it again: {console.command('check', path, *stored.arguments_of(entry))}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

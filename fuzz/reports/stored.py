@@ -1,32 +1,56 @@
 """Writes a judgement as a corpus entry with its files, and reads an entry back."""
 
-from dataclasses import replace
+import contextlib
+from dataclasses import asdict, replace
 from typing import Any
 
 from corpus import Corpus, Entry
 from fuzz.reports import repro
 from fuzz.runner import Runner
 from fuzz.triage.judgement import Judgement
+from oracles.cause import Cause
+from oracles.difference import Difference
 from oracles.verdict import Outcome, Stage, Verdict
 
 _EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner")
+_JUDGED = (
+    *("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate"),
+    *("severity", "severity_reason"),
+)
 
 
 def described(entry: Entry, runner: Runner, judgement: Judgement) -> Entry:
     """The entry, saying what the runner now says about its case."""
-    said = judgement.to_json()
-    names = ("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate")
-    against = (
-        "torch " + runner.reference_build.torch
-        if runner.setup.other_python
-        else runner.setup.against
-    )
+    said, setup, outcome = judgement.to_json(), runner.setup, judgement.outcome
+    against = f"torch {runner.reference_build.torch}" if setup.other_python else setup.against
+    evidence = {name: getattr(outcome, name) for name in _EVIDENCE}
     return replace(
         entry.with_records([runner.record(judgement.verdict, judgement.signature)]),
-        options={"against": against, "timeout": runner.setup.limits.seconds},
-        evidence={name: getattr(judgement.outcome, name) for name in _EVIDENCE},
-        **{name: said[name] for name in names},
+        options={
+            "against": against,
+            "timeout": setup.limits.seconds,
+            "arguments": setup.arguments(),
+        },
+        evidence=evidence | {"differences": list(map(asdict, outcome.differences))},
+        diagnosis=said["cause"],
+        **{name: said[name] for name in _JUDGED},
     )
+
+
+def arguments_of(entry: Entry) -> list[str]:
+    """The target options with which to run the entry again, as in `--patch fault.py`."""
+    if isinstance(stored := entry.options.get("arguments"), list):
+        return list(map(str, stored))
+    patches = entry.records[-1].patches if entry.records else []  # version 0.1.0 kept only names
+    return [word for patch in patches for word in ("--patch", patch.rpartition(":")[0])]
+
+
+def cause_of(entry: Entry) -> Cause | None:
+    """The entry's measured cause, if it has one that this version can read."""
+    try:
+        return Cause.from_json(entry.diagnosis) if entry.diagnosis else None
+    except TypeError:
+        return None
 
 
 def files_of(runner: Runner, judgement: Judgement) -> dict[str, str]:
@@ -40,9 +64,11 @@ def summary(corpus: Corpus, entry: Entry) -> dict[str, Any]:
     names = (
         *("id", "title", "signature", "verdict", "stage", "reference", "fixed_by", "intended"),
         *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "known_as"),
+        *("severity", "severity_reason"),
     )
     return {n: getattr(entry, n) for n in names} | {
         "known": True,
+        "cause": entry.diagnosis,
         "path": str(corpus.case_path(entry)),
     }
 
@@ -57,4 +83,7 @@ def outcome_of(entry: Entry) -> Outcome:
         for name, value in entry.evidence.items()
         if name in _EVIDENCE and isinstance(value, type(getattr(blank, name)))
     }
+    with contextlib.suppress(TypeError, AttributeError):  # the sentences in `detail` remain
+        listed = entry.evidence.get("differences", ())
+        typed["differences"] = tuple(map(Difference.from_json, listed))
     return replace(blank, **typed)

@@ -39,9 +39,16 @@ def cure(runner: Runner, case: Case, outcome: Outcome, reference: Outcome | None
     return next((fix for fix in lacking if cured(runner.run(case, fixes=[fix]))), None)
 
 
+def compared(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
+    """The target's outcome beside the reference's."""
+    other_build = bool(runner.setup.other_python or runner.setup.target.patches)
+    reference = runner.reference(case, outcome)
+    return Judgement(case, outcome, reference, against_other_build=other_build)
+
+
 def examine(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
     """Find a failure's stage, the reference's verdict and the fix."""
-    judgement = Judgement(case, outcome, runner.reference(case, outcome))
+    judgement = compared(runner, case, outcome)
     return explained(runner, judgement) if outcome.verdict.differs else judgement
 
 

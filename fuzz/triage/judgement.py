@@ -4,8 +4,10 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from fuzz.triage import signatures
+from fuzz.triage import signatures, titles
+from fuzz.triage.severity import Rating, rate
 from oracles.case import Case
+from oracles.cause import Cause
 from oracles.verdict import Outcome, Verdict
 
 
@@ -19,6 +21,10 @@ class Judgement:
     fixed_by: str | None = None
     failure_rate: float | None = None
     """Set if the failure did not come back in a fresh process."""
+    cause: Cause | None = None
+    """None until it has been looked for."""
+    against_other_build: bool = False
+    """Whether the reference is another install, or the target's without its patches."""
 
     @property
     def verdict(self) -> Verdict:
@@ -35,7 +41,7 @@ class Judgement:
 
     @property
     def title(self) -> str:
-        title = signatures.title(self.case, self.outcome)
+        title = titles.title(self.case, self.outcome, self.cause)
         rate = self.failure_rate
         return title if rate is None else f"in {rate:.0%} of fresh processes: {title}"
 
@@ -43,6 +49,24 @@ class Judgement:
     def is_regression(self) -> bool:
         """Whether it fails on the target and passes on the reference."""
         return self.reference is not None and self.reference.verdict is Verdict.PASS
+
+    @property
+    def is_introduced(self) -> bool:
+        """Whether the change under test broke the case. A built-in fix is no such change."""
+        return self.is_regression and self.against_other_build and not self.fixed_by
+
+    @functools.cached_property
+    def rating(self) -> Rating | None:
+        return rate(self.case, self.outcome, regressed=self.is_introduced)
+
+    @property
+    def severity(self) -> str | None:
+        return self.rating.severity.value if self.rating else None
+
+    @property
+    def identity(self) -> str:
+        """The cure that names this bug, or "" if none is known that is specific enough."""
+        return self.cause.identity if self.cause else ""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -56,6 +80,13 @@ class Judgement:
             "intended": self.outcome.intended,
             "detail": self.outcome.detail,
             "failure_rate": self.failure_rate,
+            "severity": self.severity,
+            "severity_reason": self.rating and self.rating.reason,
+            "cause": self.cause and self.cause.to_json(),
+            "unjudged": list(self.outcome.unjudged),
+            "kernels": list(self.outcome.kernels),
+            "kernels_in_graphs": list(self.outcome.kernels_in_graphs),
+            "break_reasons": list(self.outcome.break_reasons),
         }
 
 

@@ -9,9 +9,9 @@ from oracles import syntax
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 
-_PATH = r"(?<!\w)(/[\w.+-]+){2,}|\b\w{20,}\.py"
+PATH = r"(?<!\w)(/[\w.+-]+){2,}|\b\w{20,}\.py"
 _CLUTTER = (
-    (_PATH, "<path>"),
+    (PATH, "<path>"),
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),
     (r"This is a bug - please create an issue\.|Source of.*", ""),
@@ -90,17 +90,6 @@ def group(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str
     return identifier(
         f"{outcome.stage and outcome.stage.value} {verdict.value} {traits(case.source)}"
     )
-
-
-def title(case: Case, outcome: Outcome) -> str:
-    """One line for a person."""
-    if outcome.verdict is Verdict.WRONG:
-        what = case.hints.blame.split() or traits(case.source)[:8]
-        return f"wrong {outcome.kind}" + (f" with {', '.join(what)}" if what else "")
-    if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
-        message = re.sub(_PATH, "...", outcome.message)[:140]
-        return f"{outcome.kind}: {message}" if message else f"{outcome.kind} in {outcome.where}"
-    return outcome.message
 
 
 def identifier(text: str) -> str:

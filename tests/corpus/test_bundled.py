@@ -16,6 +16,8 @@ def test_every_bundled_entry_is_whole():
         files = Corpus(BUNDLED).files(entry)
         assert files["repro.py"].startswith(files["case.py"])
         assert any(record.verdict != "pass" for record in entry.records)
+        assert entry.severity in ("high", "normal", "low"), entry.id
+        assert entry.severity_reason
 
 
 def test_bundled_names_keep_up_with_the_kinship_of_features():

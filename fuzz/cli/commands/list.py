@@ -6,6 +6,7 @@ import threading
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
 from fuzz.reports import console, stored
+from fuzz.triage import severity
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,8 +19,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     rows = [
         stored.summary(corpus, entry) for corpus, entry in Lookup(args.corpus).entries(args.folders)
     ]
+    rows.sort(key=lambda row: severity.order(row["severity"]))
     console.write_json(args.json, {"findings": rows})
-    columns = "id", "verdict", "stage", "origin", "hits", "title"
+    columns = "id", "severity", "verdict", "stage", "origin", "hits", "title"
     if rows:
         print(console.table(columns, ([row[column] for column in columns] for row in rows)))
     groups = console.plural(len({row["group"] for row in rows}), "group")

@@ -128,8 +128,6 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
     if known_as := next(filter(None, (finding.known_as for finding in findings)), None):
         lines.append(f"For the cause of a bundled bug: {console.command('show', known_as)}")
     if unfinished := sum(not finding.is_minimized for finding in findings):
-        rest = console.command(
-            "minimize", corpus.folder, *options.target_words(campaign.runner.setup)
-        )
+        rest = console.command("minimize", corpus.folder, *campaign.runner.setup.arguments())
         lines.append(f"To minimize the remaining {unfinished}: {rest}")
     return "\n".join(lines)

@@ -1,0 +1,38 @@
+"""One line about a failure, in torch's and Python's words: what differs, and where."""
+
+import re
+
+from fuzz.triage import severity, signatures
+from oracles.case import Case
+from oracles.cause import Cause
+from oracles.difference import Difference
+from oracles.verdict import Outcome, Stage, Verdict
+
+_STAGES = {Stage.DYNAMO: "Dynamo", Stage.AOT: "AOTAutograd", Stage.INDUCTOR: "Inductor"}
+_KEYWORDS = {"classdef": "class", "delete": "del", "yieldfrom": "yield from"}
+_ARITHMETIC = {"augassign", "floordiv", "matmult", "mod", "mult", "noteq", "sub", "usub"}
+_MOST_NAMES = 6
+
+
+def title(case: Case, outcome: Outcome, cause: Cause | None = None) -> str:
+    cause = cause or Cause()
+    if outcome.verdict is Verdict.WRONG:
+        first, *_ = outcome.differences or [Difference(outcome.where, outcome.kind, "", "")]
+        place = cause.subsystem or _STAGES[outcome.stage or Stage.DYNAMO]
+        return f"wrong {severity.subject(first)}{_through(case, outcome, cause)} ({place})"
+    if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
+        message = re.sub(signatures.PATH, "...", outcome.message)[:140]
+        raised = f"{outcome.kind} from {cause.operator}" if cause.operator else outcome.kind
+        return f"{raised}: {message}" if message else f"{raised} in {outcome.where}"
+    return outcome.message
+
+
+def _through(case: Case, outcome: Outcome, cause: Cause) -> str:
+    """The operator at fault, or else what the case uses: operators, or for Dynamo, Python."""
+    if cause.operator:
+        return f" from {cause.operator}"
+    names = list(outcome.operators) if outcome.stage is not Stage.DYNAMO else []
+    traits = [name for name in signatures.traits(case.source) if name not in _ARITHMETIC]
+    names = names or [_KEYWORDS.get(name, name) for name in traits] or list(outcome.operators)
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return f" with {', '.join(names[:_MOST_NAMES])}{more}" if names else ""
