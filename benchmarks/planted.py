@@ -1,0 +1,71 @@
+"""The faults that the benchmarks plant in torch 2.11.0, read from the folder `faults`.
+
+| group | where | what |
+|---|---|---|
+| `seen`, `unseen` | `edits.json` | slips in the compiler's core, three for each of eight areas |
+| `dynamo` | `edits.json` | slips in Dynamo's guards, variables and side effects |
+| `broad` | `*.py` | run-time patches that many programs of their family show |
+| `narrow` | `narrow/*.py` | run-time patches that need a rarer program |
+
+The core's faults were chosen from torch's source without a look at the generators, and split into
+halves at random within each area. The `unseen` half is a fair test only while those who change the
+generators do not read it. That is why an edit's name says no more than its area.
+
+Each edit has a case in `witnesses` that passes without it and fails with it on the emulated device.
+"""
+
+import ast
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.edited_install import Edit
+from oracles import syntax
+
+FOLDER = Path(__file__).resolve().parent / "faults"
+GROUPS = "seen", "unseen", "dynamo", "broad", "narrow"
+
+
+@dataclass(frozen=True)
+class Fault:
+    name: str
+    group: str
+    area: str
+    description: str
+
+
+@dataclass(frozen=True)
+class EditFault(Fault):
+    """A slip in one function of torch's source."""
+
+    edit: Edit
+
+    @property
+    def witness(self) -> Path:
+        return FOLDER / "witnesses" / f"{self.name}.py"
+
+
+@dataclass(frozen=True)
+class PatchFault(Fault):
+    """A file for `--patch`. A bundled one has a family of generators as its area."""
+
+    patch: Path
+
+
+def edit_faults() -> list[EditFault]:
+    records = json.loads((FOLDER / "edits.json").read_text(encoding="utf-8"))
+    return [EditFault(**record | {"edit": Edit(**record["edit"])}) for record in records]
+
+
+def patch_faults() -> list[PatchFault]:
+    return [
+        patch_fault(path, group, area=path.stem.partition("_")[0])
+        for group, folder in [("broad", FOLDER), ("narrow", FOLDER / "narrow")]
+        for path in sorted(folder.glob("*.py"))
+    ]
+
+
+def patch_fault(path: Path, group: str, area: str) -> PatchFault:
+    """The fault that a patch file plants, described by its docstring."""
+    docstring = ast.get_docstring(syntax.parse(path.read_text(encoding="utf-8"))) or ""
+    return PatchFault(path.stem, group, area, docstring.partition("\n")[0], path)
