@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from oracles.emulator import arithmetic
-from oracles.emulator.arithmetic import Function
+from oracles.emulator.libdevice import Function
 from oracles.emulator.numbers import Array
 from oracles.emulator.ttir import Op
 

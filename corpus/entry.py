@@ -96,6 +96,14 @@ class Entry:
         return sum(self.sightings.values())
 
     @property
+    def confirmed_on(self) -> list[str]:
+        """The real devices on which the case is recorded to fail."""
+        failing = {
+            r.device for r in self.records if r.verdict not in ("pass", "invalid", "skipped")
+        }
+        return sorted(failing - {"emulated"})
+
+    @property
     def signatures(self) -> set[str]:
         return {self.signature, *self.aliases, *(r.signature for r in self.records)} - {""}
 

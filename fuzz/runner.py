@@ -16,7 +16,7 @@ from oracles.case import Case
 from oracles.pool import Pool
 from oracles.process import Limits
 from oracles.resources import default_jobs
-from oracles.target import Build, SetupError, Target
+from oracles.target import Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 T = TypeVar("T")
@@ -79,6 +79,8 @@ class Runner:
             self.jobs = setup.jobs or default_jobs(self.build.gpu_memory)
             self.slots = WorkerSlots(self.jobs)
             self._stack = stack.pop_all()
+        self._later_pools: dict[Device, Pool] = {}
+        self._starting = threading.Lock()
 
     def _start(self, stack: contextlib.ExitStack, target: Target, coverage: bool) -> Pool:
         pool = Pool(target, self.setup.limits, self.cancel, coverage, self.setup.first_gpu)
@@ -146,6 +148,14 @@ class Runner:
     ) -> Outcome:
         with self.slots.take("triage"), pool.worker(fresh=fresh or self._isolated) as worker:
             return worker.run(case, limit, fixes)
+
+    def run_on_cpu(self, case: Case) -> Outcome:
+        """The target's outcome with Inductor's C++ back end, which is started when first needed."""
+        with self._starting:
+            if Device.CPU not in self._later_pools:
+                target = replace(self.setup.target, device=Device.CPU)
+                self._later_pools[Device.CPU] = self._start(self._stack, target, False)
+        return self._run(self._later_pools[Device.CPU], case, None, self._target_fixes, False)
 
     def run_reference(self, case: Case, limit: Stage | None = None) -> Outcome:
         return self._run(self._reference, case, limit, self._reference_fixes, False)

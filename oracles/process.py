@@ -198,11 +198,18 @@ class Worker:
         self._zygote, self._limits = zygote, limits
         self._tail = b""
         self._phase = "eager"
+        self._eager_growth = (0, 0)
+        """The growth at the start of the current case, and the most seen on its eager side."""
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         self._output, sink = os.pipe()
         try:
-            options = {"gpu": gpu, "coverage": coverage, "afresh": afresh}
+            options = {
+                "gpu": gpu,
+                "coverage": coverage,
+                "afresh": afresh,
+                "timeout": limits.seconds,
+            }
             forked = zygote.fork([theirs.fileno(), sink], options)
         except BaseException:
             self._close_ends()
@@ -231,7 +238,7 @@ class Worker:
     def run(self, case: Case, limit: Stage | None, fixes: Sequence[str]) -> Outcome:
         """Judge a case with these built-in fixes, compiling no further than the stage `limit`."""
         self.history.append(case.source)
-        self._tail, self._phase = b"", "eager"
+        self._tail, self._phase, self._eager_growth = b"", "eager", (self.growth, 0)
         reply = self._ask({"job": "judge", **_packed(case), "limit": limit, "fixes": fixes})
         outcome = reply if isinstance(reply, Outcome) else Outcome.from_json(reply["outcome"])
         if not isinstance(reply, Outcome) and not reply["healthy"]:
@@ -290,12 +297,24 @@ class Worker:
                 if "eager" in (self._phase, message["phase"]):  # another side begins
                     deadline = time.monotonic() + seconds
                 self._phase = message["phase"]
-            elif self.growth > self._limits.memory:
-                self.close()
-                message_text = f"used more than {self._limits.memory / 2**30:g} GiB of memory"
-                return self._lost(Verdict.CRASH, "out of memory", message_text)
+            elif (growth := self.growth) > self._limits.memory:
+                return self._too_large()
             elif time.monotonic() > deadline:
                 return self._hung(seconds)
+            elif self._phase == "eager":
+                self._eager_growth = self._eager_growth[0], max(self._eager_growth[1], growth)
+
+    def _too_large(self) -> Outcome:
+        """On the emulator, tensors count that a GPU would hold. Eager shows if they are large."""
+        self.close()
+        message = f"used more than {self._limits.memory / 2**30:g} GiB of memory"
+        start, peak = self._eager_growth
+        large = self._phase == "eager" or peak - start > self._limits.memory / 8
+        if large and self._zygote.build.device is Device.EMULATED:
+            return Outcome(
+                Verdict.SKIPPED, message=f"too large to emulate: it {message} (--memory)"
+            )
+        return self._lost(Verdict.CRASH, "out of memory", message)
 
     def _drain(self) -> list[Any]:
         """Wait briefly for a message, keeping only the end of what the worker prints meanwhile."""

@@ -11,6 +11,7 @@ from oracles.verdict import Outcome, Verdict
 
 PATH = r"(?<!\w)(/[\w.+-]+){2,}|\b\w{20,}\.py"
 _CLUTTER = (
+    (r"(a kernel made an out-of-bounds \w+) \(in .*", r"\1"),
     (PATH, "<path>"),
     (r"\bcase_[0-9a-f]{12}\b", "<case>"),
     (r"\b0x[0-9a-f]+\b", "#"),

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import torch
 
+from oracles.emulator import libdevice
 from oracles.emulator.errors import EmulatorLimit
+from oracles.emulator.libdevice import Function, in_double
 from oracles.emulator.numbers import (
     Array,
     convert,
     from_stored,
     literal,
+    narrow,
     saturate,
     signed,
     to_stored,
@@ -20,61 +21,15 @@ from oracles.emulator.numbers import (
 )
 from oracles.emulator.ttir import Op
 
-Function = Callable[..., Any]
-
 
 def _on_unsigned(function: Function) -> Function:
     return lambda *values: function(*map(unsigned, values))
-
-
-def _in_double(function: Function) -> Function:
-    return lambda *values: function(*(np.asarray(value, np.float64) for value in values))
-
-
-def _from_torch(name: str) -> Function:
-    function = getattr(torch.special, name, None) or getattr(torch, name)
-    return lambda *values: function(*(torch.from_numpy(np.array(v)) for v in values)).numpy()
 
 
 def _integer(function: Function) -> Function:
     """NumPy adds booleans with `or`; i1 arithmetic wraps like any other width."""
     return lambda a, b: function(signed(a), signed(b)) & 1 if a.dtype == bool else function(a, b)
 
-
-def _high_half(a: Array, b: Array) -> Any:
-    product = unsigned(a).astype(object) * unsigned(b).astype(object)
-    return np.asarray(product >> 8 * a.dtype.itemsize, np.uint64)
-
-
-_REAL: dict[str, Function] = {
-    name: getattr(np, name)
-    for name in (
-        *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt", "cbrt", "hypot"),
-        *("sin", "cos", "tan", "sinh", "cosh", "tanh", "floor", "ceil", "trunc", "rint"),
-        *("fabs", "fmod", "fmax", "fmin", "copysign", "signbit", "isnan", "isinf"),
-    )
-}
-_REAL |= {f"a{n}": getattr(np, f"arc{n}") for n in ("sin", "cos", "tan", "tan2")}
-_REAL |= {f"a{n}": getattr(np, f"arc{n}") for n in ("sinh", "cosh", "tanh")}
-_REAL |= {name: _from_torch(name) for name in ("erf", "erfc", "erfcx", "erfinv", "lgamma")}
-_REAL |= {
-    "pow": np.power,
-    "powi": np.power,
-    "nearbyint": np.rint,
-    "llrint": np.rint,
-    "round": lambda a: np.copysign(np.floor(np.abs(a) + 0.5), a),
-    "finite": np.isfinite,
-    "isfinite": np.isfinite,
-    "exp10": lambda a: 10.0**a,
-    "rsqrt": lambda a: 1 / np.sqrt(a),
-    "ldexp": lambda a, n: a * 2.0**n,
-    "fma": lambda a, b, c: a * b + c,
-    "add": np.add,
-    "sub": np.subtract,
-    "mul": np.multiply,
-    "div": np.divide,
-}
-"""Functions of libdevice and of the math dialect, computed in float64 and then rounded."""
 
 _ELEMENTWISE: dict[str, Function] = {
     "addf": np.add,
@@ -102,7 +57,7 @@ _ELEMENTWISE: dict[str, Function] = {
     "minsi": lambda a, b: np.minimum(signed(a), signed(b)),
     "maxui": _on_unsigned(np.maximum),
     "minui": _on_unsigned(np.minimum),
-    "mulhiui": _high_half,
+    "mulhiui": _on_unsigned(libdevice.high_half),
     "andi": np.bitwise_and,
     "ori": np.bitwise_or,
     "xori": np.bitwise_xor,
@@ -134,8 +89,8 @@ def build(op: Op) -> Function:
         return _BUILDERS[name](op)
     if name in _ELEMENTWISE:
         return _typed(_ELEMENTWISE[name], op)
-    if op.name.startswith("math.") and name in _REAL:
-        return _typed(_in_double(_REAL[name]), op)
+    if op.name.startswith("math.") and name in libdevice.REAL:
+        return _typed(in_double(libdevice.REAL[name]), op)
     raise EmulatorLimit(f"the operation {op.name} is not emulated")
 
 
@@ -184,15 +139,9 @@ def _clamp(op: Op) -> Function:
     return lambda value, low, high: np.asarray(np.fmin(np.fmax(value, low), high))
 
 
-def _libdevice(op: Op) -> Function:
-    symbol = op.attribute("symbol")
-    name = symbol.removeprefix("__nv_").removeprefix("fast_").removesuffix("_rn")
-    if name in ("nextafter", "nextafterf"):
-        return _typed(np.nextafter, op)
-    for spelling in (name, name[:-1], name[1:]):  # expf, isnand; fadd, ddiv
-        if spelling in _REAL:
-            return _typed(_in_double(_REAL[spelling]), op)
-    raise EmulatorLimit(f"the library function {symbol} is not emulated")
+def _change_format(op: Op) -> Function:
+    element, toward_zero = op.result.element, op.attribute("rounding") == "rtz"
+    return lambda value: narrow(value, element, toward_zero=toward_zero)
 
 
 def _dot(op: Op) -> Function:
@@ -202,7 +151,7 @@ def _dot(op: Op) -> Function:
         """With tf32, tensor cores ignore the last 13 bits."""
         return (value.view(np.uint32) >> 13 << 13).view(np.float32) if narrowed else value
 
-    return _typed(lambda a, b, c: _in_double(np.matmul)(read(a), read(b)) + c, op)
+    return _typed(lambda a, b, c: in_double(np.matmul)(read(a), read(b)) + c, op)
 
 
 def _reshaping(function: Function) -> Callable[[Op], Function]:
@@ -232,7 +181,8 @@ _BUILDERS: dict[str, Callable[[Op], Function]] = {
     "trunci": _truncate,
     "fptosi": lambda op: lambda value: saturate(value, op.result.element, sign=True),
     "fptoui": lambda op: lambda value: saturate(value, op.result.element, sign=False),
-    "extern_elementwise": _libdevice,
+    "fp_to_fp": _change_format,
+    "extern_elementwise": lambda op: _typed(libdevice.function(op.attribute("symbol")), op),
     "dot": _dot,
     "splat": _reshaping(np.broadcast_to),
     "broadcast": _reshaping(np.broadcast_to),

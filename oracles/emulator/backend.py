@@ -4,9 +4,11 @@ Uses Triton's back end and driver interfaces (3.5 to 3.9), and `torch.utils._tri
 """
 
 import functools
+import linecache
 import math
 import operator
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -18,16 +20,15 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 
-from oracles.emulator import scalars
-from oracles.emulator.errors import EmulatorLimit, KernelFault
+from oracles.emulator import gpu_paths, scalars
+from oracles.emulator.errors import EmulatorLimit, KernelFault, OutOfBounds
+from oracles.emulator.limits import install as install_limits
+from oracles.emulator.limits import limits
 from oracles.emulator.machine import Machine
 from oracles.emulator.memory import Descriptor, Memory
 from oracles.emulator.numbers import convert
 
 _TARGET = GPUTarget("cpu", 90, 32)
-
-limits_met: list[str] = []
-"""Every limit met since this list was last cleared: a case may swallow the exception itself."""
 
 
 class Compiler(CUDABackend):  # type: ignore[misc]
@@ -59,6 +60,7 @@ class Launcher:
 
     def __init__(self, source: Any, metadata: Any) -> None:
         self._types = tuple(source.signature.values())
+        self._code = source.fn.fn.__code__
 
     @torch.compiler.disable  # type: ignore[untyped-decorator]
     def __call__(self, x: int, y: int, z: int, stream: int, text: str, *rest: Any) -> None:
@@ -69,21 +71,35 @@ class Launcher:
             )
         memory = Memory()
         grid = operator.index(x), operator.index(y), operator.index(z)
+        started = time.monotonic()
         try:
             values = list(_lower(self._types, arguments, memory))
-            _run(text, grid, values, memory)
+            deadline = started + limits.launch_seconds
+            _run(text, grid, values, memory, deadline)
+        except OutOfBounds as access:
+            place = self._place(access.line)
+            raise KernelFault(f"a kernel made an out-of-bounds {access} ({place})") from None
         except EmulatorLimit as limit:
-            limits_met.append(str(limit))
-            raise
+            limits.meet(str(limit))
+        finally:
+            limits.spent_seconds += time.monotonic() - started
+
+    def _place(self, line: int | None) -> str:
+        if line is None:
+            return f"in {self._code.co_name}"
+        text = linecache.getline(self._code.co_filename, line).strip()
+        return f"in {self._code.co_name}, line {line}: {text}"
 
 
 _machine = functools.lru_cache(64)(Machine)
 
 
-def _run(text: str, grid: tuple[int, int, int], values: list[Any], memory: Memory) -> None:
+def _run(
+    text: str, grid: tuple[int, int, int], values: list[Any], memory: Memory, deadline: float
+) -> None:
     try:
-        _machine(text).launch(grid, values, memory)
-    except (KernelFault, EmulatorLimit):
+        _machine(text).launch(grid, values, memory, deadline)
+    except (KernelFault, EmulatorLimit, OutOfBounds):
         raise
     except Exception as error:  # valid TTIR raises nothing else, so this is the emulator's fault
         raise EmulatorLimit(f"the emulator failed on this kernel: {error!r}") from error
@@ -134,7 +150,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         return True
 
     def map_python_to_cpp_type(self, ty: str) -> str:
-        raise EmulatorLimit("C++ wrappers are not emulated")
+        limits.meet("C++ wrappers are not emulated")
 
     def get_current_target(self) -> GPUTarget:
         return _TARGET
@@ -168,8 +184,9 @@ def install() -> None:
         if hasattr(query, "cache_clear"):
             query.cache_clear()
 
-    from torch._inductor import config, lowering
+    from torch._inductor import config
 
     config.cpu_backend = "triton"
-    vars(lowering)["is_gpu"] = lambda device: True  # only then does it avoid atomics on bools
+    gpu_paths.install()
+    install_limits()
     scalars.install()

@@ -1,4 +1,4 @@
-"""The two ways in which an emulated launch fails."""
+"""The ways in which an emulated launch fails."""
 
 
 class EmulatorLimit(Exception):
@@ -7,3 +7,10 @@ class EmulatorLimit(Exception):
 
 class KernelFault(RuntimeError):
     """The kernel did what traps on a GPU: a stray access or a failed device assertion."""
+
+
+class OutOfBounds(Exception):
+    """An access outside every argument's storage. The launcher turns it into a `KernelFault`."""
+
+    line: int | None = None
+    """In the kernel's file."""

@@ -1,14 +1,14 @@
 """Runs a TTIR module: control flow, reductions and memory operations, one program at a time."""
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from oracles.emulator import arithmetic, ttir
-from oracles.emulator.errors import EmulatorLimit, KernelFault
+from oracles.emulator.errors import EmulatorLimit, KernelFault, OutOfBounds
+from oracles.emulator.limits import Pace
 from oracles.emulator.memory import Descriptor, Memory
 from oracles.emulator.numbers import Array, signed, stored_dtype
 from oracles.emulator.ttir import Op, Region
@@ -18,6 +18,7 @@ Handler = Callable[["Machine", Op, list[Any], Scope], Any]
 
 _EXITS = {"tt.return", "tt.reduce.return", "tt.scan.return", "scf.yield", "scf.condition"}
 _NO_EFFECT = {"gpu.barrier", "ttg.barrier", "tt.print", "llvm.intr.assume"}
+_MOST_SPINS = 1000
 _HANDLERS: dict[str, Handler] = {}
 
 
@@ -29,18 +30,42 @@ class Machine:
         self.memory = Memory()
         self.grid: tuple[int, ...] = ()
         self.program: tuple[int, ...] = ()
-        self._built: dict[int, arithmetic.Function] = {}
+        self.deadline = math.inf
+        self.waiting = 0
+        """How many programs have made way for a later one."""
+        self._entry = next(iter(self.functions.values()))
+        self._arguments: list[Any] = []
+        self._unstarted: Iterator[int] = iter(())
+        self._built: dict[int, Callable[..., Any]] = {}
 
-    def launch(self, grid: tuple[int, int, int], arguments: list[Any], memory: Memory) -> None:
-        """Run every program of the grid."""
-        entry = next(iter(self.functions.values()))
-        if len(arguments) != len(entry.operands):
+    def launch(
+        self, grid: tuple[int, int, int], arguments: list[Any], memory: Memory, deadline: float
+    ) -> None:
+        """Run every program of the grid, unless that would take until after the deadline."""
+        if len(arguments) != len(self._entry.operands):
             raise EmulatorLimit("the kernel's parameters are laid out in an unknown way")
-        self.grid, self.memory = grid, memory
+        self.grid, self.memory, self.deadline, self.waiting = grid, memory, deadline, 0
+        count = math.prod(max(size, 0) for size in grid)
+        self._arguments, self._unstarted = arguments, iter(range(count))
+        pace = Pace(count, deadline)
         with np.errstate(all="ignore"):
-            for program in itertools.product(*map(range, reversed(grid))):
-                self.program = program[::-1]
-                self.call(entry, arguments)
+            for number in self._unstarted:
+                pace.check(number)
+                self._run_program(number)
+
+    def make_way(self) -> bool:
+        """Run the next program in the middle of this one. False if there is none left."""
+        if (number := next(self._unstarted, None)) is None:
+            return False
+        own, self.waiting = self.program, self.waiting + 1
+        self._run_program(number)
+        self.program, self.waiting = own, self.waiting - 1
+        return True
+
+    def _run_program(self, number: int) -> None:
+        width, height, _ = self.grid
+        self.program = number % width, number // width % height, number // (width * height)
+        self.call(self._entry, self._arguments)
 
     def call(self, function: Op, arguments: Sequence[Any]) -> list[Any]:
         """Run a function in a scope of its own."""
@@ -67,7 +92,11 @@ class Machine:
     def _execute(self, op: Op, scope: Scope) -> None:
         operands = [scope.get(name) for name in op.operands]  # loops also list the names they bind
         if op.name in _HANDLERS:
-            value = _HANDLERS[op.name](self, op, operands, scope)
+            try:
+                value = _HANDLERS[op.name](self, op, operands, scope)
+            except OutOfBounds as access:
+                access.line = op.line if op.name == "tt.call" else access.line or op.line
+                raise
         else:
             if id(op) not in self._built:
                 self._built[id(op)] = arithmetic.build(op)
@@ -117,7 +146,10 @@ def _if(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
 def _for(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
     start, stop, step = operands[1:4]
     names, carried = op.operands[4::2], operands[5::2]
-    for index in range(int(start), int(stop), int(step)):
+    indices = range(int(start), int(stop), int(step))
+    pace = Pace(len(indices), machine.deadline)
+    for done, index in enumerate(indices):
+        pace.check(done)
         scope[op.operands[0]] = np.asarray(index, start.dtype)
         scope.update(zip(names, carried, strict=True))
         carried = machine.run(op.regions[0], scope)
@@ -127,12 +159,17 @@ def _for(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
 @_handles("scf.while")
 def _while(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
     names, carried = op.operands[::2], operands[1::2]
+    spins = 0
     while True:
         scope.update(zip(names, carried, strict=True))
         again, *passed = machine.run(op.regions[0], scope)
         if not _truth(again):
             return passed
-        carried = machine.run(op.regions[1], scope, passed)
+        before, carried = carried, machine.run(op.regions[1], scope, passed)
+        if all(map(np.array_equal, before, carried)):  # it waits for memory to change
+            spins += not machine.make_way() and machine.waiting > 0
+            if spins > _MOST_SPINS:
+                raise EmulatorLimit("programs that wait for each other in turns are not emulated")
 
 
 def _combine(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from oracles.emulator.errors import EmulatorLimit, KernelFault
+from oracles.emulator.errors import EmulatorLimit, KernelFault, OutOfBounds
 from oracles.emulator.numbers import Array, convert, from_stored, stored_dtype, to_stored, unsigned
 
 # An address is a slot number above a byte offset. Slots lie so far apart that running off one
@@ -85,13 +85,15 @@ class Memory:
         dtype, addresses = stored_dtype(element), np.asarray(addresses)
         slots = addresses >> _SLOT_BITS
         active = np.broadcast_to(mask, addresses.shape)
-        for slot in np.unique(slots[active]):
-            where = active & (slots == slot)
+        touched = slots[active]
+        alike = (touched == touched[:1]).all()
+        for slot in touched[:1] if alike else np.unique(touched):
+            where = active if alike else active & (slots == slot)
             indices, misaligned = np.divmod(addresses[where] - (slot << _SLOT_BITS), dtype.itemsize)
             raw = self._slots[slot if 0 <= slot < len(self._slots) else 0]
             count = raw.size // dtype.itemsize
             if indices.max() >= count or misaligned.any():
-                raise KernelFault(f"a kernel made an out-of-bounds {access}")
+                raise OutOfBounds(access)
             yield raw[: count * dtype.itemsize].view(dtype), indices, where
 
 

@@ -1,19 +1,23 @@
 """TTIR's element types, held in NumPy arrays.
 
-Integers are held signed, and read as unsigned where an operation says so. bf16 is held in
-float32 and rounded after every operation.
+Integers are held signed, and read as unsigned where an operation says so. bf16 and fp8 are held
+in float32 and rounded after every operation.
 """
 
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from oracles.emulator.errors import EmulatorLimit
 
 Array = NDArray[Any]
 
-_HELD: dict[str, Any] = {"i1": np.bool_, "bf16": np.float32}
+_FP8 = {"f8E4M3FN": torch.float8_e4m3fn, "f8E5M2": torch.float8_e5m2}
+_BITS: dict[str, Any] = {"bf16": np.uint16} | dict.fromkeys(_FP8, np.uint8)
+"""The types that NumPy lacks, and what holds their bits in memory."""
+_HELD: dict[str, Any] = {"i1": np.bool_} | dict.fromkeys(_BITS, np.float32)
 _HELD |= {f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)}
 _HELD |= {f"{s}i{bits}": np.dtype(f"int{bits}") for s in ("", "s", "u") for bits in (8, 16, 32, 64)}
 
@@ -27,17 +31,31 @@ def held_dtype(element: str) -> "np.dtype[Any]":
 
 def stored_dtype(element: str) -> "np.dtype[Any]":
     """The NumPy type that has the width of an element in memory."""
-    return np.dtype(np.uint16) if element == "bf16" else held_dtype(element)
+    return np.dtype(_BITS[element]) if element in _BITS else held_dtype(element)
 
 
 def convert(value: Any, element: str) -> Array:
     """`value` as an array of the element type, wrapped or rounded to nearest."""
     held = np.asarray(value).astype(held_dtype(element), copy=False)
-    return from_stored(to_stored(held, element), element) if element == "bf16" else held
+    return from_stored(to_stored(held, element), element) if element in _BITS else held
+
+
+def narrow(value: Array, element: str, *, toward_zero: bool) -> Array:
+    """Floats in another format, as NVIDIA hardware converts them: fp8 clamps to finite values."""
+    if element in _FP8:
+        largest = torch.finfo(_FP8[element]).max
+        value = np.clip(value, -largest, largest)
+    nearest = convert(value, element)
+    if not toward_zero:
+        return nearest
+    bits = unsigned(to_stored(nearest, element))
+    return from_stored(bits - (np.abs(nearest) > np.abs(value)).astype(bits.dtype), element)
 
 
 def to_stored(value: Array, element: str) -> Array:
     """The values as memory holds them."""
+    if element in _FP8:
+        return np.asarray(torch.from_numpy(np.array(value)).to(_FP8[element]).view(torch.uint8))
     if element != "bf16":
         return value
     bits = np.asarray(value).view(np.uint32).astype(np.uint64)
@@ -47,6 +65,8 @@ def to_stored(value: Array, element: str) -> Array:
 
 def from_stored(stored: Array, element: str) -> Array:
     """The values that these bits stand for."""
+    if element in _FP8:
+        return np.asarray(torch.from_numpy(np.array(stored)).view(_FP8[element]).float())
     if element != "bf16":
         return np.asarray(stored).view(held_dtype(element))
     return np.asarray(np.asarray(stored).astype(np.uint32) << np.uint32(16)).view(np.float32)

@@ -13,6 +13,7 @@ _VALUE = re.compile(r"%[\w$.-]+(?:#\d+)?")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 _RESULTS = re.compile(r"((?:%[\w$.-]+(?::\d+)?(?:, )?)+) = ")
 _SHAPED = re.compile(r"<((?:\d+x)*)(?:!tt\.ptr<)?(\w+)")
+_PLACE = re.compile(r"^(#loc\d*) = loc\((.*)\)$", re.MULTILINE)
 _LABEL = re.compile(r"(\^\w+)(?:\(([^)]*)\))?")
 
 
@@ -46,6 +47,8 @@ class Op:
     text: str
     types: str
     regions: list[Region] = field(default_factory=list)
+    line: int | None = None
+    """In the kernel's source file. For an inlined helper, that of the call."""
 
     @property
     def source(self) -> Type:
@@ -75,6 +78,7 @@ class Op:
 def parse(text: str) -> dict[str, Op]:
     """The functions of a module by name, the public one first."""
     open_ops = [Op("root", [], [], "", "", [{"": Block()}])]
+    places = dict(_PLACE.findall(text))
     for raw in text.splitlines():
         line = _strip_locations(raw).strip()
         if not line or line.startswith("#"):
@@ -91,6 +95,7 @@ def parse(text: str) -> dict[str, Op]:
                 open_ops.pop()
         else:
             op = _parse_op(line.removesuffix("{"))
+            op.line = _source_line(raw.rpartition(" loc(")[2], places)
             next(reversed(region.values())).ops.append(op)
             if line.endswith("{"):
                 op.regions.append({"": Block()})
@@ -121,6 +126,15 @@ def _parse_op(line: str) -> Op:
     if cut < 0 or named[1].startswith("cf.") or masked.endswith("("):
         cut = len(rest)
     return Op(named[1], results, _VALUE.findall(masked), rest[:cut], rest[cut + 3 :].strip())
+
+
+def _source_line(place: str, places: dict[str, str]) -> int | None:
+    """A place is `"FILE":LINE:COLUMN`, `"NAME"(#loc1)` or `callsite(#loc1 at #loc2)`."""
+    while not (direct := re.search(r'":(\d+):\d+', place)):
+        if not (named := re.findall(r"#loc\d*", place)):
+            return None
+        place = places.get(named[-1], "")
+    return int(direct[1])
 
 
 def _parse_type(text: str) -> Type:

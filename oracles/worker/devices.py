@@ -98,12 +98,20 @@ def tuning(winner: int) -> "Tuning | None":
     return Tuning(winner)
 
 
+def prepare_worker(device: Device, timeout: float) -> None:
+    """Finish the emulator's set-up, after patches that may have replaced functions of torch."""
+    if device is Device.EMULATED:
+        from oracles.emulator import gpu_paths
+        from oracles.emulator.limits import limits
+
+        gpu_paths.redirect()
+        limits.timeout = timeout
+
+
 def limit_met(device: Device) -> str | None:
     """The first thing that the emulator could not do since the last time this was asked."""
     if device is not Device.EMULATED:
         return None
-    from oracles.emulator.backend import limits_met
+    from oracles.emulator.limits import limits
 
-    first = limits_met[0] if limits_met else None
-    limits_met.clear()
-    return first
+    return limits.take()

@@ -61,6 +61,7 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         except BaseException as error:
             channel.send({"error": f"the patch {patch} raised {error!r}"})
             return
+    devices.prepare_worker(device, order["timeout"])
     bench = Bench(device, folder, Isolation(), lambda phase: channel.send({"phase": phase}))
     coverage = reach.Reach() if order["coverage"] else None
     gc.freeze()

@@ -21,7 +21,6 @@ def apply_to_torch(device: Device) -> None:
     for name in ("_scrubbed_inductor_config_for_logging", "_get_dynamo_config_for_logging"):
         setattr(dynamo.utils, name, lambda: None)
     inductor.codecache.FxGraphCachePickler.debug_lines = lambda *args: []  # a key's parts, to log
-    inductor.config.triton.autotune_pointwise = False  # one config for each generated kernel
     if device is not Device.CPU:  # C++ is for scalars at most
         inductor.config.cpp.vec_isa_ok = False  # skips the builds that probe the CPU
         inductor.config.cpp_cache_precompile_headers = False

@@ -1,10 +1,11 @@
 """Replaces the timing in Triton's and Inductor's autotuners, so that a chosen config wins.
 
 Configs are numbered in the order that the eager side meets them. One that only the compiled side
-meets beats them all: eager pruned it away, and real timing might have picked it.
+meets beats them all: eager pruned it away, and real timing might have picked it. Of the configs
+for a kernel that Inductor wrote, the same number wins, counted round and round.
 
-Uses `Autotuner._bench` (Triton 3.5 to 3.9) and `CachingAutotuner.bench` (torch 2.9 to 2.16). Each
-`repro.py` with an autotuned kernel carries a copy, so this imports nothing from the project.
+Uses Triton's `Autotuner` (3.5 to 3.9) and Inductor's `triton_heuristics` (torch 2.9 to 2.16). Each
+`repro.py` that depends on a winner carries a copy, so this imports nothing from the project.
 """
 
 import contextlib
@@ -39,6 +40,7 @@ class Tuning:
     def installed(self, eager: bool, launches: int = 1) -> Iterator[None]:
         """Run a block in which benchmarking a config is `launches` untimed launches."""
         triton_bench, inductor_bench = Autotuner._bench, triton_heuristics.CachingAutotuner.bench
+        make_autotuner = triton_heuristics.cached_autotune
 
         def launch(kernel_call: Callable[[], None]) -> float:
             for _ in range(launches):
@@ -56,10 +58,24 @@ class Tuning:
             untimed.benchmark_gpu = untimed.benchmark_cpu = untimed.benchmark
             with mock.patch.object(triton_heuristics, "benchmarker", untimed):
                 failed = inductor_bench(tuner, launcher, *args, **kwargs)
-            return float(failed + self.time(tuner.fn, launcher.config, eager))
+            if tuner.custom_kernel:
+                return float(failed + self.time(tuner.fn, launcher.config, eager))
+            wins = launcher is tuner.launchers[self.winner % len(tuner.launchers)]
+            return float(failed + (1.0 if wins else 2.0))
+
+        def autotuner(sizes: Any, configs: list[Any], *args: Any, **kwargs: Any) -> Any:
+            """Any pointwise config fits the hardware, so only the winner need be built."""
+            if kwargs.get("heuristic_type") is triton_heuristics.HeuristicType.POINTWISE:
+                configs = [configs[self.winner % len(configs)]]
+            return make_autotuner(sizes, configs, *args, **kwargs)
+
+        def ignore_disk_cache(tuner: Any, key: Any, configs: Any, bench: Any) -> None:
+            bench()  # `cache_results=True` would bring back the winner of an earlier run
 
         with (
             mock.patch.object(Autotuner, "_bench", torch.compiler.disable(bench_triton)),
+            mock.patch.object(Autotuner, "check_disk_cache", ignore_disk_cache),
+            mock.patch.object(triton_heuristics, "cached_autotune", autotuner),
             mock.patch.object(triton_heuristics.CachingAutotuner, "bench", bench_inductor),
         ):
             yield

@@ -105,9 +105,10 @@ def test_the_same_config_wins_on_both_sides(any_runner):
     assert any_runner.run(tuned("GAIN")).verdict is Verdict.PASS
 
 
-def test_each_config_wins_in_turn_unless_the_case_names_one(any_runner):
+@pytest.mark.parametrize("options", ["", "cache_results=True"])
+def test_each_config_wins_in_turn_unless_the_case_names_one(any_runner, options):
     given = {"value": "shift * (GAIN == 3)", "shift": "5 + torch.compiler.is_compiling()"}
-    outcome = any_runner.run(tuned(**given))
+    outcome = any_runner.run(tuned(**given, options=options))
     assert (outcome.verdict, outcome.winner) == (Verdict.WRONG, 2)
     assert any_runner.run(tuned(**given, hints='FUZZ = {"winner": 1}')).verdict is Verdict.PASS
 

@@ -120,3 +120,18 @@ def test_a_patch_that_raises_is_a_setup_error(tmp_path, make_case):
     (patch := tmp_path / "bad.py").write_text("import no_such_module")
     with pytest.raises(SetupError, match=r"bad\.py raised ModuleNotFoundError"):
         Runner(Setup(Target(device=Device.EMULATED, patches=(patch,)), against="none"))
+
+
+@pytest.mark.parametrize("eager_bytes", ["2**32", "2**28"])
+def test_tensors_too_large_for_the_emulator_are_skipped(strict_runner, make_case, eager_bytes):
+    header = f"""
+        import time
+
+        def hold(compile):
+            size = 2**32 if compile is torch.compile else {eager_bytes}
+            for _ in range(size >> 24):
+                yield torch.ones(2**24, dtype=torch.int8), time.sleep(0.02)
+    """
+    outcome = strict_runner.run(make_case("return x", header, result="len([*hold(compile)])"))
+    assert outcome.verdict is Verdict.SKIPPED
+    assert "--memory" in outcome.message
