@@ -175,11 +175,6 @@ class Runner:
                 self.cancel.set()
                 raise
 
-    def subsystem(self, case: Case) -> str | None:
-        """The part of Inductor that a failure needs, if torch's bisector can tell."""
-        with self._target.worker(fresh=True) as worker:
-            return worker.subsystem(case)
-
     def coverage_points(self) -> list[str]:
         with self._target.worker() as worker:
             return worker.coverage_points()

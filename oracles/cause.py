@@ -7,6 +7,16 @@ _NAMES_ONE_PLACE = "decomposition:", "lowering:", "pass:"
 
 
 @dataclass(frozen=True)
+class Site:
+    """Where one call in a captured graph came from. Any part that is not known is None."""
+
+    line: int | None = None
+    module: str | None = None
+    module_type: str | None = None
+    operator: str | None = None
+
+
+@dataclass(frozen=True)
 class Cause:
     """Any part that is not known is None or empty."""
 
@@ -24,12 +34,15 @@ class Cause:
     """What a user can do about it. The case has passed with it."""
     cure: tuple[str, ...] = ()
     """The switches under which the case passes. A run takes them as it takes built-in fixes."""
+    ambiguous: bool = False
+    """Whether other switches of the same kind cure it too, so that this one may only hide it."""
+    module_type: str | None = None
 
     @property
     def identity(self) -> str:
         """A name for the bug. It is empty if the cure would hide other bugs as well."""
         specific = self.cure and all(name.startswith(_NAMES_ONE_PLACE) for name in self.cure)
-        return " ".join(self.cure) if specific else ""
+        return " ".join(self.cure) if specific and not self.ambiguous else ""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"functions": list(self.functions), "cure": list(self.cure)}

@@ -236,7 +236,7 @@ class Worker:
         return self._resident() - self._baseline
 
     def run(self, case: Case, limit: Stage | None, fixes: Sequence[str]) -> Outcome:
-        """Judge a case with these built-in fixes, compiling no further than the stage `limit`."""
+        """Judge a case with these built-in fixes and switches, up to the stage `limit`."""
         self.history.append(case.source)
         self._tail, self._phase, self._eager_growth = b"", "eager", (self.growth, 0)
         reply = self._ask({"job": "judge", **_packed(case), "limit": limit, "fixes": fixes})
@@ -248,11 +248,6 @@ class Worker:
                 f"the disk of {tempfile.gettempdir()} is full; TMPDIR can name another"
             )
         return outcome
-
-    def subsystem(self, case: Case) -> str | None:
-        """The part of Inductor that the case's failure needs, if torch's bisector can tell."""
-        reply = self._ask({"job": "subsystem", **_packed(case)})
-        return None if isinstance(reply, Outcome) else reply["subsystem"]
 
     def coverage_points(self) -> list[str]:
         """Every point that a report of coverage counts."""

@@ -4,6 +4,7 @@ import enum
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from oracles.cause import Site
 from oracles.difference import Difference
 
 
@@ -74,6 +75,18 @@ class Outcome:
     kernels: tuple[str, ...] = ()
     """The names of the Triton kernels that the eager side launched."""
     kernels_in_graphs: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+    """The options, decompositions, passes and lowerings that were used, as names of switches."""
+    sites: tuple[Site, ...] = ()
+    """For a failure, each call in the captured graphs."""
+    traced_lines: tuple[int, ...] = ()
+    """The lines of the case that Dynamo traced, in the order that it first met them."""
+    frames: tuple[str, ...] = ()
+    """The functions of torch that an exception left, innermost first."""
+    raised_at: int | None = None
+    """The line of the case that Dynamo was tracing when it raised."""
+    executed: tuple[str, ...] = field(default=(), repr=False)
+    """If they were asked for, the lines of the compiler that ran, as `FILE:FUNCTION:LINE`."""
     intended: str | None = None
     winner: int = 0
     """Which autotune config won, counted in the order that the eager side met them."""
@@ -101,6 +114,7 @@ class Outcome:
         parsed |= {
             "verdict": Verdict(data["verdict"]),
             "stage": data["stage"] and Stage(data["stage"]),
+            "sites": tuple(Site(**site) for site in data["sites"]),
             "differences": tuple(map(Difference.from_json, data["differences"])),
         }
         return cls(**(data | parsed))

@@ -18,6 +18,7 @@ from oracles.target import SetupError
 _COMMANDS = {
     "run": "generate, judge, minimize and save (the default)",
     "check": "judge the given cases or scripts",
+    "explain": "say where a failure arises, and why",
     "replay": "run a corpus again, and compare with its records",
     "minimize": "shrink a failing case, or a corpus's unfinished findings",
     "generate": "print or write programs, running none",

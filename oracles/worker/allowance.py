@@ -96,8 +96,12 @@ class Allowance:
 
     def _round_twice(self) -> None:
         modes = [Rounding(self._rounded_runs + way) for way in (0, 1)]
-        self._widen(map(self._rerun, modes), _SPREAD_FACTOR)
-        self._rounded_runs += 2 if any(mode.moved for mode in modes) else _ROUNDING_RUNS
+        runs = [self._rerun(mode) for mode in modes]
+        if any(mode.moved for mode in modes):
+            self._widen(runs, _SPREAD_FACTOR)
+            self._rounded_runs += 2
+        else:
+            self._rounded_runs = _ROUNDING_RUNS
 
     def _widen(self, runs: Iterable[Facts], factor: float) -> None:
         """Allow each element to move `factor` times as far as it did in any of these runs."""

@@ -14,6 +14,8 @@ from unittest import mock
 import torch
 
 from oracles.verdict import Stage
+from oracles.worker.operators import operator_of
+from oracles.worker.prefixes import Nodes
 
 # IEEE 754 and torch leave the sign of a zero from these open: it depends on the order of
 # operands, on the neutral element of a sum, or on whether the operation is fused or dropped.
@@ -23,15 +25,14 @@ _ANY_ZERO = re.compile(
     r"|sgn|elu|triton|trace|pool|autograd"
 )
 _HALVES = torch.float16, torch.bfloat16
-_SPELLINGS = {"truediv": "div", "floordiv": "floor_divide", "mod": "remainder"}
-_SPELLINGS |= {"and": "bitwise_and", "or": "bitwise_or", "xor": "bitwise_xor"}
-_SPELLINGS |= {"invert": "bitwise_not", "lshift": "__lshift__", "rshift": "__rshift__"}
 
 
 class Backends:
     """What one compiled side asked of its back ends."""
 
-    def __init__(self, limit: Stage | None, announce: Callable[[Stage], None]) -> None:
+    def __init__(
+        self, limit: Stage | None, announce: Callable[[Stage], None], nodes: Nodes
+    ) -> None:
         self.stage = Stage.DYNAMO
         """The last stage that any graph was sent through."""
         self.graphs = 0
@@ -41,7 +42,7 @@ class Backends:
         self.seconds = 0.0
         self.zero_signs_hold = True
         self._limit = limit or Stage.INDUCTOR
-        self._announce = announce
+        self._announce, self._nodes = announce, nodes
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
@@ -58,16 +59,20 @@ class Backends:
             self.stage = max(self.stage, stage, key=list(Stage).index)
             self.graphs += 1
             self._announce(self.stage)
-            nodes = nodes_of(graph)
+            nodes = _nodes_of(graph)
             self.operators.update(filter(None, map(operator_of, nodes)))
             self.has_halves |= any(_example(node, "dtype") in _HALVES for node in nodes)
             if stage is not Stage.DYNAMO and any(map(_leaves_zero_signs_open, nodes)):
                 self.zero_signs_hold = False
-            started = time.monotonic()
-            try:
+
+            def backend() -> Any:
                 if stage is asked:
                     return stock(wrapper, graph, inputs, **options)
                 return torch._dynamo.lookup_backend(stage.backend)(graph, inputs)
+
+            started = time.monotonic()
+            try:
+                return self._nodes.compile(graph, backend)
             finally:
                 self.seconds += time.monotonic() - started
 
@@ -80,20 +85,9 @@ def _stage_of(backend: str) -> Stage:
     return Stage.AOT if backend.startswith(("aot", "cudagraphs")) else Stage.DYNAMO
 
 
-def nodes_of(graph: Any) -> list[Any]:
+def _nodes_of(graph: Any) -> list[Any]:
     """Those of a captured graph, and of the graphs inside it."""
     return [node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes]
-
-
-def operator_of(node: Any) -> str | None:
-    """The ATen operator that a node calls, such as `aten.silu`, if there is one of its name."""
-    if node.op not in ("call_function", "call_method"):
-        return None
-    name = str(getattr(node.target, "__name__", node.target)).partition(".")[0]
-    if getattr(node.target, "__module__", "") == "_operator":
-        name = name.rstrip("_")
-        name = _SPELLINGS.get(name, name)
-    return f"aten.{name}" if name.isidentifier() and hasattr(torch.ops.aten, name) else None
 
 
 def _example(node: Any, attribute: str) -> Any:

@@ -9,6 +9,7 @@ import traceback
 from torch._dynamo import eval_frame, exc
 
 from oracles.verdict import Outcome, Verdict
+from oracles.worker.executed import function_at
 from oracles.worker.script import ScriptExit
 
 # These raise on behalf of their callers, so they say nothing about where a failure arose.
@@ -18,6 +19,8 @@ _MESSENGERS = re.compile(
     r"|symbolic_shapes\.(\w*evaluate_\w+|guard_\w+)$"
     r"|^torch\._dynamo\.external_utils\.|_call_impl$|_contextlib\.decorate_context$"
 )
+_MOST_FRAMES = 12
+_CASE_FILE = re.compile(r"/case_\w{12}\.py$")
 _MODULE_CALL = eval_frame.OptimizedModule.__call__.__code__
 _NEEDS = {
     r"active drivers|Could not find an active GPU|cannot be accessed from Triton": (
@@ -50,6 +53,8 @@ def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
         where=_innermost_frame(cause),
         detail=_traceback(error),
         in_case=_is_from_case(error),
+        frames=_frames(cause),
+        raised_at=_line_being_traced(error),
     )
     return _unmet_need(error, has_gpu) or failure
 
@@ -110,10 +115,27 @@ def _innermost_frame(error: BaseException) -> str:
     return where
 
 
+def _frames(error: BaseException) -> tuple[str, ...]:
+    """The innermost functions of torch on the stack. Naming one takes a parse of its file."""
+    frames = list(traceback.walk_tb(error.__traceback__))[::-1][:_MOST_FRAMES]
+    named = (function_at(frame.f_code.co_filename, line) for frame, line in frames)
+    return tuple(dict.fromkeys(filter(None, named)))
+
+
+def _line_being_traced(error: BaseException) -> int | None:
+    line = None
+    for frame, _ in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_name == "step" and "symbolic_convert" in frame.f_code.co_filename:
+            translator = frame.f_locals["self"]
+            line = translator.lineno if _CASE_FILE.search(translator.f_code.co_filename) else line
+    stack = getattr(error, "real_stack", None) or ()  # Dynamo keeps this where it drops its frames
+    return next((f.lineno for f in reversed(stack) if _CASE_FILE.search(f.filename)), line)
+
+
 def _is_from_case(error: BaseException) -> bool:
     """Whether the case's own code raised it, as Dynamo rewrote it or on what Dynamo gave it."""
     frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    return bool(frames and re.search(r"/case_\w{12}\.py$", frames[-1].f_code.co_filename))
+    return bool(frames and _CASE_FILE.search(frames[-1].f_code.co_filename))
 
 
 def _traceback(error: BaseException) -> str:

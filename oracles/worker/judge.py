@@ -42,6 +42,8 @@ class Trial:
         self._exact = sides.case.hints.exact
         timed = sides.case.hints.timed and sides.bench.device is Device.CUDA
         self._tuning = None if timed else devices.tuning(winner)
+        # With the winner named, the other configs need not even be built.
+        self._launches = 1 if sides.case.hints.winner is None else 0
         self._draws_as_eager = False
         self.eager = self._run_eagerly()
         self.allowance = self._allowance_for(self.eager)
@@ -54,8 +56,8 @@ class Trial:
     def run(self) -> Outcome:
         if self.eager.failure:
             return self.eager.failure
-        compiled = self.compile()
-        assert compiled.backends is not None
+        compiled = self._sides.compiled(self._limit, self._tuned(eager=False), first=True)
+        assert compiled.backends is not None and compiled.switching is not None
         outcome = self._refusal(compiled) if compiled.failure else self._compare(compiled)
         return replace(
             outcome,
@@ -66,6 +68,10 @@ class Trial:
             operators=tuple(sorted(compiled.backends.operators)),
             kernels=self.eager.kernels,
             kernels_in_graphs=tuple(k for k in self.eager.kernels if k in compiled.kernels),
+            steps=tuple(compiled.switching.steps.taken),
+            sites=tuple(compiled.switching.nodes.sites) if outcome.verdict.differs else (),
+            traced_lines=tuple(compiled.switching.lines.traced),
+            executed=compiled.switching.executed.points,
             winner=self._winner,
         )
 
@@ -79,8 +85,7 @@ class Trial:
         return self._differences(self.eager, self.allowance, compiled)
 
     def _run_eagerly(self, *contexts: Context, launches: int | None = None) -> Side:
-        if launches is None:  # with the winner named, the other configs need not even be built
-            launches = 1 if self._sides.case.hints.winner is None else 0
+        launches = self._launches if launches is None else launches
         return self._sides.eager(self._tuned(eager=True, launches=launches), *contexts)
 
     def _tuned(self, *, eager: bool, launches: int = 1) -> Context:
@@ -91,7 +96,8 @@ class Trial:
             eager.facts,
             self._exact,
             lambda mode: self._aligned(
-                self._sides.eager_under(mode, self._tuned(eager=True, launches=0)), eager
+                self._sides.eager_under(mode, self._tuned(eager=True, launches=self._launches)),
+                eager,
             ),
         )
 
@@ -250,7 +256,7 @@ class Trial:
         assert compiled.backends is not None
         labels = intended.skipped_guards()
         guarded = self.compile(intended.guarding(labels), limit=Stage.DYNAMO)  # which is quick
-        changes_nothing = guarded.frames == compiled.frames
+        changes_nothing = guarded.compilations == compiled.compilations
         if compiled.backends.stage is Stage.DYNAMO:
             changes_nothing = not self._agrees(guarded)
         if changes_nothing:

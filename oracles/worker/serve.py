@@ -19,7 +19,6 @@ from oracles.worker import devices, reach
 from oracles.worker.isolation import Isolation
 from oracles.worker.judge import judge
 from oracles.worker.sides import Bench, Sides
-from oracles.worker.subsystem import subsystem_at_fault
 
 _WARM_UP = """
 import torch
@@ -71,11 +70,9 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
             channel.send({"points": reach.everything()})
             continue
         case = Case.parse(request["source"], request["path"] and Path(request["path"]))
-        if request["job"] == "subsystem":
-            with Sides(bench, case) as sides:
-                channel.send({"subsystem": subsystem_at_fault(sides)})
-            continue
-        with fixes.applied(request["fixes"]), Sides(bench, case) as sides:
+        switches = [name for name in request["fixes"] if ":" in name]
+        built_in = [name for name in request["fixes"] if name not in switches]
+        with fixes.applied(built_in), Sides(bench, case, switches) as sides:
             outcome = judge(sides, request["limit"] and Stage(request["limit"]))
         reached = coverage.take() if coverage else ()
         outcome = replace(outcome, reached=reached, seconds=sides.seconds)

@@ -7,7 +7,7 @@ import linecache
 import sys
 import time
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,6 +16,7 @@ from typing import Any
 import torch
 
 from oracles.case import Case
+from oracles.switches import COVERAGE
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import devices, errors, launches, poison, script
@@ -23,6 +24,7 @@ from oracles.worker.backends import Backends
 from oracles.worker.facts import Facts, Flattener, observe
 from oracles.worker.isolation import Isolation
 from oracles.worker.regions import RegionMode
+from oracles.worker.switching import Switching
 
 Context = AbstractContextManager[Any]
 
@@ -40,8 +42,9 @@ class Side:
     kernels: tuple[str, ...] = ()
     """The Triton kernels that the eager side launched, or that the compiled side had in graphs."""
     backends: Backends | None = None
-    frames: int = 0
-    """How many times Dynamo compiled."""
+    switching: Switching | None = None
+    compilations: int = 0
+    """How many frames Dynamo compiled."""
     graph_breaks: int = 0
     break_reasons: tuple[str, ...] = ()
     hit_recompile_limit: bool = False
@@ -63,8 +66,8 @@ class Bench:
 class Sides:
     """Runs one case, eagerly or compiled, as often as asked."""
 
-    def __init__(self, bench: Bench, case: Case) -> None:
-        self.bench, self.case = bench, case
+    def __init__(self, bench: Bench, case: Case, switches: Sequence[str] = ()) -> None:
+        self.bench, self.case, self._switches = bench, case, switches
         self.seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self.seed = 0
         """Of the random generators, at the start of each side."""
@@ -140,11 +143,16 @@ class Sides:
         self._eager(script.Recorder(_followed_by(backward), str(self._file)).compile, contexts)
         return raised
 
-    def compiled(self, limit: Stage | None, *contexts: Context) -> Side:
-        """Run with `torch.compile`, going no further than the stage `limit`."""
+    def compiled(self, limit: Stage | None, *contexts: Context, first: bool = False) -> Side:
+        """Run with `torch.compile`, going no further than the stage `limit`.
+
+        Only the `first` run of a trial is watched line by line, if the switches ask for that.
+        """
         self.bench.announce(Stage.DYNAMO.value)
-        backends = Backends(limit, lambda stage: self.bench.announce(stage.value))
-        contexts += backends.installed(), poison.in_inductor()
+        names = [name for name in self._switches if first or name != COVERAGE]
+        switching = Switching(names, str(self._file))
+        backends = Backends(limit, lambda stage: self.bench.announce(stage.value), switching.nodes)
+        contexts += backends.installed(), poison.in_inductor(), switching.installed()
         with self._isolated(compiles=True):
             side = self._run(torch.compile, contexts, errors.compiled_failure)
             counters = torch._dynamo.utils.counters
@@ -152,7 +160,8 @@ class Sides:
                 side,
                 kernels=launches.in_graphs(),
                 backends=backends,
-                frames=counters["frames"]["total"],
+                switching=switching,
+                compilations=counters["frames"]["total"],
                 graph_breaks=sum(counters["graph_break"].values()),
                 break_reasons=tuple(dict.fromkeys(map(_reason, counters["graph_break"]))),
                 hit_recompile_limit=any(

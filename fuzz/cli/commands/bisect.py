@@ -7,11 +7,12 @@ from dataclasses import replace
 from typing import Any
 
 from fuzz.cli import options
+from fuzz.explain import find_cause
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.triage.confirm import check_file
 from oracles.case import Case, InvalidCase
-from oracles.verdict import Stage, Verdict
+from oracles.verdict import Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -61,8 +62,7 @@ def _judge(
         replace(setup, target=replace(setup.target, python=python)), cancel, isolated=True
     ) as runner:
         judgement = check_file(runner, args.file)
-        in_inductor = judgement.verdict.fails and judgement.outcome.stage is Stage.INDUCTOR
-        subsystem = runner.subsystem(judgement.case) if in_inductor else None
+        subsystem = find_cause(runner, judgement).subsystem if judgement.verdict.fails else None
         where = {"path": str(args.file), "python": python, "torch": runner.build.release}
         order = runner.record(judgement.verdict, "").build[0]
         return order, where | judgement.to_json() | {"subsystem": subsystem}

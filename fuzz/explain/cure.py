@@ -1,0 +1,102 @@
+"""Finds the one part of the compiler without which a failing case passes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from fuzz.runner import Runner
+from fuzz.triage.judgement import Judgement, same_failure
+from oracles import switches
+from oracles.cause import Cause
+from oracles.verdict import Outcome, Stage, Verdict
+
+_STAGES = {Stage.DYNAMO: "Dynamo", Stage.AOT: "AOTAutograd", Stage.INDUCTOR: "Inductor"}
+
+
+class Experiments:
+    """Runs one failing case under switches, each set of them once."""
+
+    def __init__(self, runner: Runner, failure: Judgement) -> None:
+        self.runner, self.failure = runner, failure
+        self._outcomes: dict[tuple[str, ...], Outcome] = {}
+
+    def run(self, names: Sequence[str]) -> Outcome:
+        if (key := tuple(names)) not in self._outcomes:
+            failure = self.failure
+            self._outcomes[key] = self.runner.run(failure.case, failure.outcome.stage, names)
+        return self._outcomes[key]
+
+    def persists(self, names: Sequence[str]) -> bool:
+        """Whether the case fails as it did."""
+        case = self.failure.case
+        return same_failure(case, self.failure.outcome, case, self.run(names))
+
+    def passes(self, names: Sequence[str]) -> bool:
+        return self.run(names).verdict is Verdict.PASS
+
+    def first_cure(self, names: Sequence[str], *, promising: bool = False) -> str | None:
+        """The first switch that cures the case by itself, found by halving.
+
+        If the failure is known to need one of them, they are `promising`, which saves a run.
+        """
+        if len(names) <= 1:
+            return names[0] if names and self.passes(names) else None
+        if not promising and self.persists(names):
+            return None
+        first, second = names[: len(names) // 2], names[len(names) // 2 :]
+        return self.first_cure(first) or self.first_cure(second, promising=self.persists(first))
+
+
+def find_cause(runner: Runner, failure: Judgement) -> Cause:
+    """The subsystem that a failure needs, and what cures it. It takes 2 to about 10 compiles."""
+    outcome = failure.outcome
+    stage = outcome.stage or Stage.DYNAMO
+    operators = {site.operator for site in outcome.sites} - {None}
+    cause = Cause(outcome.raised_at, subsystem=_STAGES[stage])
+    if len(operators) == 1 and stage is not Stage.DYNAMO:
+        cause = replace(cause, operator=operators.pop())
+    if failure.fixed_by:
+        return replace(cause, cure=(failure.fixed_by,))
+    if outcome.verdict is Verdict.TIMEOUT:  # each experiment might take as long
+        return cause
+    experiments = Experiments(runner, failure)
+    for suspects in _suspects(outcome, stage):
+        if cure := experiments.first_cure(suspects):
+            others = [name for name in suspects if name != cure]
+            masks = cure.startswith(switches.LOWERING) and others and experiments.passes(others)
+            return replace(
+                cause,
+                operator=switches.operator(cure) or cause.operator,
+                subsystem=switches.subsystem(cure),
+                workaround=switches.advice(cure),
+                cure=(cure,),
+                ambiguous=bool(masks),
+            )
+    return cause
+
+
+def is_cured(runner: Runner, failure: Judgement, cause: Cause) -> bool:
+    """Whether another bug's cure makes this failure pass. It takes one compile at most."""
+    applies = cause.identity and set(cause.cure) <= set(failure.outcome.steps)
+    return bool(applies) and Experiments(runner, failure).passes(cause.cure)
+
+
+def _suspects(outcome: Outcome, stage: Stage) -> list[list[str]]:
+    """Groups of switches, in such an order that a later one may hide the bugs of an earlier one.
+
+    Calling eager's kernel for an operator, for one, also keeps it out of a faulty fusion.
+    """
+
+    def steps(kind: str) -> list[str]:
+        return [step for step in outcome.steps if step.startswith(kind)]
+
+    stale = [switches.NO_REUSE] * (outcome.verdict is Verdict.WRONG)
+    if stage is not Stage.INDUCTOR:
+        last = [switches.STATIC_SHAPES, *stale]
+        return [[*switches.settings(stage), *last]]
+    settings = switches.settings(Stage.AOT) + switches.settings(stage)
+    return [
+        [*steps(switches.PASS), *steps(switches.OPTION), *settings],
+        steps(switches.LOWERING)[::-1],  # the first nodes of a graph mostly prepare its inputs
+        steps(switches.DECOMPOSITION)[::-1],
+        [switches.STATIC_SHAPES],
+    ]

@@ -1,0 +1,42 @@
+"""Finds where a failure begins: the shortest start of the case whose compilation brings it on."""
+
+import bisect
+from dataclasses import replace
+
+from fuzz.explain.cure import Experiments
+from oracles import switches
+from oracles.cause import Site
+from oracles.verdict import Stage
+
+
+def first_site(experiments: Experiments) -> tuple[Site, bool]:
+    """The site, and whether the case passes if nothing from there on is compiled."""
+    outcome = experiments.failure.outcome
+    if outcome.stage is Stage.DYNAMO:
+        return _first_line(experiments)
+    if not outcome.sites:
+        return Site(), False
+    count = _shortest(experiments, switches.FIRST_NODES, len(outcome.sites))
+    site = outcome.sites[count - 1]
+    # Taking one of an operator's results is a call of its own, after that operator's.
+    earlier = (s.operator for s in reversed(outcome.sites[:count]) if s.line == site.line)
+    site = replace(site, operator=next(filter(None, earlier), None))
+    return site, count > 1 and experiments.passes([f"{switches.FIRST_NODES}{count - 1}"])
+
+
+def _first_line(experiments: Experiments) -> tuple[Site, bool]:
+    outcome = experiments.failure.outcome
+    lines = outcome.traced_lines
+    if outcome.raised_at in lines:
+        before = f"{switches.FIRST_LINES}{lines.index(outcome.raised_at)}"
+        return Site(outcome.raised_at), experiments.passes([before])
+    if not lines or not experiments.persists([f"{switches.FIRST_LINES}{len(lines)}"]):
+        return Site(), False  # the failure needs `fullgraph`, which this switch turns off
+    count = _shortest(experiments, switches.FIRST_LINES, len(lines))
+    return Site(lines[count - 1]), experiments.passes([f"{switches.FIRST_LINES}{count - 1}"])
+
+
+def _shortest(experiments: Experiments, kind: str, most: int) -> int:
+    """The least count, from 1, at which the failure persists. At `most` it is known to."""
+    counts = range(1, most)
+    return 1 + bisect.bisect_left(counts, True, key=lambda n: experiments.persists([f"{kind}{n}"]))

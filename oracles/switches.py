@@ -1,0 +1,102 @@
+"""The names of the switches that turn a part of the compiler off, and what each means to a user.
+
+A switch is `KIND:WHAT`. Where a run takes the names of built-in fixes, it takes these too. The
+settings and the snippets use private names of torch 2.9 to 2.16. A worker ignores a setting that
+its torch lacks.
+"""
+
+import re
+
+from oracles.verdict import Stage
+
+PASS, LOWERING, DECOMPOSITION, OPTION = "pass:", "lowering:", "decomposition:", "option:"
+"""These turn off one step. An outcome's `steps` name those that a compilation took."""
+SETTING = "setting:"
+"""Assigns to a config, as in `setting:_inductor.config.split_reductions=False`."""
+FIRST_NODES, FIRST_LINES = "first-nodes:", "first-lines:"
+"""Compile only so many of an outcome's `sites` or `traced_lines`, and run the rest eagerly."""
+SNIPPET = "snippet:"
+"""Runs one of another switch's `snippets`, as in `snippet:0:pass:NAME`. It spoils a worker."""
+STATIC_SHAPES, NO_REUSE = "dynamo:static-shapes", "dynamo:no-reuse"
+COVERAGE = "watch:lines"
+"""Changes nothing, and has the outcome list the lines of torch that the compilation `executed`."""
+
+_SETTINGS = {
+    Stage.DYNAMO: {
+        "_dynamo.config.specialize_float=True": "symbolic floats",
+    },
+    Stage.AOT: {
+        "_functorch.config.view_replay_for_aliased_outputs=False": "replay of output views",
+        "_functorch.config.cse=False": "common subexpression elimination",
+        "_functorch.config.donated_buffer=False": "donated buffers",
+        "_functorch.config.activation_memory_budget=1.0": "the activation memory budget",
+    },
+    Stage.INDUCTOR: {
+        "_inductor.config.fx_graph_cache=False": "the graph cache",
+        "_inductor.config.triton.mix_order_reduction=False": "mixed-order reductions",
+        "_inductor.config.comprehensive_padding=False": "stride padding",
+        "_inductor.config.inplace_padding=False": "in-place padding",
+        "_inductor.config.layout_optimization=False": "layout optimization",
+        "_inductor.config.loop_ordering_after_fusion=False": "loop ordering",
+        "_inductor.config.split_reductions=False": "split reductions",
+        "_inductor.config.unroll_reductions_threshold=1": "unrolled reductions",
+        "_inductor.config.triton.persistent_reductions=False": "persistent reductions",
+        "_inductor.config.triton.max_tiles=1": "tiling",
+        "_inductor.config.reorder_for_peak_memory=False": "reordering for memory",
+        "_inductor.config.max_fusion_size=1": "fusion",
+        "_inductor.config.inplace_buffers=False": "in-place buffers",
+        "_inductor.config.allow_buffer_reuse=False": "buffer reuse",
+    },
+}
+"""What each turns off. Of two that may cure one bug, the narrower comes first."""
+
+_SUBSYSTEMS = {SETTING + name: what for table in _SETTINGS.values() for name, what in table.items()}
+_SUBSYSTEMS |= {STATIC_SHAPES: "dynamic shapes", NO_REUSE: "guards"}
+_ADVICE = {
+    STATIC_SHAPES: "compile with dynamic=False",
+    NO_REUSE: "call torch.compiler.reset() between the calls",
+}
+_FALL_BACK = "torch._inductor.lowering.make_fallback({op}, warn=False, override_decomp=True)"
+_UNDECOMPOSE = (
+    "torch._decomp.remove_decompositions(torch._inductor.decomposition.decompositions, [{op}]); "
+    "torch._inductor.decomposition.fast_random_decomps.cache_clear()"
+)
+
+
+def settings(stage: Stage) -> list[str]:
+    """The switches for the settings of this stage."""
+    return [SETTING + name for name in _SETTINGS[stage]]
+
+
+def subsystem(switch: str) -> str:
+    """What the switch turns off, such as `lowerings (aten.var)` or `fusion`."""
+    kind, _, what = switch.partition(":")
+    return _SUBSYSTEMS.get(switch, f"{kind}{'s' * switch.startswith(LOWERING)} ({what})")
+
+
+def operator(switch: str) -> str | None:
+    """The operator whose lowering or decomposition the switch turns off."""
+    return switch.partition(":")[2] if switch.startswith((LOWERING, DECOMPOSITION)) else None
+
+
+def advice(switch: str) -> str | None:
+    """How a user does just what the switch does, if there is a way."""
+    what = switch.partition(":")[2]
+    if switch.startswith(SETTING):
+        return f"torch.{what.replace('=', ' = ')}"
+    return (
+        f"compile without the option {what}" if switch.startswith(OPTION) else _ADVICE.get(switch)
+    )
+
+
+def snippets(switch: str) -> list[str]:
+    """Lines of Python that may do what the switch does, if they run before anything is compiled."""
+    what = switch.partition(":")[2]
+    if not re.fullmatch(r"[\w.]+", what):
+        return []
+    if switch.startswith(PASS):
+        config = "import torch._inductor.config; torch._inductor.config"
+        return [f'{config}.disabled_passes = "{what}"', f"{config}.pattern_matcher = False"]
+    lines = {LOWERING: [_FALL_BACK], DECOMPOSITION: [_UNDECOMPOSE, _FALL_BACK]}
+    code = "; ".join(lines.get(switch.removesuffix(what), []))
+    return [f"import torch._inductor.lowering; {code}".format(op=f"torch.ops.{what}")] * bool(code)

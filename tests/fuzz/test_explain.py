@@ -1,0 +1,139 @@
+import ast
+from dataclasses import replace
+
+import pytest
+
+from fuzz.explain import explain, find_cause, is_cured
+from fuzz.explain.cure import Experiments
+from fuzz.explain.site import first_site
+from fuzz.explain.variants import variants
+from fuzz.runner import Runner, Setup
+from fuzz.triage.judgement import Judgement
+from oracles import switches
+from oracles.case import Case
+from oracles.cause import Cause, Site
+from oracles.target import Device, Target
+from oracles.verdict import Stage, Verdict
+
+MODEL = """\
+import torch
+from torch import nn
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.act = nn.Tanh(), nn.SiLU()
+
+    def forward(self, x):
+        y = self.first(x)
+        y = self.act(y)
+        return y * 2
+
+torch.compile(nn.Sequential(nn.ReLU(), Block()))(torch.arange(4.0))
+"""
+
+
+@pytest.fixture(scope="module")
+def patched(cases):
+    names = "silu_slope", "variance_correction_dropped", "cos_is_sin"
+    patches = tuple(cases / "patches" / f"{name}.py" for name in names)
+    with Runner(Setup(Target(device=Device.EMULATED, patches=patches), "none", 1)) as runner:
+        yield runner
+
+
+def failure(runner, case):
+    judgement = Judgement(case, runner.run(case))
+    assert judgement.verdict.fails, judgement.outcome.message
+    return judgement
+
+
+def test_a_model_is_explained_by_line_module_operator_and_a_workaround(patched):
+    cause = explain(patched, failure(patched, Case.parse(MODEL)), deadline=0)
+    assert (cause.line, cause.module, cause.module_type) == (11, "1.act", "SiLU")
+    assert (cause.operator, cause.subsystem) == ("aten.silu", "decomposition (aten.silu)")
+    worked_round = Case.parse(f"{cause.workaround}\n{MODEL}")
+    assert patched.run(worked_round, fresh=True).verdict is Verdict.PASS
+
+
+def test_one_compile_tells_a_repeat_from_another_bug(patched, make_case):
+    first, again, other = (
+        failure(patched, make_case(f"return {code}", backend='"inductor"'))
+        for code in ("(x + 1).var()", "x.std() * 2", "x.var(correction=0) + x.cos()")
+    )
+    cause = find_cause(patched, first)
+    assert (cause.identity, cause.operator) == ("lowering:aten.var", "aten.var")
+    assert [is_cured(patched, judgement, cause) for judgement in (again, other)] == [True, False]
+
+
+def test_a_wrong_gradient_is_put_down_to_its_forward_operator(patched, make_case):
+    body, result = "y = x * 2\ny = y.sin()\nreturn y.sum()", "f(x.requires_grad_()).backward(), x"
+    case = make_case(body, backend='"inductor"', result=result)
+    site, passes_before = first_site(Experiments(patched, failure(patched, case)))
+    assert "y.sin()" in case.source.splitlines()[site.line - 1]
+    assert (replace(site, line=None), passes_before) == (Site(operator="aten.sin"), True)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "erfc"])
+def test_a_fault_in_dynamo_is_put_down_to_its_line(faulty_runner, make_case, method):
+    case = make_case(f"y = x + 1\ny = y.{method}()\ny = y * 2\nreturn y")
+    cause = explain(faulty_runner, failure(faulty_runner, case), deadline=0)
+    assert method in case.source.splitlines()[cause.line - 1]
+    assert cause.workaround == f"end the compiled region before line {cause.line}"
+    assert (cause.subsystem, cause.identity) == ("Dynamo", "")
+
+
+def test_a_stale_graph_is_put_down_to_the_guards(runner, cases):
+    stale = failure(runner, Case.read(cases / "intended" / "hook_added_later.py"))
+    assert find_cause(runner, stale).subsystem == "guards"
+
+
+def test_an_option_and_a_setting_are_switched_off_whatever_the_case_says(runner, make_case):
+    header = "torch._inductor.config.split_reductions = True"
+    seen = "torch._inductor.config.split_reductions"
+    case = make_case(f"return x + compiling * {seen}", header, '"inductor"', options=OPTION)
+    assert "option:epilogue_fusion" in runner.run(case).steps
+    off = ["option:epilogue_fusion", "setting:_inductor.config.split_reductions=False"]
+    outcome = runner.run(case, None, off)
+    assert (outcome.verdict, off[0] in outcome.steps) == (Verdict.PASS, False)
+
+
+OPTION = ', options={"epilogue_fusion": False}'
+
+
+def test_the_lines_of_the_compiler_are_listed_only_when_asked(runner, make_case):
+    case = make_case("return x.flip(0)", backend='"aot_eager"')
+    executed = runner.run(case, Stage.DYNAMO, [switches.COVERAGE]).executed
+    assert any(p.startswith("torch/_dynamo/variables/tensor.py:TensorVariable.") for p in executed)
+    assert runner.run(case).executed == ()
+
+
+def test_a_variant_has_one_edit_and_leaves_kernels_alone(cases):
+    case = Case.read(cases / "verdicts" / "kernel_never_compiled.py")
+    lines = set(ast.unparse(ast.parse(case.source)).splitlines())
+    changed = [set(variant.source.splitlines()) - lines for variant in variants(case, ())]
+    assert len(changed) > 3
+    assert all(
+        len(new) == 1 and "tl." not in min(new) and "BLOCK" not in min(new) for new in changed
+    )
+
+
+def test_only_a_cure_that_names_one_place_is_an_identity():
+    assert Cause(cure=("pass:remove_noop_ops",)).identity == "pass:remove_noop_ops"
+    assert Cause(cure=("lowering:aten.add",), ambiguous=True).identity == ""
+    assert Cause(cure=(switches.NO_REUSE,)).identity == ""
+
+
+def test_the_command_explains_a_file_and_refuses_when_nothing_fails(
+    cli, cases, tmp_path, make_case
+):
+    (tmp_path / "mine.py").write_text(make_case("return x.erfc()").source)
+    words = "explain", "mine.py", "--device", "emulated", "--against", "none"
+    done = cli(*words, "--patch", cases / "patches" / "faulty.py", json=True)
+    (result,) = done.json["results"]
+    assert (done.status, result["severity"]) == (0, "normal")
+    assert {"line", "module", "operator", "subsystem", "functions", "workaround"} <= {
+        *result["cause"]
+    }
+    assert "return x.erfc()" in done.out
+    passing = cli(*words, json=True)
+    assert (passing.status, passing.json["results"][0]["cause"]) == (2, None)
