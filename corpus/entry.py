@@ -2,10 +2,10 @@
 
 import json
 import re
-import types
-import typing
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
+
+import msgspec
 
 FORMAT = 1
 
@@ -29,6 +29,10 @@ class Record:
     patches: list[str] = field(default_factory=list)
     time: float = 0.0
     """When, in seconds since the epoch. The later of two records of one build and Python holds."""
+
+    @property
+    def fails(self) -> bool:
+        return self.verdict not in ("pass", "invalid", "skipped")
 
     @property
     def release(self) -> str:
@@ -98,10 +102,7 @@ class Entry:
     @property
     def confirmed_on(self) -> list[str]:
         """The real devices on which the case is recorded to fail."""
-        failing = {
-            r.device for r in self.records if r.verdict not in ("pass", "invalid", "skipped")
-        }
-        return sorted(failing - {"emulated"})
+        return sorted({record.device for record in self.records if record.fails} - {"emulated"})
 
     @property
     def signatures(self) -> set[str]:
@@ -162,33 +163,11 @@ class Entry:
             raise DamagedEntry(
                 f"it has the newer format {version}; upgrade compile-fuzz to read it"
             )
-        entry: Entry = build(cls, data)
+        try:
+            entry = msgspec.convert(data, cls)  # which ignores keys that a later version may add
+        except msgspec.ValidationError as error:
+            raise DamagedEntry(f"entry.json is malformed: {error}") from None
         for verdict in (entry.verdict, *(record.verdict for record in entry.records)):
             if verdict not in _VERDICTS:
                 raise DamagedEntry(f"entry.json has the unknown verdict {verdict!r}")
         return entry
-
-
-def build(cls: Any, data: dict[str, Any]) -> Any:
-    """An instance from JSON, each field checked against its annotation. Other keys are ignored."""
-    given = {f.name: _checked(f.name, f.type, data[f.name]) for f in fields(cls) if f.name in data}
-    try:
-        return cls(**given)
-    except TypeError as error:
-        raise DamagedEntry(f"entry.json lacks {str(error).rpartition(': ')[2]}") from None
-
-
-def _checked(name: str, kind: Any, value: Any) -> Any:
-    origin, parts = typing.get_origin(kind), typing.get_args(kind)
-    if origin is types.UnionType:
-        return None if value is None else _checked(name, parts[0], value)
-    if kind is Any:
-        return value
-    expected: Any = dict if kind is Record else (int, float) if kind is float else origin or kind
-    if not isinstance(value, expected):
-        raise DamagedEntry(f"entry.json has a {type(value).__name__} in {name!r}")
-    if origin is list:
-        return [_checked(name, parts[0], item) for item in value]
-    if origin is dict:
-        return {key: _checked(name, parts[1], item) for key, item in value.items()}
-    return build(Record, value) if kind is Record else value

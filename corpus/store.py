@@ -14,7 +14,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 
-from corpus.entry import DamagedEntry, Entry, Record, build
+import msgspec
+
+from corpus.entry import DamagedEntry, Entry, Record
 from corpus.history import CampaignLog
 
 BUNDLED = Path(__file__).parent / "cases"
@@ -143,8 +145,8 @@ class Corpus:
         """The campaigns whose logs can be read. Nothing but a plot depends on them."""
         logs = []
         for path in sorted((self.folder / _CAMPAIGNS).glob("*.json")):
-            with contextlib.suppress(ValueError, TypeError):
-                logs.append(build(CampaignLog, json.loads(_read(path))))
+            with contextlib.suppress(DamagedEntry, msgspec.DecodeError):
+                logs.append(msgspec.json.decode(_read(path), type=CampaignLog))
         return logs
 
     def _stored(self, name: str) -> Entry | None:

@@ -26,6 +26,8 @@ class Difference:
     """The largest finite distance between elements that differ."""
     beyond_default: bool = True
     """False if `torch.testing.assert_close` would accept the values with its default tolerances."""
+    shared_with: str = ""
+    """For `aliasing`, a path whose memory this one shares on one side only."""
 
     def sentence(self, second: str = "compiled") -> str:
         """One line for a person. `second` names the side that is not the eager one."""

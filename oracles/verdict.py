@@ -88,6 +88,8 @@ class Outcome:
     executed: tuple[str, ...] = field(default=(), repr=False)
     """If they were asked for, the lines of the compiler that ran, as `FILE:FUNCTION:LINE`."""
     intended: str | None = None
+    random_numbers: str = ""
+    """If a failing case draws any, how its compiled side drew them: as `eager` or `inductor`."""
     winner: int = 0
     """Which autotune config won, counted in the order that the eager side met them."""
     reached: tuple[str, ...] = ()

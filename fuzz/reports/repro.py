@@ -1,7 +1,9 @@
 """Writes a finding as a script or a test that needs only torch, Triton and NumPy."""
 
+import ast
 import re
 import textwrap
+from dataclasses import dataclass
 from pathlib import Path
 
 import oracles
@@ -10,71 +12,72 @@ from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
-_ATTRIBUTES = ("dtype", "shape", "device", "layout", "requires_grad")
-_AMBIENT = {
-    "grad mode": "torch.is_grad_enabled()",
-    "inference mode": "torch.is_inference_mode_enabled()",
-    "default dtype": "torch.get_default_dtype()",
-    "cpu autocast": 'torch.is_autocast_enabled("cpu")',
-    "cuda autocast": 'torch.is_autocast_enabled("cuda")',
-    "deterministic": "torch.are_deterministic_algorithms_enabled()",
-    "function modes": "torch._C._len_torch_function_stack()",
-}
-# A path is text from a corpus, so only what is plainly an index or an attribute becomes source.
-_PATH_PART = r"\[(?:-?\d+|'[\w -]*')\]|\.[A-Za-z_]\w*(?!\(|\w)"
+_ORACLES = Path(oracles.__file__).parent
 
 
-def _comparison(outcome: Outcome) -> tuple[str, str]:
-    """Source for the part of a side that differed, and to check `actual` against `expected`."""
-    if outcome.kind == "KernelFault":  # a stray access need not trap on a GPU
-        return "result", "torch.testing.assert_close(actual, expected, equal_nan=True)"
-    if outcome.verdict is not Verdict.WRONG:
-        return "None", ""
-    part, whole = _expression(outcome.where)
-    equal = 'assert actual == expected, f"eager {expected}, compiled {actual}"'
-    if not whole:
-        return f"repr({part})", equal
-    if outcome.kind in _ATTRIBUTES:
-        return f"{part}.{outcome.kind}", equal
-    if outcome.kind == "aliasing":
-        other = _expression(re.findall(r"shared with (.*?)(?:, compiled|$)", outcome.message)[0])[0]
-        memory = "v.untyped_storage().data_ptr() if torch.is_tensor(v) else id(v)"
-        return f"len({{{memory} for v in ({part}, {other})}})", equal
-    if outcome.kind == "values":
-        limits = f"rtol=0, atol={float(outcome.gap) / 2:.3g}"  # half of what was seen
-        return part, f"torch.testing.assert_close(actual, expected, {limits}, equal_nan=True)"
-    views = {
-        "type": f"type({part}).__qualname__",
-        "zero sign": f"torch.as_tensor({part}).signbit().tolist()",
-    }
-    views |= dict.fromkeys(_OUTLINES, f"outline({part})")
-    return views.get(outcome.kind, f"repr({part})"), equal
+@dataclass(frozen=True)
+class Check:
+    """Source that tells whether the bug is there."""
+
+    definitions: str
+    kept: str
+    """What each side keeps of its `result` and its `module`."""
+    test: str
+    """Raises if `actual`, from the compiled side, is not as `expected`."""
 
 
-def _expression(path: str) -> tuple[str, bool]:
-    """Source for the value at a path or else for one that contains it, and which it is."""
-    if path.startswith("ambient"):
-        return _AMBIENT.get(path[9:-2], "None"), True
-    found = re.match(rf"(?:result|global ([A-Za-z_]\w*))((?:{_PATH_PART})*)", path)
-    if found is None:
-        return "result", False
-    return (f"module.{found[1]}" if found[1] else "result") + found[2], found[0] == path
+def oracle_check(case: Case, outcome: Outcome) -> Check:
+    """The oracle's own comparison, of the result that differed."""
+    if outcome.verdict is not Verdict.WRONG and outcome.kind != "KernelFault":
+        return Check("", "None", "")
+    path = outcome.where if outcome.verdict is Verdict.WRONG else "result"
+    test = _COMPARE.format(
+        path=path,
+        exact=case.hints.exact,
+        zero_signs=outcome.kind == "zero sign",
+        slack=f"{min(outcome.gap, 1e300) / 2:.3g}" if outcome.gap > 0 else 0,
+    )
+    definitions = embedded("difference.py", "worker/facts.py", "worker/compare.py")
+    return Check(definitions, "observe(result, vars(module))", test)
+
+
+def embedded(*files: str) -> str:
+    """The code of these modules of `oracles`, less their docstrings and imports of each other."""
+    parts = []
+    for file in files:
+        source = (_ORACLES / file).read_text()
+        lines = source.splitlines()
+        docstring, *statements = syntax.parse(source).body
+        imports = [s for s in statements if isinstance(s, ast.ImportFrom)]
+        own = [s for s in imports if (s.module or "").startswith("oracles")]
+        for statement in reversed([docstring, *own]):
+            del lines[statement.lineno - 1 : statement.end_lineno]
+        code = re.sub(r"\n{3,}", "\n\n", "\n".join(lines).strip())
+        parts.append(f"# From compile-fuzz, oracles/{file}\n{code}")
+    return "\n\n".join(parts)
+
+
+def definition(file: str, name: str) -> str:
+    """The source of one function in a module of `oracles`."""
+    body = syntax.parse(source := (_ORACLES / file).read_text()).body
+    (function,) = [s for s in body if isinstance(s, ast.FunctionDef) and s.name == name]
+    return f"from typing import Any\n\n{ast.get_source_segment(source, function)}"
 
 
 def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
     """`repro.py`: the case, and below it what runs both sides and prints them."""
     gpu_code = outcome.stage is Stage.INDUCTOR and device is not Device.CPU
     on_gpu = case.has_kernel or gpu_code or device is Device.CUDA
-    eager, compiled = _sides(case, outcome, "case")
+    eager, compiled = sides(case, outcome, oracle_check(case, outcome), "case")
     tries_cpp = gpu_code and not case.has_kernel  # that back end may lack the bug, or have another
     raised = "AssertionError" if outcome.verdict is Verdict.WRONG else outcome.kind
     leave = _FAILED_ALIKE.format(raised=raised) if tries_cpp else "sys.exit(1)"
     failed = f"traceback.print_exc()\n{leave}"
     blocks = [
         _START,
-        _ANY_DEVICE if on_gpu else 'device = "cpu"',
+        ANY_DEVICE if on_gpu else 'device = "cpu"',
         _NEEDS_GPU if case.has_kernel else "",
-        _PATCHES if patched else "",
+        PATCHES if patched else "",
         eager,
         _watchdog(outcome),
         f"try:\n{_indent(compiled)}\nexcept Exception:\n{_indent(failed)}",
@@ -82,50 +85,53 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
         _SANITIZED if outcome.kind == "KernelFault" else "",
         'print("The two sides agree.")',
     ]
-    return _below(case, f"{_MAIN}  # exits with 1 while the bug is there", blocks)
-
-
-def for_issue(case: Case, outcome: Outcome) -> str:
-    """The case with no more than it takes to show the failure."""
-    return _below(case, _MAIN, [_IMPORTS, _ANY_DEVICE, *_sides(case, outcome, "case")])
+    return below(case, f"{MAIN}  # exits with 1 while the bug is there", blocks)
 
 
 def as_test(case: Case, outcome: Outcome, name: str) -> str:
     """The case with a pytest test that fails while the bug is there."""
     blocks = [
-        _IMPORTS,
-        _ANY_DEVICE,
+        IMPORTS,
+        ANY_DEVICE,
         _SKIPS_WITHOUT_GPU if case.has_kernel else "",
         'monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))\ntorch.compiler.reset()',
-        *_sides(case, outcome, f"case_{name}"),  # Dynamo remembers a module by its name
+        # Dynamo remembers a module by its name.
+        *sides(case, outcome, oracle_check(case, outcome), f"case_{name}"),
     ]
-    return _below(case, f"def test_{name}(tmp_path, monkeypatch):", blocks)
+    return below(case, f"def test_{name}(tmp_path, monkeypatch):", blocks)
 
 
-def _below(case: Case, header: str, blocks: list[str]) -> str:
+def below(case: Case, header: str, blocks: list[str]) -> str:
     body = _indent("\n\n".join(filter(None, blocks)))
     return f"{case.source}\n\n{header}\n{body}\n"
 
 
-def _sides(case: Case, outcome: Outcome, module: str) -> tuple[str, str]:
+def sides(case: Case, outcome: Outcome, check: Check, module: str) -> tuple[str, str]:
     """Source that runs the eager side, and source that runs the compiled side and checks it."""
-    part, check = _comparison(outcome)
-    pinned = "autotune" in case.source and outcome.verdict is Verdict.WRONG and not case.hints.timed
-    running = "result = module.scenario(compile, device)"
-    if pinned:
-        running = f"with tuning.installed(eager=name == 'eager'):\n    {running}"
+    tunes = "autotune" in case.source and outcome.verdict is Verdict.WRONG
+    picks = outcome.winner and (outcome.stage is Stage.INDUCTOR or "autotune" in case.source)
+    contexts = ["torch.enable_grad()"]
+    if outcome.kind == "values" and outcome.stage is not Stage.DYNAMO:  # as workers have it
+        contexts.append("torch.backends.cudnn.flags(enabled=True, allow_tf32=False)")
+    if pinned := (tunes or picks) and not case.hints.timed:
+        contexts.append('tuning.installed(eager=name != "compiled")')
+    if outcome.random_numbers == "eager":
+        contexts.append("torch._inductor.config.patch(fallback_random=True)")
     eager = [
-        f"{_tuning_source()}\n\ntuning = Tuning(winner={int(outcome.winner)})" if pinned else "",
-        _OUTLINES[outcome.kind] if part.startswith("outline(") else "",
-        _SIDE.format(module=module, running=_indent(_indent(running)), part=part),
-        'expected = side("eager", lambda fn=None, **options: (lambda f: f) if fn is None else fn)',
+        check.definitions,
+        f"{embedded('worker/tuning.py')}\n\ntuning = Tuning({int(outcome.winner)})"
+        if pinned
+        else "",
+        "import torch._inductor.config" if outcome.random_numbers == "eager" else "",
+        _SIDE.format(module=module, contexts=", ".join(contexts), kept=check.kept),
+        'expected = side("eager", uncompiled)',
     ]
     compiler = "torch.compile"
     if later := _later_backends(case, outcome):
         assert outcome.stage is not None
         eager.insert(0, _STOP_EARLY.format(later=later, backend=outcome.stage.backend))
         compiler = "compile_early"
-    compiled = [f'actual = side("compiled", {compiler})', check]
+    compiled = [f'actual = side("compiled", {compiler})', check.test]
     return "\n\n".join(filter(None, eager)), "\n".join(filter(None, compiled))
 
 
@@ -141,9 +147,9 @@ def _later_backends(case: Case, outcome: Outcome) -> list[str]:
     return later if set(later) & set(asked) else []
 
 
-_MAIN = 'if __name__ == "__main__":'
-_ANY_DEVICE = 'device = "cuda" if torch.cuda.is_available() else "cpu"'
-_IMPORTS = """\
+MAIN = 'if __name__ == "__main__":'
+ANY_DEVICE = 'device = "cuda" if torch.cuda.is_available() else "cpu"'
+IMPORTS = """\
 import builtins, os, random, sys, types
 from unittest import mock
 
@@ -173,7 +179,7 @@ _FAILED_ALIKE = """\
 if device == "cuda" or {raised!r} in traceback.format_exc():  # the CPU may have another bug
     sys.exit(1)"""
 
-_PATCHES = """\
+PATCHES = """\
 import runpy
 patches = [runpy.run_path(path) for path in sys.argv[1:]]  # found under --patch: name its files"""
 
@@ -195,44 +201,39 @@ if "IN_CHILD" not in os.environ:  # a stray access need not trap, or change a re
     sys.exit(1 if child.returncode else 0)"""
 
 _SIDE = """\
+def uncompiled(fn=None, **options):
+    return uncompiled if fn is None else fn
+
 def side(name, compile):
     random.seed(0), numpy.random.seed(0), torch.manual_seed(0)
+    torch.set_default_dtype(torch.float32), torch.use_deterministic_algorithms(False)
     module = sys.modules["{module}"] = types.ModuleType("{module}")  # fresh globals for each side
-    with mock.patch.dict(os.environ), torch.enable_grad(), open(__file__, "rb") as file:
-        torch.set_default_dtype(torch.float32), torch.use_deterministic_algorithms(False)
-        exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
-{running}
-        print(name, end=": ")
-        try:
-            print(result)
-        except Exception as error:  # the bug may have damaged an object
-            print(f"cannot be printed: {{error!r}}")
-        return {part}"""
+    with mock.patch.dict(os.environ), open(__file__, "rb") as file:
+        with {contexts}:
+            exec(builtins.compile(file.read(), __file__, "exec"), vars(module))
+            result = module.scenario(compile, device)
+            try:
+                print(f"{{name}}: {{result}}")
+            except Exception as error:  # the bug may have damaged an object
+                print(f"{{name}}: cannot be printed: {{error!r}}")
+            return {kept}"""
+
+_COMPARE = """\
+path = {path!r}  # where the sides differed
+if not any(path == known for known, _ in expected):
+    path = "result"
+slack = {{(path, "values"): {slack}}}  # half of the largest error that was seen
+found = differences(expected, actual, {exact}, {zero_signs}, {{}})
+large = {{d.path for d in differences(expected, actual, True, {zero_signs}, slack)}}
+found = [d for d in found if is_within(path, d.path) or is_within(d.path, path)]
+found = [d for d in found if d.path in large]
+assert not found, "the sides are not close: " + "; ".join(d.sentence() for d in found)"""
 
 _STOP_EARLY = """\
 def compile_early(fn=None, *, backend="inductor", **options):  # the first stage with the bug
     if backend in {later}:
         backend, options = "{backend}", {{**options, "mode": None, "options": None}}
     return torch.compile(fn, backend=backend, **options)"""
-
-_OUTLINES = {
-    "contents": """\
-def outline(value):
-    import collections, re
-    value = value.state_dict() if isinstance(value, torch.nn.Module) else value
-    if isinstance(value, dict):
-        return [re.sub(" at 0x[0-9a-f]+", "", repr(key)) for key in value]
-    if isinstance(value, (tuple, list, collections.deque)):
-        return len(value)
-    slots = [name for name in getattr(type(value), "__slots__", ()) if hasattr(value, name)]
-    return sorted([*getattr(value, "__dict__", ()), *slots])""",
-    "value": """\
-def outline(value):
-    import re
-    if isinstance(value, (set, frozenset)):
-        return sorted(map(outline, value))
-    return getattr(value, "__name__", None) or re.sub(" at 0x[0-9a-f]+", "", repr(value))""",
-}
 
 
 def _watchdog(outcome: Outcome) -> str:
@@ -241,13 +242,6 @@ def _watchdog(outcome: Outcome) -> str:
         seconds = float(re.findall(r"\d+\.?\d*", outcome.message + " 60")[0])
         return f"import faulthandler\nfaulthandler.dump_traceback_later({seconds}, exit=True)"
     return _IN_CHILD if outcome.kind == "dead worker" else ""
-
-
-def _tuning_source() -> str:
-    """The oracles' own control of the autotuners, which picks the config that shows the bug."""
-    source = (Path(oracles.__file__).parent / "worker" / "tuning.py").read_text()
-    docstring = syntax.parse(source).body[0]
-    return "\n".join(source.splitlines()[docstring.end_lineno :]).strip().replace("\n\n\n", "\n\n")
 
 
 def _indent(code: str) -> str:

@@ -12,7 +12,7 @@ from oracles.cause import Cause
 from oracles.difference import Difference
 from oracles.verdict import Outcome, Stage, Verdict
 
-_EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner")
+_EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner", "random_numbers")
 _JUDGED = (
     *("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate"),
     *("severity", "severity_reason"),

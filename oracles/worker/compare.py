@@ -61,7 +61,9 @@ def differences(
                 found.append(_of_elements(path, "zero sign", a, b, flipped))
         elif aspect == "aliasing" and a != b:
             shares = ["its own" if side == path else f"shared with {side}" for side in (a, b)]
-            found.append(Difference(path, aspect, shares[0], shares[1]))
+            found.append(
+                Difference(path, aspect, shares[0], shares[1], shared_with=b if a == path else a)
+            )
         elif aspect == "values" or a != b:
             found.append(Difference(path, aspect, str(a)[:200], str(b)[:200]))
     return found

@@ -44,7 +44,7 @@ class Trial:
         self._tuning = None if timed else devices.tuning(winner)
         # With the winner named, the other configs need not even be built.
         self._launches = 1 if sides.case.hints.winner is None else 0
-        self._draws_as_eager = False
+        self._random_numbers = ""
         self.eager = self._run_eagerly()
         self.allowance = self._allowance_for(self.eager)
 
@@ -72,12 +72,13 @@ class Trial:
             sites=tuple(compiled.switching.nodes.sites) if outcome.verdict.differs else (),
             traced_lines=tuple(compiled.switching.lines.traced),
             executed=compiled.switching.executed.points,
+            random_numbers=self._random_numbers,
             winner=self._winner,
         )
 
     def compile(self, *contexts: Context, limit: Stage | None = None) -> Side:
         """Run the compiled side, no further than `limit` or else than the trial's own."""
-        contexts += (intended.eager_random(),) if self._draws_as_eager else ()
+        contexts += (intended.eager_random(),) if self._random_numbers == "eager" else ()
         return self._sides.compiled(limit or self._limit, self._tuned(eager=False), *contexts)
 
     def differences(self, compiled: Side) -> list[Difference]:
@@ -164,13 +165,13 @@ class Trial:
         What does not depend on the numbers is compared as users compile it. The rest is compared
         once Inductor draws as eager mode does, unless it then draws more numbers or fewer.
         """
-        by_chance = self.allowance.left_to_chance()
+        by_chance, self._random_numbers = self.allowance.left_to_chance(), "inductor"
         certain = {difference.path for difference in found} - by_chance
         for seed in range(1, _OTHER_SEEDS + 1):  # a rare event may only seem certain
             certain = certain and certain & self._differing_paths(seed)
         if certain:
             return compiled, [d for d in found if d.path in certain], None
-        self._draws_as_eager = True
+        self._random_numbers = "eager"
         compiled = self.compile()
         found = [] if compiled.failure else self.differences(compiled)
         certain_ones = [difference for difference in found if difference.path not in by_chance]
