@@ -22,7 +22,7 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.cli import options
 from fuzz.reports import markdown
 from fuzz.runner import Runner, Setup
-from fuzz.search.steering import Plan
+from fuzz.search.plan import Plan
 from generators import generate
 from oracles.case import Case
 from oracles.process import ENVIRONMENT

@@ -26,6 +26,7 @@ Files = Mapping[str, str]
 """An entry's files other than `entry.json`, by name: `case.py`, `repro.py` and so on."""
 
 _CAMPAIGNS = ".campaigns"
+_WAITING = ".waiting"
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
@@ -43,6 +44,11 @@ class Corpus:
 
     def case_path(self, entry: Entry) -> Path:
         return self.folder / entry.id / "case.py"
+
+    @property
+    def waiting(self) -> "Corpus":
+        """The failures that campaigns have saved and not yet examined."""
+        return Corpus(self.folder / _WAITING)
 
     def entries(self) -> list[Entry]:
         """Every entry that can be read, in the order of their ids."""
@@ -124,6 +130,13 @@ class Corpus:
             (self.folder / duplicate).rename(self._scratch())
             self._scratch()
             return entry
+
+    def remove(self, name: str) -> None:
+        """Delete an entry, if it is there."""
+        with self._turn():
+            if _PLAIN_NAME.fullmatch(name) and (self.folder / name).is_dir():
+                (self.folder / name).rename(self._scratch())
+                self._scratch()
 
     def record(self, name: str, record: Record) -> None:
         """Note how an entry's case fared on a build."""

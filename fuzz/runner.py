@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import hashlib
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,13 +15,17 @@ from corpus import Record
 from fuzz.slots import WorkerSlots
 from oracles.case import Case
 from oracles.pool import Pool
-from oracles.process import Limits
+from oracles.process import Cancelled, Limits
 from oracles.resources import default_jobs
 from oracles.target import Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+class OutOfTime(Cancelled):
+    """The deadline of a `limited` view has passed. The runner itself goes on."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,9 @@ class Runner:
     ) -> None:
         """With `isolated`, every run gets a fresh process: users' cases may do anything."""
         self.setup, self.cancel = setup, cancel or threading.Event()
-        self._isolated = isolated
+        self.purpose = "triage"
+        """What the time of its runs is counted as."""
+        self._isolated, self._deadline = isolated, math.inf
         self._target_fixes: tuple[str, ...] = ()
         with contextlib.ExitStack() as stack:
             self._target = self._start(stack, setup.target, setup.coverage)
@@ -120,6 +127,18 @@ class Runner:
     def _reference_fixes(self) -> tuple[str, ...]:
         return self.build.lacking if self.setup.against == "fixed" else ()
 
+    def limited(self, deadline: float, jobs: int) -> "Runner":
+        """A view of this runner that has fewer jobs, and starts no run after the deadline."""
+        view = copy.copy(self)
+        view._deadline, view.jobs = deadline, jobs
+        return view
+
+    def for_search(self) -> "Runner":
+        """A view of this runner whose time counts as the search's."""
+        view = copy.copy(self)
+        view.purpose = "search"
+        return view
+
     def alone(self) -> "Runner":
         """A view of this runner that has no reference."""
         view = copy.copy(self)
@@ -146,7 +165,9 @@ class Runner:
     def _run(
         self, pool: Pool, case: Case, limit: Stage | None, fixes: Sequence[str], fresh: bool
     ) -> Outcome:
-        with self.slots.take("triage"), pool.worker(fresh=fresh or self._isolated) as worker:
+        if time.monotonic() > self._deadline:
+            raise OutOfTime
+        with self.slots.take(self.purpose), pool.worker(fresh=fresh or self._isolated) as worker:
             return worker.run(case, limit, fixes)
 
     def run_on_cpu(self, case: Case) -> Outcome:
@@ -171,6 +192,8 @@ class Runner:
         with ThreadPoolExecutor(self.jobs) as threads:
             try:
                 yield from threads.map(work, items)
+            except OutOfTime:
+                raise
             except BaseException:
                 self.cancel.set()
                 raise

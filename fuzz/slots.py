@@ -11,15 +11,11 @@ class WorkerSlots:
     """A semaphore that serves threads in the order that they asked, and times each purpose."""
 
     def __init__(self, count: int) -> None:
-        self.spent: dict[str, float] = collections.defaultdict(float)
+        self.spent: dict[str, float] = {"search": 0.0, "triage": 0.0}
         """Seconds that slots were held, by purpose."""
         self._free = count
         self._waiting: collections.deque[threading.Event] = collections.deque()
         self._lock = threading.Lock()
-
-    def triage_exceeds(self, share: float) -> bool:
-        """Whether triage has had more time than this share of the search's."""
-        return self.spent["triage"] > self.spent["search"] * share
 
     @contextlib.contextmanager
     def take(self, purpose: str) -> Iterator[None]:

@@ -14,6 +14,8 @@ from hypothesis import HealthCheck, settings
 
 from corpus import Entry
 from fuzz.runner import Runner, Setup
+from fuzz.triage.failure import Failure
+from fuzz.triage.judgement import Judgement
 from oracles.case import Case
 from oracles.target import Device, SetupError, Target
 
@@ -135,3 +137,30 @@ def wait_for():
             time.sleep(0.1)
 
     return wait
+
+
+@pytest.fixture(scope="session")
+def examine():
+    """Takes a failing case through a campaign's pipeline, and gives its finding."""
+
+    def run(campaign, case, outcome=None, **known):
+        judgement, found = Judgement(case, outcome or campaign.runner.run(case)), []
+
+        async def work():
+            found.append(await campaign.pipeline.examine(Failure(judgement, case.source, **known)))
+
+        campaign.pipeline.run(work())
+        return found[0]
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def minimize():
+    """Minimizes each finding of a campaign."""
+
+    def run(campaign):
+        for finding in campaign.findings:
+            campaign.pipeline.run(campaign.pipeline.minimize(finding))
+
+    return run

@@ -84,4 +84,4 @@ def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
     )
     name = name or "run"
     importlib.import_module(f"fuzz.cli.commands.{name}").configure(parser)
-    return name, parser.parse_intermixed_args(words)
+    return name, parser.parse_intermixed_args(words, argparse.Namespace(words=words))

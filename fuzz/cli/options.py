@@ -1,19 +1,22 @@
 """The options that commands and the pytest plugin share, each parsed and checked in one place."""
 
 import argparse
+import contextlib
 import math
 import os
 import random
 import re
 import shutil
 import sys
-from collections.abc import Callable
+import threading
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fuzz.runner import Setup
-    from fuzz.search.steering import Plan
+    from fuzz.search.plan import Plan
 
 DEFAULT_CORPUS = Path("fuzz-corpus")
 
@@ -188,6 +191,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "choices": ("new", "regression", "any"),
         "help": "exit with 1 on such a finding; a regression passes on the reference",
     },
+    "exitfirst": {"action": "store_true", "help": "end the campaign once --fail-on is met"},
     "corpus": {
         "type": lambda text: Path(text).expanduser(),
         "metavar": "DIR",
@@ -215,7 +219,7 @@ def setup_from(args: argparse.Namespace) -> "Setup":
 
 def plan_from(args: argparse.Namespace) -> "Plan":
     """The programs that the options name. Without a seed, one is drawn."""
-    from fuzz.search.steering import Plan
+    from fuzz.search.plan import Plan
     from generators import FAMILIES
 
     seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
@@ -230,5 +234,18 @@ def check_campaign(args: argparse.Namespace, prefix: str = "--") -> None:
     """Refuse options that do not go together."""
     if args.shard != (1, 1) and args.seed is None and (args.programs or prefix == "--"):
         raise UsageError(f"{prefix}shard needs {prefix}seed, so that all shards share one list")
+    if args.exitfirst and not args.fail_on and prefix == "--":  # under pytest the default is `new`
+        raise UsageError("--exitfirst needs --fail-on, which says what ends the campaign")
     if args.fail_on == "regression" and args.against == "none":
         raise UsageError(f"{prefix}fail-on regression needs a reference, not {prefix}against none")
+
+
+@contextlib.contextmanager
+def cancelled_at(deadline: float, cancel: threading.Event) -> Iterator[None]:
+    """Set `cancel` if the block is still running at this time of `time.monotonic`."""
+    timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), cancel.set)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()

@@ -10,11 +10,15 @@ from xdist.scheduler import LoadFileScheduling, LoadScopeScheduling
 
 from corpus import Corpus, CorpusError, Entry
 from corpus.history import CampaignLog
+from fuzz.campaign.tally import Tally
 from fuzz.cli import options
 from fuzz.pytest_plugin import order
 from fuzz.pytest_plugin.items import NODE_PREFIX, ItemSource
 from fuzz.reports import console
+from fuzz.triage import severity
+from oracles.verdict import Outcome
 
+_COUNTS = "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons"
 _FAILED_SEED = "compile-fuzz/failed-seed"
 
 
@@ -45,6 +49,10 @@ class Controller:
         if self._args.programs:
             self._corpus.check_writable()
         self.order = order.prepare(config, self._args, self._corpus)
+        if self._args.exitfirst:
+            config.option.maxfail = 1
+        self._tally = Tally()
+        self._doubt: str | None = None
         self._programs: list[dict[str, Any]] = []
         self._results: list[dict[str, Any]] = []
         self._findings: dict[str, dict[str, Any]] = {}
@@ -73,6 +81,8 @@ class Controller:
         if self._cache and report.failed and report.nodeid.startswith(f"{NODE_PREFIX}program"):
             self._cache.set(_FAILED_SEED, self.order.options["seed"])
         news = json.loads(getattr(report, "fuzz_news", "{}"))
+        if "outcome" in news:
+            self._tally.count(Outcome.from_json(news["outcome"]))
         if "result" in news:
             self._results.append(news["result"])
         if "finding" in news:
@@ -91,10 +101,17 @@ class Controller:
                 reached = max(program["coverage"] for program in self._programs)
                 self._timeline.append([seconds, len(self._programs), len(self._findings), reached])
 
-    def pytest_sessionfinish(self) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        lists_only = any(session.config.getoption(name) for name in ("collectonly", "setuponly"))
+        if session.exitstatus == pytest.ExitCode.OK and not lists_only:
+            self._doubt = self._tally.doubt()
+        if self._doubt:
+            session.exitstatus = 2
         seconds, seed = round(time.monotonic() - self._started, 2), self.order.options["seed"]
         programs = sorted(self._programs, key=lambda program: program["index"])
+        counts = self._tally.to_json()
         result = {
+            **{name: counts[name] for name in _COUNTS},
             "programs": len(programs),
             "invalid": sum(program["verdict"] == "invalid" for program in programs),
             "seconds": seconds,
@@ -114,6 +131,11 @@ class Controller:
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._findings:
             terminalreporter.section(f"compile-fuzz findings, saved in {self._corpus.folder}")
-            terminalreporter.line(
-                console.findings_table(sorted(self._findings.values(), key=lambda f: f["known"]))
+            findings = sorted(
+                self._findings.values(), key=lambda f: (severity.order(f["severity"]), f["known"])
             )
+            terminalreporter.line(console.findings_table(findings))
+        for note in console.compile_notes(self._tally.to_json()):
+            terminalreporter.line(note)
+        if self._doubt:
+            terminalreporter.line(console.printable(f"error: the gate cannot pass: {self._doubt}"))

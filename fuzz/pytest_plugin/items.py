@@ -16,16 +16,16 @@ from typing import Any
 import pytest
 
 from corpus import Corpus, Entry
-from fuzz.campaign.campaign import Campaign, digest
+from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.findings import Finding
+from fuzz.campaign.tally import digest
 from fuzz.cli import options
 from fuzz.pytest_plugin.order import Order, Packed
 from fuzz.reports import console
 from fuzz.runner import Runner
-from fuzz.search.programs import generate
 from fuzz.triage.replay import Status, replay_entry
 from oracles.target import SetupError
-from oracles.verdict import Verdict
+from oracles.verdict import Outcome, Verdict
 
 NODE_PREFIX = "compile-fuzz::"
 
@@ -122,24 +122,26 @@ class ItemSource:
 
     @functools.cached_property
     def _campaign(self) -> Campaign:
+        """It has no deadline: a program that has started is examined to the end."""
         corpus = Corpus(self._folder / "known")
         for packed in self._order.known:
             corpus.add(Entry.loads(packed["entry"]), packed["files"])
-        return Campaign(self._runner, corpus, self._plan, deadline=self._deadline)
+        minimize = not self._args.no_minimize
+        return Campaign(self._runner, corpus, self._plan, minimize=minimize)
 
     def _run_program(self, index: int, news: News) -> None:
         if time.monotonic() > self._deadline:
             pytest.skip("--fuzz-time is used up")
         campaign = self._campaign
-        recipe = self._plan.recipe(index, self._runner.build.device)
-        program = generate(self._runner, recipe)
-        outcome, finding = campaign.judge(recipe, program)
+        trial, finding = campaign.run_one(index, minimize_until=self._deadline)
+        outcome = trial.outcome
+        news["outcome"] = _brief(outcome)
         news["program"] = {
             "index": index,
-            "digest": digest(program),
+            "digest": digest(trial.program),
             "verdict": outcome.verdict.value,
             "coverage": len(campaign.tally.reached),
-            "campaign": campaign.ledger.campaign,
+            "campaign": campaign.pipeline.findings.campaign,
             "torch": self._runner.build.torch,
             "device": self._runner.build.device.value,
         }
@@ -147,10 +149,9 @@ class ItemSource:
             pytest.skip(f"{outcome.verdict.value}: {outcome.message}")
         if finding is None:
             return
-        if not self._args.no_minimize and not finding.known:
-            while claimed := campaign.ledger.claim(lambda other: other is finding):
-                campaign.triage.minimize(claimed)
-        entry = finding.entry(self._runner, campaign.ledger.campaign, self._plan.seed)
+        entry = replace(
+            finding.entry, options=finding.entry.options | {"arguments": self._arguments()}
+        )
         news.update(
             finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._runner)
         )
@@ -158,18 +159,16 @@ class ItemSource:
             pytest.xfail(f"{finding.id}: {console.one_line(finding.judgement.title)}")
         pytest.fail(console.printable(self._explain(finding, index)), pytrace=False)
 
+    def _arguments(self) -> list[str]:
+        """The target's options as the user gave them. This process has copies of the patches."""
+        setup, patches = self._runner.setup, self._config.getoption("fuzz_patch") or ()
+        target = replace(setup.target, patches=tuple(map(Path, patches)))
+        return replace(setup, target=target).arguments()
+
     def _explain(self, finding: Finding, index: int) -> str:
         judgement, args = finding.judgement, self._args
         corpus = self._config.getoption("fuzz_corpus") or options.DEFAULT_CORPUS
-        patches = [
-            word
-            for path in self._config.getoption("fuzz_patch") or ()
-            for word in ("--patch", path)
-        ]
-        setup = replace(self._runner.setup, target=replace(self._runner.setup.target, patches=()))
-        check = console.command(
-            "check", Path(corpus, finding.id, "case.py"), *setup.arguments(), *patches
-        )
+        check = console.command("check", Path(corpus, finding.id, "case.py"), *self._arguments())
         return (
             f"{judgement.title}\n"
             f"Finding {finding.id}, from program {index} of seed {args.seed}.\n\n"
@@ -181,10 +180,11 @@ class ItemSource:
         corpus, entry = Corpus(self._folder / "replayed"), Entry.loads(packed["entry"])
         corpus.add(entry, packed["files"], replaces=True)
         replay = replay_entry(self._runner, corpus, entry)
+        news["outcome"] = _brief(replay.judgement.outcome)
         news["result"] = replay.to_json() | {"path": packed["path"]}
         said = console.one_line(f"{replay.status.value}: {replay.judgement.title or 'passes'}")
         if replay.is_worse or replay.judgement.verdict is Verdict.INVALID:
-            check = console.command("check", packed["path"])
+            check = console.command("check", packed["path"], *self._arguments())
             source = packed["files"]["case.py"]
             text = f"{said}\nCompared with {replay.basis}.\n\n{source}\nTo reproduce: {check}"
             pytest.fail(console.printable(text), pytrace=False)
@@ -192,3 +192,8 @@ class ItemSource:
             pytest.skip(said)
         if replay.judgement.verdict is not Verdict.PASS:
             pytest.xfail(said)
+
+
+def _brief(outcome: Outcome) -> dict[str, Any]:
+    """What the controller needs of an outcome to count it."""
+    return replace(outcome, detail="", reached=()).to_json()

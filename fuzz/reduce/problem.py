@@ -2,22 +2,19 @@
 
 import itertools
 import re
-import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TypeVar
 
 from fuzz.runner import Runner
 from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.triage.signatures import SUBTLE_KINDS, symptom
 from oracles.case import Case, InvalidCase
 from oracles.verdict import Outcome, Verdict
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-SUBTLE_KINDS = "aliasing", "zero sign"
-"""Differences that have causes of their own, so a reduction never moves to or from them."""
 STEADY_WIDTH = 2
 """Up to this width a reduction takes the same steps. Beyond it, it also combines edits."""
 _UNCHECKED_HOOKS = re.compile(r"__torch_|prune_configs_by|register_(fake|backend)|backend=\w")
@@ -28,26 +25,16 @@ runs a fake implementation or a back end.
 """
 
 
-class OutOfTime(Exception):
-    """The budget is spent. The problem still holds the best case so far."""
-
-
 class Problem:
-    """Tries candidates, `width` at a time."""
+    """Tries candidates, as many at a time as the runner has jobs."""
 
-    def __init__(
-        self,
-        runner: Runner,
-        failure: Judgement,
-        width: int = 1,
-        deadline: float = float("inf"),
-        on_other_bug: Callable[[Case, Outcome], None] = lambda case, outcome: None,
-    ) -> None:
+    def __init__(self, runner: Runner, failure: Judgement) -> None:
         self.runner, self.best = runner, failure
         self.keeps_kind = False
         """Whether a wrong result must stay wrong in the same way: in its values, say."""
-        self._failure, self._width, self._deadline = failure, width, deadline
-        self._on_other_bug = on_other_bug
+        self.other_crashes: dict[str, Judgement] = {}
+        """By symptom, the first candidate that crashed in another way than the failure."""
+        self._failure, self._width = failure, runner.jobs
         self._outcomes: dict[str, tuple[Case, Outcome]] = {}
         self._references: dict[str, Outcome | None] = {}
 
@@ -73,14 +60,8 @@ class Problem:
         return [good[: len(good) >> halvings] for halvings in range(3) if len(good) >> halvings > 1]
 
     def _map(self, work: Callable[[str], R], sources: list[str]) -> dict[str, R]:
-        def in_time(source: str) -> R:
-            if time.monotonic() > self._deadline:
-                raise OutOfTime
-            return work(source)
-
         distinct = list(dict.fromkeys(sources))
-        with ThreadPoolExecutor(self._width) as threads:
-            return dict(zip(distinct, threads.map(in_time, distinct), strict=True))
+        return dict(zip(distinct, self.runner.map(work, distinct), strict=True))
 
     def _on_target(self, source: str) -> tuple[Case, Outcome] | None:
         """The case and its outcome, if the target still has the failure."""
@@ -95,7 +76,7 @@ class Problem:
         if not same_failure(failure.case, failure.outcome, case, outcome):
             crashed = outcome.verdict is Verdict.CRASH and not outcome.intended
             if crashed and not _UNCHECKED_HOOKS.search(source):
-                self._on_other_bug(case, outcome)
+                self.other_crashes.setdefault(symptom(case, outcome), Judgement(case, outcome))
             return None
         kinds = {outcome.kind, self.best.outcome.kind}
         drifted = len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS))

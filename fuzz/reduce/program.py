@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from fuzz.reduce.problem import SUBTLE_KINDS, Problem
+from fuzz.reduce.problem import Problem
 from fuzz.search.programs import generate, without
+from fuzz.triage.signatures import SUBTLE_KINDS
 from generators import Program, Recipe
 from generators.kinship import CACHE_HIT, essence
 from generators.neighbours import keeping, neighbours
@@ -11,6 +12,8 @@ from generators.recipe import statement_name
 from generators.render import output_at
 from oracles.case import Case
 from oracles.verdict import Outcome, Stage
+
+_SHORTEST_RUN = 3
 
 
 def mute_features(
@@ -41,6 +44,7 @@ def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list
         for name in names(generate(problem.runner, recipe))
     )
     recipe = problem.first(_muting(problem, recipe, group) for group in groups) or recipe
+    recipe = _mute_runs(problem, recipe, names)
     needed: set[str] = set()
     while untried := [
         n for n in dict.fromkeys(names(generate(problem.runner, recipe))) if n not in needed
@@ -51,6 +55,20 @@ def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list
         (gone,) = (smaller.muted - recipe.muted).intersection(untried)
         needed.update(untried[: untried.index(gone)])
         recipe = smaller
+    return recipe
+
+
+def _mute_runs(problem: Problem, recipe: Recipe, names: Callable[[Program], list[str]]) -> Recipe:
+    """Try halves of a long list of names, then quarters and so on: a failure needs only a few."""
+
+    def remaining() -> list[str]:
+        return list(dict.fromkeys(names(generate(problem.runner, recipe))))
+
+    size = len(remaining())
+    while (size := min(size, len(listed := remaining())) // 2) >= _SHORTEST_RUN:
+        for start in range(0, len(listed), size):
+            if run := set(listed[start : start + size]).intersection(remaining()):
+                recipe = problem.first([_muting(problem, recipe, run)]) or recipe
     return recipe
 
 

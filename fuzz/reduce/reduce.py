@@ -1,79 +1,82 @@
-"""The whole reduction of one failure, and the check that its result still is that failure."""
+"""The stages that shrink a failure, and the check that the result still is that failure."""
 
-import ast
-import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from fuzz.reduce.problem import OutOfTime, Problem
-from fuzz.reduce.program import drop_steps, mute_features
-from fuzz.reduce.source import shrink_source
-from fuzz.reduce.text import Splice, Text
+from fuzz.reduce.problem import Problem
+from fuzz.reduce.program import blame, drop_steps, mute_features
+from fuzz.reduce.source import shrink_source, take_earliest_stage
+from fuzz.reduce.text import with_blame
 from fuzz.runner import Runner
 from fuzz.search.programs import generate
-from fuzz.triage.confirm import examine
+from fuzz.triage.confirm import earliest, examine
+from fuzz.triage.failure import Failure, Features
 from fuzz.triage.judgement import Judgement, same_failure
-from generators import Recipe
-from oracles.case import Case, Hints
+from oracles.case import Case
+from oracles.process import Cancelled
 
 
 @dataclass(frozen=True)
 class Reduction:
-    """A smaller case, and whether the passes ran to their end."""
+    """A smaller case of a failure."""
 
     judgement: Judgement
     finished: bool
-    recipe: Recipe | None
-    """With every needless feature muted, if the case was generated and it got that far."""
+    """False if the runner stopped before the passes had run to their end."""
+    trigger: Features | None = None
+    """The generator features that the failure needs, if the reduction found them."""
+    other_crashes: tuple[Judgement, ...] = ()
+    """One candidate for each other way in which candidates crashed."""
 
 
-def reduce(problem: Problem, recipe: Recipe | None) -> Reduction:
-    """Shrink a failure. The result has failed again in a fresh process, or else is the original."""
-    original, finished, muted = problem.best, False, None
-    try:
-        if recipe is not None and problem.first([(True, generate(problem.runner, recipe).source)]):
-            muted = mute_features(problem, recipe)
-            drop_steps(problem, generate(problem.runner, muted))
-        elif original.case.hints.blame:
-            problem.first([(True, with_blame(original.case, "").source)])
-        shrink_source(problem)
-        finished = True
-    except OutOfTime:
-        pass
-    result = _verified(
-        problem.runner, original, with_blame(problem.best.case, original.case.hints.blame)
+def mute(runner: Runner, failure: Failure, guesses: Iterable[Features] = ()) -> Failure:
+    """A generated failure without the features that it does not need, and named after the rest.
+
+    Each guess is what another failure needed.
+    """
+    assert failure.recipe is not None
+    problem = Problem(runner, failure.judgement)
+    recipe = mute_features(problem, failure.recipe, guesses)
+    take_earliest_stage(problem)  # what is left may pass under the back end that it names
+    program, best = generate(runner, recipe), problem.best
+    if best.is_regression and not failure.judgement.is_regression:  # a second bug has gone
+        best = examine(runner, best.case, best.outcome)
+    outcome = earliest(runner, best.case, best.outcome)
+    named = replace(best, case=with_blame(best.case, blame(program, outcome)), outcome=outcome)
+    return replace(
+        failure, judgement=named, recipe=recipe, features=program.feature_names, is_trigger=True
     )
-    if result is None or _grew(original.case, result.case):
-        return Reduction(original, finished and result is not None, muted)
-    return Reduction(result, finished, muted)
+
+
+def reduce(runner: Runner, failure: Failure) -> Reduction:
+    """Shrink a failure as far as it goes, or until the runner stops."""
+    problem, recipe, trigger = Problem(runner, failure.judgement), failure.recipe, failure.trigger
+    blamed, finished = failure.judgement.case.hints.blame, True
+    try:
+        if recipe is not None and problem.first([(True, generate(runner, recipe).source)]):
+            program = generate(runner, recipe if trigger else mute_features(problem, recipe))
+            trigger = program.feature_names
+            drop_steps(problem, program)
+        elif blamed:
+            problem.first([(True, with_blame(problem.best.case, "").source)])
+        shrink_source(problem)
+    except Cancelled:
+        finished = False
+    best = replace(problem.best, case=with_blame(problem.best.case, blamed))
+    return Reduction(best, finished, trigger, tuple(problem.other_crashes.values()))
+
+
+def verify(runner: Runner, original: Judgement, reduction: Reduction) -> Reduction:
+    """The reduction if its case fails in a fresh process as the original did, else the original."""
+    case = reduction.judgement.case
+    outcome = runner.run(case, fresh=True)
+    if same_failure(original.case, original.outcome, case, outcome):
+        result = examine(runner, case, outcome)
+        if result.is_regression or not original.is_regression:
+            return replace(reduction, judgement=original if _grew(original.case, case) else result)
+    return replace(reduction, judgement=original, finished=False)
 
 
 def _grew(before: Case, after: Case) -> bool:
     """A longer line is no growth: the edits that suit a case to a GPU make one."""
     return after.lines > before.lines and len(after.source) > len(before.source)
-
-
-def _verified(runner: Runner, original: Judgement, case: Case) -> Judgement | None:
-    outcome = runner.run(case, fresh=True)
-    if not same_failure(original.case, original.outcome, case, outcome):
-        return None
-    result = examine(runner, case, outcome)
-    return None if original.is_regression and not result.is_regression else result
-
-
-def with_blame(case: Case, blame: str) -> Case:
-    """The case with this as the `blame` of its `FUZZ`, or with none if it is empty."""
-    if case.hints.blame == blame:
-        return case
-    text = Text(case.source)
-    given, defaults = vars(replace(case.hints, blame=blame)), vars(Hints())
-    hints = {key: value for key, value in given.items() if value != defaults[key]}
-    listed = ", ".join(f'"{k}": {json.dumps(v) if k == "blame" else v}' for k, v in hints.items())
-    line = f"FUZZ = {{{listed}}}\n" if hints else ""
-    for node in text.tree.body:
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "FUZZ":
-            return Case.parse(text.edited([Splice(*text.lines(node, node), line)]), case.path)
-    header = ast.Import, ast.ImportFrom, ast.Expr
-    first = next(node for node in text.tree.body if not isinstance(node, header))
-    start = text.lines(first, first)[0]
-    before, after = text.edited([Splice(start, start, "\0")]).split("\0")
-    return Case.parse(f"{before.rstrip()}\n\n{line}\n\n{after}".lstrip(), case.path)

@@ -13,6 +13,7 @@ from typing import Any
 from tabulate import tabulate
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MOST_REASONS = 3
 _PLAIN_EVERY_SECONDS = 30
 
 
@@ -44,6 +45,17 @@ def findings_table(findings: Iterable[dict[str, Any]]) -> str:
         for f in findings
     ]
     return table([*(column.replace("_", " ") for column in columns), "known", "title"], rows)
+
+
+def compile_notes(counts: dict[str, Any]) -> list[str]:
+    """What of a campaign's programs reached the compiler, from its counts as they are in JSON."""
+    notes = []
+    if launched := counts["kernels"]:
+        inside = counts["kernels_in_graphs"]
+        notes.append(f"{inside:,} of {plural(launched, 'launched kernel')} were in a graph.")
+    for reason, programs in list(counts["break_reasons"].items())[:_MOST_REASONS]:
+        notes.append(f"Graphs broke in {plural(programs, 'program')}: {one_line(reason, 140)}")
+    return notes
 
 
 def command(*words: object) -> str:

@@ -64,7 +64,7 @@ def summary(corpus: Corpus, entry: Entry) -> dict[str, Any]:
     names = (
         *("id", "title", "signature", "verdict", "stage", "reference", "fixed_by", "intended"),
         *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "known_as"),
-        *("severity", "severity_reason"),
+        *("severity", "severity_reason", "confirmed_on"),
     )
     return {n: getattr(entry, n) for n in names} | {
         "known": True,

@@ -1,87 +1,81 @@
-"""Chooses a campaign's programs. A timed one steers round the bugs that it has hit."""
+"""Keeps a timed campaign's programs away from the bugs that it has already hit."""
 
 import collections
-import itertools
-import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from fuzz.runner import Runner
 from fuzz.search.programs import generate
-from generators import FAMILIES, Program, Recipe
+from fuzz.triage.failure import Failure
+from fuzz.triage.judgement import Judgement
+from generators import Program, Recipe
 from generators.choices import uniform
-from oracles.target import Device
+from oracles.case import Case
+from oracles.verdict import Outcome
 
 _LET_THROUGH = 0.1
 """The share of programs that keep a known trigger, since other bugs may need it too."""
 
+Detours = Mapping[frozenset[str], str]
+"""For each trigger to avoid, the one of its features that a program then does without."""
+
 
 @dataclass(frozen=True)
-class Plan:
-    """Which programs a campaign runs."""
+class Trial:
+    """A program, and how it fared."""
 
-    seed: int
-    programs: int | None = None
-    """The length of a fixed list, over all shards. Without it, the campaign adapts as it goes."""
-    focus: tuple[str, ...] = FAMILIES
-    shard: tuple[int, int] = (1, 1)
-    plugins: tuple[str, ...] = ()
-    backend: str = ""
+    recipe: Recipe
+    program: Program
+    case: Case
+    outcome: Outcome
+    history: tuple[str, ...]
+    """The cases that its worker ran before it."""
 
     @property
-    def adaptive(self) -> bool:
-        return self.programs is None
+    def failure(self) -> Failure | None:
+        """What there is for triage to look into."""
+        if not self.outcome.verdict.differs or self.outcome.intended:
+            return None
+        judgement, features = Judgement(self.case, self.outcome), self.program.feature_names
+        return Failure(judgement, self.case.source, self.recipe, features, history=self.history)
 
-    def recipe(self, index: int, device: Device) -> Recipe:
-        recipe = Recipe(self.seed, index, self.focus, plugins=self.plugins, backend=self.backend)
-        return replace(recipe, gpu=device is Device.CUDA)
 
-    def indices(self) -> Iterable[int]:
-        first, step = self.shard[0] - 1, self.shard[1]
-        return (
-            itertools.count(first, step)
-            if self.programs is None
-            else range(first, self.programs, step)
-        )
+def draw(runner: Runner, recipe: Recipe, detours: Detours) -> tuple[Recipe, Program]:
+    """The recipe's program, most often without the triggers that it would have had."""
+    program = generate(runner, recipe)
+    features = program.feature_names
+    muted = frozenset(name for trigger, name in detours.items() if trigger <= features)
+    if not muted or uniform(f"{recipe.seed}/{recipe.index}/steer") < _LET_THROUGH:
+        return recipe, program
+    recipe = replace(recipe, muted=muted)
+    return recipe, generate(runner, recipe)
+
+
+def try_program(runner: Runner, recipe: Recipe, detours: Detours) -> Trial:
+    """Draw a program and run it."""
+    recipe, program = draw(runner.for_search(), recipe, detours)
+    case = Case.parse(program.source)
+    outcome, history = runner.search(case)
+    return Trial(recipe, program, case, outcome, tuple(history[:-1]))
 
 
 class Steering:
-    """Hands out programs to any number of threads."""
+    """The triggers that a campaign has hit, and how often it has used each feature."""
 
-    def __init__(self, plan: Plan, runner: Runner) -> None:
-        self._plan, self._runner = plan, runner
-        self._indices = iter(plan.indices())
-        self._triggers: set[frozenset[str]] = set()
+    def __init__(self) -> None:
+        self.triggers: set[frozenset[str]] = set()
         self._uses: collections.Counter[str] = collections.Counter()
-        self._lock = threading.Lock()
 
-    def avoid(self, features: frozenset[str]) -> None:
-        """Note that these features together bring on a bug."""
-        if self._plan.adaptive and features:
-            with self._lock:
-                self._triggers.add(features)
+    def avoid(self, triggers: Iterable[Iterable[str] | None]) -> None:
+        """Note that each of these sets of features brings on a bug."""
+        self.triggers.update(frozenset(trigger) for trigger in triggers if trigger)
 
-    def avoids(self, program: Program) -> bool:
-        """Whether the program has a trigger that is known already."""
-        with self._lock:
-            return any(trigger <= program.feature_names for trigger in self._triggers)
+    def avoids(self, features: frozenset[str]) -> bool:
+        return any(trigger <= features for trigger in self.triggers)
 
-    def next(self) -> tuple[Recipe, Program] | None:
-        """The next program, or None at the end of a fixed list."""
-        with self._lock:
-            index = next(self._indices, None)
-        if index is None:
-            return None
-        recipe = self._plan.recipe(index, self._runner.build.device)
-        program = generate(self._runner, recipe)
-        with self._lock:
-            self._uses.update(program.feature_names)
-            if uniform(f"{recipe.seed}/{index}/steer") < _LET_THROUGH:
-                return recipe, program
-            # Muting the rarest feature of a trigger takes the least from the search.
-            present = [sorted(t) for t in self._triggers if t <= program.feature_names]
-            muted = frozenset(min(trigger, key=self._uses.__getitem__) for trigger in present)
-        if not muted:
-            return recipe, program
-        recipe = replace(recipe, muted=muted)
-        return recipe, generate(self._runner, recipe)
+    def count(self, program: Program) -> None:
+        self._uses.update(program.feature_names)
+
+    def detours(self) -> Detours:
+        """Muting the rarest feature of a trigger takes the least from the search."""
+        return {t: min(sorted(t), key=self._uses.__getitem__) for t in self.triggers}

@@ -36,8 +36,16 @@ class Judgement:
         return text if self.failure_rate is None else f"flaky {text}"
 
     @functools.cached_property
-    def group(self) -> str:
+    def form(self) -> str:
+        """The group that the case has by its looks alone."""
         return signatures.group(self.case, self.outcome, self.reference, self.fixed_by)
+
+    @property
+    def group(self) -> str:
+        """What minimized findings of one bug share: their cure, or else their form."""
+        if self.identity and not self.fixed_by:
+            return signatures.identifier(f"{self.identity} {self.is_regression}")
+        return self.form
 
     @property
     def title(self) -> str:

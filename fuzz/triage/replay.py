@@ -48,6 +48,7 @@ class Replay:
         return {
             "path": str(self.corpus.case_path(self.entry)),
             **self.judgement.to_json(),
+            "cause": self.entry.diagnosis if self.status is Status.STILL_FAILING else None,
             "id": self.entry.id,
             "origin": self.entry.origin,
             "seed": self.entry.seed,

@@ -37,6 +37,22 @@ _PARTICULARS = (
     (r"#(, #)+,?", "#"),
     (r"^# [<>=]+ .*\b(zuf|u)#.*", "a run-time assertion on a captured number"),
 )
+_GENERIC_CRASH = re.compile(
+    "|".join(
+        [
+            r"^crash: \w+(: #)?( in |$)",  # an assertion that says nothing
+            r"^crash: (dead worker|KernelFault)",
+            r"^crash: KeyError: '?(<name>|[a-z]*#)",
+            r"SyntaxError|index out of range|expected size #",
+            r"object (has no attribute( in |$)|is not (callable|iterable|subscriptable))",
+            r"<(name|import)>'? is not defined",
+            r"data-dependent expression in torch\.fx\.interpreter",
+        ]
+    )
+)
+SUBTLE_KINDS = "aliasing", "zero sign"
+"""Differences that almost any operation can show, and that have causes of their own."""
+_BLAME = ", with "
 _TELLING_SYNTAX = (
     *(ast.Yield, ast.YieldFrom, ast.Try, ast.With, ast.Raise, ast.Delete, ast.Global, ast.Nonlocal),
     *(ast.ClassDef, ast.Is, ast.In, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.MatMult),
@@ -63,6 +79,16 @@ def symptom(case: Case, outcome: Outcome) -> str:
     return ": ".join(filter(None, parts)) + (f" in {where}" if where else "")
 
 
+def is_vague(case: Case, outcome: Outcome) -> bool:
+    """Whether many bugs share its symptom: a wrong result, or an error with a generic message."""
+    return outcome.is_anonymous or bool(_GENERIC_CRASH.search(symptom(case, outcome)))
+
+
+def without_blame(signature: str) -> str:
+    """The symptom in the signature of a crash."""
+    return re.sub(rf"{_BLAME}[\w.:/ -]+$", "", signature)
+
+
 def signature(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str | None) -> str:
     """What tells one finding from another. It is empty for a case that does not fail."""
     if not outcome.verdict.differs:
@@ -70,8 +96,8 @@ def signature(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by:
     if fixed_by and outcome.verdict in (Verdict.WRONG, Verdict.GRAPH_BREAK):
         return f"{outcome.verdict.value}: fixed by {fixed_by}"
     if outcome.verdict is not Verdict.WRONG:
-        blamed = outcome.is_anonymous and case.hints.blame
-        return symptom(case, outcome) + (f", with {case.hints.blame}" if blamed else "")
+        blamed = case.hints.blame and is_vague(case, outcome)
+        return symptom(case, outcome) + (_BLAME + case.hints.blame if blamed else "")
     what = (
         case.hints.blame or f"{outcome.kind} with {' '.join(traits(case.source)) or 'arithmetic'}"
     )
@@ -85,7 +111,7 @@ def group(case: Case, outcome: Outcome, reference: Outcome | None, fixed_by: str
     if fixed_by:
         return fixed_by
     if outcome.verdict is not Verdict.WRONG:
-        form = traits(case.source) if outcome.is_anonymous else []
+        form = traits(case.source) if is_vague(case, outcome) else []
         return identifier(" ".join([symptom(case, outcome), *form]))
     verdict = reference.verdict if reference else Verdict.WRONG
     return identifier(

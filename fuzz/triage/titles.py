@@ -11,6 +11,10 @@ from oracles.verdict import Outcome, Stage, Verdict
 _STAGES = {Stage.DYNAMO: "Dynamo", Stage.AOT: "AOTAutograd", Stage.INDUCTOR: "Inductor"}
 _KEYWORDS = {"classdef": "class", "delete": "del", "yieldfrom": "yield from"}
 _ARITHMETIC = {"augassign", "floordiv", "matmult", "mod", "mult", "noteq", "sub", "usub"}
+_OF_ANY_KERNEL = {
+    *("Config", "cdiv", "constexpr", "contiguous", "empty_like", "jit", "key", "load", "mask"),
+    *("numel", "program_id", "store"),
+}
 _MOST_NAMES = 6
 
 
@@ -32,7 +36,9 @@ def _through(case: Case, outcome: Outcome, cause: Cause) -> str:
     if cause.operator:
         return f" from {cause.operator}"
     names = list(outcome.operators) if outcome.stage is not Stage.DYNAMO else []
-    traits = [name for name in signatures.traits(case.source) if name not in _ARITHMETIC]
+    dull = _ARITHMETIC | _OF_ANY_KERNEL if outcome.kernels else _ARITHMETIC
+    traits = [name for name in signatures.traits(case.source) if name not in dull]
     names = names or [_KEYWORDS.get(name, name) for name in traits] or list(outcome.operators)
+    names = ["a Triton kernel"] * bool(outcome.kernels) + names
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return f" with {', '.join(names[:_MOST_NAMES])}{more}" if names else ""

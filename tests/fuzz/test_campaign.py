@@ -9,12 +9,14 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.reduce.problem import Problem
-from fuzz.search.steering import Plan, Steering
-from fuzz.triage.confirm import judge
+from fuzz.campaign.policy import AT_ONCE, Policy
+from fuzz.search.plan import Plan
+from fuzz.search.steering import Steering, draw
+from fuzz.triage.failure import Failure
+from fuzz.triage.judgement import Judgement
 from generators import Recipe, generate
 from oracles.case import Case
-from oracles.verdict import Verdict
+from oracles.verdict import Outcome, Verdict
 
 
 def run(runner, folder, plan, **options):
@@ -41,186 +43,70 @@ def test_merged_shards_equal_one_run(runner, tmp_path, cli):
     assert len(Corpus(tmp_path / "merged").campaigns()) == 3
 
 
-def test_only_a_timed_campaign_steers_and_only_after_a_hit(runner):
-    def launches(plan, avoided):
-        steering = Steering(plan, runner)
-        steering.avoid(frozenset(avoided))
-        return sum("launch.repeated" in steering.next()[1].feature_names for _ in range(300))
+def test_steering_lets_few_programs_keep_a_trigger(runner):
+    def launches(*avoided):
+        steering = Steering()
+        steering.avoid(avoided)
+        programs = (
+            draw(runner, Recipe(1, k, ("prune",)), steering.detours())[1] for k in range(150)
+        )
+        return sum("launch.repeated" in program.feature_names for program in programs)
 
-    assert launches(Plan(1, 300), ["launch.repeated"]) == launches(Plan(1, 300), [])
-    usual = launches(Plan(1), [])
-    assert 0 < launches(Plan(1), ["launch.repeated", "prune.launch"]) < usual / 2
-
-
-def test_a_timed_campaign_starts_as_the_fixed_list_of_its_seed(runner):
-    steering = Steering(Plan(1), runner)
-    recipes = [Recipe(1, index) for index in range(20)]
-    assert [steering.next() for _ in recipes] == [(recipe, generate(recipe)) for recipe in recipes]
+    assert 0 < launches(["launch.repeated"]) < launches() / 2
 
 
-def consider(campaign, case):
-    return campaign.triage.consider(case, campaign.runner.run(case), None, ["earlier", case.source])
-
-
-def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
-    faulty_runner, make_case, tmp_path
-):
-    corpus, case = Corpus(tmp_path), make_case("y = x * 2\nreturn y.erfc()")
-    campaign = Campaign(faulty_runner, corpus, Plan(1))
-    finding = consider(campaign, case)
-    assert [(entry.minimized, entry.reference) for entry in corpus.entries()] == [(False, "pass")]
-    assert consider(campaign, make_case("return x.erfc()")) is finding
-    campaign.triage.minimize(campaign.ledger.claim(bool))
-    assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 2)]
-    assert (finding.path.parent / "original.py").read_text() == case.source
-    assert finding.meets("new")
-
-    later = Campaign(faulty_runner, corpus, Plan(2))
-    again = consider(later, case)
-    assert (again.known, again.meets("new"), again.meets("regression")) == (True, False, True)
-    assert later.ledger.claim(bool) is None
-    assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 3)]
-
-
-def test_wrong_results_that_minimize_to_one_form_become_one_entry(
-    faulty_runner, make_case, tmp_path
-):
-    campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1))
-    for body in ("return x.cos().sigmoid()", "return x.sigmoid().sin()", "return (-x).relu()"):
-        consider(campaign, make_case(body))
-    assert len(corpus.entries()) == 3
-    while finding := campaign.ledger.claim(bool):
-        campaign.triage.minimize(finding)
-    assert sorted(entry.hits for entry in corpus.entries()) == [1, 2]
-
-
-def test_a_failure_that_a_fresh_process_lacks_is_flaky(runner, make_case, tmp_path):
-    (marker := tmp_path / "marker").touch()
-    header = f"""
-        import os
-        def once(graph, inputs):
-            assert not os.path.exists({str(marker)!r})
-            return graph
-    """
-    case = make_case("return x + 1", header, backend="once")
-    outcome = runner.run(case)
-    marker.unlink()
-    campaign = Campaign(runner, corpus := Corpus(tmp_path / "c"), Plan(1))
-    finding = campaign.triage.consider(case, outcome, None, ["# an earlier case", case.source])
-    (entry,) = corpus.entries()
-    assert (entry.verdict, entry.failure_rate) == (Verdict.FLAKY, 0.0)
-    assert "an earlier case" in corpus.files(entry)["history.json"]
-    assert not finding.meets("any")
-
-
-def test_only_a_failure_that_the_reference_shares_may_wait(faulty_runner, make_case, tmp_path):
-    triage = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1)).triage
-    shared = "return x + compiling"
-    for case in map(make_case, [shared, "return x.erfc()"]):
-        triage.consider(case, faulty_runner.run(case), None, may_wait=True)
-    assert ([entry.reference for entry in corpus.entries()], triage.unexamined) == (["pass"], 1)
-    triage.backlog.take()()
-    assert (len(corpus.entries()), triage.unexamined, triage.backlog.take()) == (2, 0, None)
+def test_without_a_trigger_a_timed_campaign_runs_the_fixed_list_of_its_seed(runner):
+    for recipe in (Recipe(1, index, ("guards",)) for index in range(20)):
+        assert draw(runner, recipe, Steering().detours()) == (recipe, generate(recipe))
 
 
 @pytest.fixture(scope="module")
-def wrong_program(faulty_runner):
-    for recipe in (Recipe(1, index, ("tensors",), backend="eager") for index in range(2000)):
-        program = generate(recipe)
-        if "op.sigmoid" in program.feature_names:
-            outcome = faulty_runner.run(Case.parse(program.source))
-            if outcome.verdict is Verdict.WRONG:
-                return recipe, program
-    raise AssertionError("no program shows the planted fault")
+def wrong_recipe(faulty_runner):
+    operation = {"launcher": "squashed", "inputs": [{"shape": ["rows", "columns"]}]}
+    plugin = f"def squashed(x):\n    return x.sigmoid()\n\nFUZZ_OPERATIONS = [{operation}]\n"
+    recipes = (Recipe(1, k, ("tensors",), plugins=(plugin,), backend="eager") for k in range(20))
+    return next(r for r in recipes if faulty_runner.run(generated(r)["case"]).verdict == "wrong")
 
 
-def test_an_unminimized_case_names_the_back_end_under_which_it_was_confirmed(
-    faulty_runner, wrong_program, tmp_path
+def generated(recipe):
+    program = generate(recipe)
+    return {"case": Case.parse(program.source), "recipe": recipe, "features": program.feature_names}
+
+
+@pytest.mark.parametrize("programs", [None, 10])
+def test_a_failure_in_dynamo_is_named_after_the_features_that_it_needs(
+    faulty_runner, wrong_recipe, tmp_path, examine, programs
 ):
-    recipe = replace(wrong_program[0], backend="aot_eager")
-    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1))
-    finding = campaign.judge(recipe, generate(recipe))[1]
-    assert 'backend="aot_eager"' in finding.original
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1, programs))
+    finding = examine(campaign, **generated(replace(wrong_recipe, backend="aot_eager")))
+    assert "tensors.plugin" in finding.entry.signature
+    assert campaign.pipeline.steering.avoids(finding.failure.trigger) == (programs is None)
+    assert 'backend="aot_eager"' in finding.failure.original
     assert 'backend="eager"' in finding.path.read_text()
 
 
 def test_a_regression_is_saved_though_no_time_is_left_to_name_it(
-    faulty_runner, wrong_program, tmp_path
+    faulty_runner, wrong_recipe, tmp_path, examine
 ):
     campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1), deadline=0)
-    assert campaign.judge(*wrong_program)[1].meets("regression")
-    assert [entry.minimized for entry in corpus.entries()] == [False]
-
-
-@pytest.mark.parametrize(("gate", "waits"), [(None, True), ("new", False), ("any", False)])
-def test_no_failure_waits_that_could_fail_the_gate(
-    faulty_runner, wrong_program, tmp_path, gate, waits
-):
-    campaign = Campaign(faulty_runner.alone(), Corpus(tmp_path), Plan(1), gate=gate)
-    assert (campaign.judge(*wrong_program)[1] is None) == waits
-    assert campaign.to_json()["unexamined"] == waits
-
-
-TWO_BUGS = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
-PASSING = "def passing(graph, inputs):\n    return graph"
-DISPATCH = "class Hooks:\n    def __torch_function__(self):\n        pass"
-FAKE = """
-@torch.library.custom_op("case::copied", mutates_args=())
-def copied(x: torch.Tensor) -> torch.Tensor:
-    return x.clone()
-
-copied.register_fake(torch.empty_like)
-"""
-REGISTERS = "def install(backend):\n    torch._dynamo.register_backend(backend)"
-
-
-def test_a_campaigns_reduction_queues_other_crashes(faulty_runner, make_case, tmp_path):
-    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1))
-    consider(campaign, make_case(TWO_BUGS))
-    assert not campaign.triage.backlog
-    campaign.triage.minimize(campaign.ledger.claim(bool))
-    assert campaign.triage.backlog
+    assert examine(campaign, **generated(wrong_recipe)).meets("regression")
+    assert [(entry.minimized, entry.triggers) for entry in corpus.entries()] == [(False, [])]
 
 
 @pytest.mark.parametrize(
-    ("header", "backend", "leads"),
+    ("gate", "reference", "waits"),
     [
-        (PASSING, '"eager"', True),
-        (PASSING, "passing", False),
-        (DISPATCH, '"eager"', False),
-        (FAKE, '"eager"', False),
-        (REGISTERS, '"eager"', False),
+        (None, Verdict.WRONG, True),
+        ("regression", Verdict.WRONG, True),
+        ("regression", Verdict.PASS, False),
+        ("new", Verdict.WRONG, False),
+        ("any", Verdict.WRONG, False),
     ],
 )
-def test_a_reduction_queues_other_crashes_unless_it_may_have_broken_a_hook(
-    faulty_runner, make_case, tmp_path, header, backend, leads
-):
-    case = make_case(TWO_BUGS, header, backend)
-    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1))
-    failure = judge(faulty_runner, case)
-    problem = Problem(faulty_runner, failure, on_other_bug=campaign.triage._note_lead)
-    edited = case.source.replace("skip = not skip", "pass")
-    assert faulty_runner.run(Case.parse(edited)).verdict is Verdict.CRASH
-    assert problem.first([(True, edited)]) is None
-    assert bool(campaign.triage.backlog) == leads
-
-
-def test_a_campaign_says_why_programs_are_invalid(cli, tmp_path):
-    operation = {"launcher": "broken", "inputs": [{"shape": ["rows", "columns"]}]}
-    source = (
-        f"def broken(x):\n    raise KeyError('no such tile')\n\nFUZZ_OPERATIONS = [{operation}]\n"
-    )
-    (tmp_path / "mine.py").write_text(source)
-    words = "--device emulated --seed 1 --programs 4 --focus tensors --plugin mine.py".split()
-    done = cli(*words, json=True)
-    assert done.json["invalid"] == 4
-    assert "no such tile" in done.json["first_invalid"]["message"]
-    assert "no such tile" in done.out
-
-
-def test_a_graph_break_counts_only_if_the_reference_passes(runner, make_case, tmp_path):
-    case = make_case("torch._dynamo.graph_break()", options=", fullgraph=True")
-    assert consider(Campaign(runner, Corpus(tmp_path), Plan(1)), case) is None
+def test_no_failure_waits_that_could_fail_the_gate(make_case, gate, reference, waits):
+    judgement = Judgement(make_case("return x"), Outcome(Verdict.WRONG), Outcome(reference))
+    priority = Policy(0, gate=gate).to_examine(Failure(judgement, ""), familiar=True)
+    assert (priority != AT_ONCE) == waits
 
 
 def test_the_regression_gate_fails_for_a_planted_fault_alone(cli, cases):
@@ -273,14 +159,17 @@ def test_a_signal_loses_no_finding_and_leaves_nothing_behind(
         assert "Next: python -m fuzz show" in rest
 
 
-def test_minimize_finishes_a_corpus(faulty_runner, make_case, tmp_path, cli, cases):
+def test_minimize_finishes_a_corpus(faulty_runner, make_case, tmp_path, cli, cases, examine):
     campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path / "c"), Plan(1))
-    finding = consider(campaign, make_case("y = x.cos()\nreturn y.sigmoid()"))
+    finding = examine(campaign, make_case("y = x.cos()\nreturn y.sigmoid()"))
     shutil.copy(finding.path, tmp_path / "mine.py")
     words = "--device", "emulated", "--patch", cases / "patches" / "faulty.py"
     assert cli("minimize", "c", *words).status == 0
     assert [entry.minimized for entry in corpus.entries()] == [True]
     assert "cos" not in finding.path.read_text()
+    assert corpus.entries()[0].hits == 1
+    hurried = cli("minimize", "mine.py", "--time", "0.2s", *words)
+    assert (hurried.status, hurried.err[:22]) == (2, "error: --time ran out ")
     passing = cli("minimize", "mine.py", "-o", "out.py", "--device", "emulated")
     assert (passing.status, passing.err) == (
         2,

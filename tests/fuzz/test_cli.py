@@ -28,6 +28,7 @@ ROOT = Path(__file__).parents[2]
         ("--python /no/python", "/no/python: no such interpreter"),
         ("--python /bin/true", "is it a Python interpreter?"),
         ("--against none --fail-on regression", "needs a reference"),
+        ("--exitfirst", "--exitfirst needs --fail-on"),
         ("--corpus /dev/null/corpus", "cannot write to the corpus"),
         ("--json /dev/null/out.json", "cannot write the file"),
         ("replay nothing", "nothing: no such folder, and no entry"),
@@ -76,6 +77,26 @@ def test_check_names_each_bad_file_and_carries_on(cli, tmp_path, make_case):
     keys = "path verdict stage title signature reference fixed_by compiled intended"
     assert set(keys.split()) <= set(done.json["results"][2])
     assert "broken.py: invalid: syntax error on line 1" in done.out
+    assert [result["severity"] for result in done.json["results"]] == [None, None, "high"]
+    assert done.out.endswith("python -m fuzz explain wrong.py --device emulated\n")
+
+
+def test_check_says_what_was_not_in_a_graph(cli, tmp_path, make_case):
+    header = """
+        import triton, triton.language as tl
+
+        @triton.jit
+        def fill(out):
+            tl.store(out, 1)
+
+        launch = torch.compiler.disable(lambda x: fill[(1,)](x))
+    """
+    (tmp_path / "case.py").write_text(make_case("y = x + 1\nlaunch(y)\nreturn y", header).source)
+    done = cli("check", "case.py", "--device", "emulated", json=True)
+    (result,) = done.json["results"]
+    assert (done.status, result["kernels"], result["kernels_in_graphs"]) == (0, ["fill"], [])
+    assert "0 of 1 launched kernel; not compiled: fill" in done.out
+    assert f"graph break: {result['break_reasons'][0][:20]}" in done.out
 
 
 def test_an_intended_difference_fails_no_check(cli, cases):

@@ -2,8 +2,15 @@ import pytest
 
 from corpus import Corpus, Record
 from fuzz.campaign.campaign import Campaign
-from fuzz.search.steering import Plan
+from fuzz.search.plan import Plan
 from fuzz.triage.confirm import judge
+from fuzz.triage.failure import Failure
+from fuzz.triage.judgement import Judgement
+from fuzz.triage.known import KnownBugs, recognize
+from fuzz.triage.signatures import symptom
+from fuzz.triage.stages import named_after_cure
+from oracles.cause import Cause
+from oracles.verdict import Outcome, Stage, Verdict
 
 BODIES = "return x.cos() + compiling", "return x.sin() + compiling", "return x.tan() + compiling"
 
@@ -18,18 +25,17 @@ def bundle(runner, make_case, make_entry, tmp_path, monkeypatch):
         known = {"aliases": [second], "records": [record], "triggers": [["launch.repeated"]]}
         entry = make_entry("old_bug", signature=first, **known)
         Corpus(tmp_path / "bundled").add(entry, {"case.py": ""})
-        monkeypatch.setattr("fuzz.campaign.ledger.BUNDLED", tmp_path / "bundled")
+        monkeypatch.setattr("fuzz.campaign.findings.BUNDLED", tmp_path / "bundled")
 
     return make
 
 
 @pytest.fixture
-def meet(runner, make_case, tmp_path):
+def meet(runner, make_case, tmp_path, examine):
     def run(bodies, folder="found", programs=None):
         campaign = Campaign(runner, Corpus(tmp_path / folder), Plan(1, programs))
         for case in map(make_case, bodies):
-            campaign.triage.consider(case, runner.run(case), None)
-        campaign.ledger.save_all()
+            examine(campaign, case)
         return campaign
 
     return run
@@ -49,19 +55,52 @@ def test_the_signatures_of_a_bundled_bug_are_one_finding_after_the_new_ones(bund
 def test_shards_that_meet_different_signatures_of_a_bundled_bug_agree_on_its_id(bundle, meet):
     bundle()
     one, other = (meet([BODIES[n]], str(n), programs=10).findings[0] for n in (0, 1))
-    assert one.signature != other.signature
+    assert one.entry.signature != other.entry.signature
     assert one.id == other.id
 
 
 def test_a_bundled_bug_that_this_build_had_fixed_is_new(bundle, meet):
     bundle("pass")
-    assert [(f.known, f.known_as) for f in meet(BODIES[:2]).findings] == [(False, None)] * 2
+    assert [(f.known, f.entry.known_as) for f in meet(BODIES[:2]).findings] == [(False, None)] * 2
 
 
 def test_a_bundled_trigger_is_avoided_only_after_a_hit(bundle, meet):
-    def launches(campaign):
-        programs = (campaign._steering.next()[1] for _ in range(300))
-        return sum("launch.repeated" in program.feature_names for program in programs)
-
     bundle()
-    assert launches(meet(BODIES[:1], "hit")) < launches(meet([], "not-hit")) / 2
+    assert meet([], "not-hit").pipeline.steering.triggers == set()
+    assert meet(BODIES[:1], "hit").pipeline.steering.triggers == {frozenset(["launch.repeated"])}
+
+
+@pytest.mark.parametrize(
+    ("needed", "known_as"),
+    [
+        ({"triton.launch", "term.old"}, "old_bug"),
+        ({"prune.launch", "term.old", "option.dynamic"}, "old_bug"),
+        ({"triton.launch", "term.new"}, None),
+    ],
+)
+def test_a_generic_crash_is_a_known_one_only_if_it_needs_the_same_features(
+    runner, make_case, make_entry, tmp_path, needed, known_as
+):
+    case = make_case("return x", f'FUZZ = {{"blame": "{" ".join(sorted(needed))}"}}')
+    outcome = Outcome(Verdict.CRASH, "AssertionError", where="torch._dynamo.somewhere")
+    triggers = [["term.old", "triton.launch"]]
+    entry = make_entry("old_bug", signature=symptom(case, outcome), triggers=triggers)
+    Corpus(tmp_path / "bundled").add(entry, {"case.py": ""})
+    build = runner.record(Verdict.PASS, "")
+    known = KnownBugs(Corpus(tmp_path / "bundled"), Corpus(tmp_path / "own"), build)
+    failure = Failure(Judgement(case, outcome), "", features=frozenset(needed), is_trigger=True)
+    bundled = recognize(runner, failure, known).bundled
+    assert (bundled and bundled.id) == known_as
+
+
+def test_an_entry_that_was_named_after_features_matches_a_failure_named_after_its_cure(
+    runner, make_case, make_entry, tmp_path
+):
+    case = make_case("return x.var()", 'FUZZ = {"blame": "op.var"}')
+    outcome = Outcome(Verdict.WRONG, "values", stage=Stage.INDUCTOR)
+    Corpus(tmp_path).add(make_entry(signature="wrong in inductor: op.var"), {"case.py": ""})
+    known = KnownBugs(Corpus(tmp_path / ".none"), Corpus(tmp_path), runner.record(Verdict.PASS, ""))
+    judgement = Judgement(case, outcome, cause=Cause(cure=("lowering:aten.var",)))
+    failure = recognize(runner, named_after_cure(Failure(judgement, "")), known)
+    assert failure.judgement.signature == "wrong in inductor: lowering:aten.var"
+    assert failure.stored.id == "bug"

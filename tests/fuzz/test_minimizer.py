@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from corpus import Corpus
@@ -5,15 +7,21 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.reduce import passes, portable
 from fuzz.reduce.problem import Problem
 from fuzz.reduce.program import blame
-from fuzz.reduce.reduce import reduce, with_blame
-from fuzz.reduce.text import Text, tidied
+from fuzz.reduce.reduce import reduce, verify
+from fuzz.reduce.text import Text, tidied, with_blame
 from fuzz.runner import Runner, Setup
-from fuzz.search.steering import Plan
-from fuzz.triage.confirm import examine, judge
+from fuzz.search.plan import Plan
+from fuzz.triage.confirm import judge
+from fuzz.triage.failure import Failure
 from generators import Recipe, generate
 from oracles.case import Case
 from oracles.target import Device, Target
 from oracles.verdict import Outcome, Stage, Verdict
+
+
+def reduced(runner, judgement, recipe=None, jobs=1, deadline=math.inf):
+    failure = Failure(judgement, judgement.case.source, recipe)
+    return verify(runner, judgement, reduce(runner.limited(deadline, jobs), failure))
 
 
 def long_script(culprits):
@@ -40,12 +48,12 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
         r for r in recipes if {"triton.launch", "op.sigmoid"} <= (p := generate(r)).feature_names
         if Case.parse(p.source).lines > 45
         if "option.fullgraph" not in p.feature_names
-        if (found := examine(faulty_runner, c := Case.parse(p.source), faulty_runner.run(c)))
+        if (found := judge(faulty_runner, Case.parse(p.source)))
         if found.is_regression
         if found.verdict is Verdict.WRONG
     )  # fmt: skip
     original = judge(faulty_runner, Case.parse(generate(recipe).source))
-    reduction = reduce(Problem(faulty_runner, original, width=2), recipe)
+    reduction = reduced(faulty_runner, original, recipe, jobs=2)
     result = reduction.judgement
     assert reduction.finished
     assert original.case.lines > 45
@@ -59,24 +67,55 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
 def test_a_long_script_shrinks_and_keeps_its_failure(faulty_runner):
     source = long_script({9: ".sigmoid()"})
     assert len(source.splitlines()) >= 150
-    result = reduce(
-        Problem(faulty_runner, judge(faulty_runner, Case.parse(source)), 3), None
-    ).judgement
+    result = reduced(faulty_runner, judge(faulty_runner, Case.parse(source)), jobs=3).judgement
     assert len(result.case.source.splitlines()) <= 20
     assert ".sigmoid()" in result.case.source
 
 
+TWO_BUGS = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
+
+
 def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_runner, make_case):
-    body = "skip = True\nskip = not skip\ny = x.erfc() if skip else x\nreturn y.sigmoid()"
-    met = []
-    original = judge(faulty_runner, make_case(body))
-    problem = Problem(
-        faulty_runner, original, on_other_bug=lambda case, seen: met.append(seen.message)
-    )
-    result = reduce(problem, None).judgement
+    reduction = reduced(faulty_runner, judge(faulty_runner, make_case(TWO_BUGS)))
+    result = reduction.judgement
     assert result.verdict is Verdict.WRONG
     assert "erfc" not in result.case.source
-    assert set(met) == {"erfc is planted to fail"}
+    assert [crash.outcome.message for crash in reduction.other_crashes] == [
+        "erfc is planted to fail"
+    ]
+
+
+PASSING = "def passing(graph, inputs):\n    return graph"
+DISPATCH = "class Hooks:\n    def __torch_function__(self):\n        pass"
+FAKE = """
+@torch.library.custom_op("case::copied", mutates_args=())
+def copied(x: torch.Tensor) -> torch.Tensor:
+    return x.clone()
+
+copied.register_fake(torch.empty_like)
+"""
+REGISTERS = "def install(backend):\n    torch._dynamo.register_backend(backend)"
+
+
+@pytest.mark.parametrize(
+    ("header", "backend", "reported"),
+    [
+        (PASSING, '"eager"', True),
+        (PASSING, "passing", False),
+        (DISPATCH, '"eager"', False),
+        (FAKE, '"eager"', False),
+        (REGISTERS, '"eager"', False),
+    ],
+)
+def test_another_crash_is_reported_unless_an_edit_may_have_broken_a_hook(
+    faulty_runner, make_case, header, backend, reported
+):
+    case = make_case(TWO_BUGS, header, backend)
+    problem = Problem(faulty_runner, judge(faulty_runner, case))
+    edited = case.source.replace("skip = not skip", "pass")
+    assert faulty_runner.run(Case.parse(edited)).verdict is Verdict.CRASH
+    assert problem.first([(True, edited)]) is None
+    assert bool(problem.other_crashes) == reported
 
 
 def test_a_prune_hook_that_an_edit_broke_is_not_another_bug(faulty_runner, make_case):
@@ -94,22 +133,20 @@ def test_a_prune_hook_that_an_edit_broke_is_not_another_bug(faulty_runner, make_
         def kernel(p, N: tl.constexpr):
             tl.store(p, N)
     """
-    case, met = make_case("kernel[(1,)](x)\nreturn x.sigmoid()", header), []
+    case = make_case("kernel[(1,)](x)\nreturn x.sigmoid()", header)
     broken = case.source.replace("list(configs)", "[c.kwargs for c in configs]")
     assert faulty_runner.run(Case.parse(broken)).verdict is Verdict.CRASH
-    problem = Problem(
-        faulty_runner, judge(faulty_runner, case), on_other_bug=lambda c, _: met.append(c)
-    )
+    problem = Problem(faulty_runner, judge(faulty_runner, case))
     assert problem.best.verdict is Verdict.WRONG
     assert problem.first([(True, broken)]) is None
-    assert met == []
+    assert problem.other_crashes == {}
 
 
 def test_a_reduction_keeps_the_references_verdict(faulty_runner, make_case):
     original = judge(
         faulty_runner, make_case("y = x + compiling\nreturn (y - int(compiling)).sigmoid()")
     )
-    result = reduce(Problem(faulty_runner, original), None).judgement
+    result = reduced(faulty_runner, original).judgement
     assert original.is_regression
     assert result.is_regression
     assert ".sigmoid()" in result.case.source  # without it, both builds are wrong or neither
@@ -117,7 +154,7 @@ def test_a_reduction_keeps_the_references_verdict(faulty_runner, make_case):
 
 def test_a_spent_budget_gives_back_an_unfinished_case(faulty_runner, make_case):
     original = judge(faulty_runner, make_case("return x.sigmoid()"))
-    reduction = reduce(Problem(faulty_runner, original, deadline=0), None)
+    reduction = reduced(faulty_runner, original, deadline=0)
     assert not reduction.finished
     assert reduction.judgement.case.source == original.case.source
 
@@ -249,14 +286,22 @@ def test_a_returned_number_can_fill_a_tensor_instead(runner):
     source = """import torch
 def scenario(compile, device):
     def fn(k):
-        return k / 3
+        return k / 4
     return compile(fn, backend="inductor", dynamic=True)(5)
 """
     text = Text(source)
     (edit,) = portable.fill_with_numbers(text)
     filled = text.edited(edit)
-    assert "return torch.full((2,), k / 3, dtype=torch.float64, device=device)" in filled
-    assert runner.run(Case.parse(filled)).verdict in (Verdict.PASS, Verdict.WRONG)
+    assert "return torch.full((2,), k / 4, dtype=torch.float64, device=device)" in filled
+    outcome = runner.run(Case.parse(filled))
+    assert (outcome.verdict, outcome.compiled, outcome.operators) == (
+        Verdict.PASS,
+        True,
+        ("aten.full",),
+    )
+    namespace = {}
+    exec(filled, namespace)
+    assert namespace["scenario"](lambda fn, **options: fn, "cpu").tolist() == [1.25, 1.25]
     assert not list(portable.fill_with_numbers(Text(filled)))
 
 
@@ -286,8 +331,10 @@ def test_only_the_numbers_among_several_results_fill_tensors(value, is_number):
     assert edited == [text.source.replace("x, seen, 5", full)] * is_number
 
 
-@pytest.mark.parametrize("minimize", [True, False])
-def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(tmp_path, minimize):
+@pytest.mark.parametrize("minimized", [True, False])
+def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(
+    tmp_path, examine, minimize, minimized
+):
     patch = tmp_path / "negation.py"
     patch.write_text(
         "import operator\nfrom torch._inductor import config\n"
@@ -304,13 +351,13 @@ def scenario(compile, device):
     compile(fn, fullgraph=True)(level)
 """
     with Runner(Setup(Target(device=Device.EMULATED, patches=(patch,)), jobs=1)) as runner:
-        case, triage = Case.parse(source), Campaign(runner, Corpus(tmp_path / "c"), Plan(1)).triage
-        finding = triage.consider(case, runner.run(case), None)
-        if minimize:
-            finding.judgement = judge(runner, case)
-            triage.minimize(finding)
+        campaign = Campaign(runner, Corpus(tmp_path / "c"), Plan(1, 1))
+        examine(campaign, Case.parse(source))
+        if minimized:
+            minimize(campaign)
+    (finding,) = campaign.findings
     saved, outcome = finding.path.read_text(), finding.judgement.outcome
     assert (finding.judgement.verdict, outcome.stage) == (Verdict.CRASH, Stage.INDUCTOR)
-    assert (finding.minimized, finding.original) == (minimize, source)
+    assert (finding.is_minimized, finding.failure.original) == (minimized, source)
     assert "return torch.full((2,), " in saved
     assert "torch.tensor(2)" in saved

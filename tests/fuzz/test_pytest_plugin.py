@@ -81,6 +81,23 @@ def test_a_new_bug_fails_with_its_case_and_is_then_xfail(run_pytest, planted, tm
     assert "xfailed" in second.stdout
 
 
+def test_a_session_that_compiles_nothing_does_not_pass(run_pytest, environment):
+    words = "--fuzz-programs 3 --fuzz-seed 1 --fuzz-focus wrappers --fuzz-device emulated".split()
+    late = run_pytest(*words, "--fuzz-time", "0.001s")
+    assert late.returncode == 2
+    assert "error: the gate cannot pass: no program was run" in late.stdout
+    environment["TORCHDYNAMO_DISABLE"] = "1"
+    disabled = run_pytest(*words, "--fuzz-fail-on", "regression")
+    assert disabled.returncode == 2
+    assert "TORCHDYNAMO_DISABLE=1" in disabled.stdout
+
+
+def test_a_session_can_end_at_its_first_failure(run_pytest, planted):
+    done = run_pytest(*planted, "--fuzz-programs", 1000, "--fuzz-no-minimize", "--fuzz-exitfirst")
+    assert done.returncode == 1
+    assert "stopping after 1 failure" in done.stdout
+
+
 def test_replay_is_one_item_for_each_entry(run_pytest, tmp_path, make_case, make_entry):
     entries = {
         "known": ("wrong", "compiling"),

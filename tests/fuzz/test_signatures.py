@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.reduce.reduce import with_blame
+from fuzz.reduce.text import with_blame
 from fuzz.triage import signatures
 from oracles.case import Case
 from oracles.verdict import Outcome, Stage, Verdict

@@ -4,7 +4,7 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.search.steering import Plan
+from fuzz.search.plan import Plan
 from fuzz.triage.confirm import check_file
 from generators import Recipe, generate, plugins
 from oracles.case import Case
@@ -41,7 +41,7 @@ def test_an_operation_that_is_wrong_only_when_compiled_is_caught(any_runner, tmp
     plan = Plan(1, programs=2, focus=("tensors",), plugins=(text,))
     campaign = Campaign(any_runner, Corpus(tmp_path), plan, minimize=False)
     campaign.run()
-    (finding,) = [f for f in campaign.findings if f.features == {"tensors.plugin"}]
+    (finding,) = [f for f in campaign.findings if f.failure.trigger == {"tensors.plugin"}]
     assert check_file(any_runner, finding.path).verdict is Verdict.WRONG
 
 

@@ -3,13 +3,14 @@
 import argparse
 import textwrap
 import threading
+from collections.abc import Iterator
 
 from fuzz.cli import options
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.triage.confirm import check_file
 from fuzz.triage.judgement import Judgement
-from oracles.verdict import Verdict
+from oracles.verdict import Outcome, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,11 +26,35 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         for path, judgement in zip(args.files, results, strict=True):
             judgements.append(judgement)
             print(console.printable(f"{path}: {_describe(judgement, len(args.files) == 1)}"))
+            for note in _notes(judgement.outcome):
+                print(f"    {console.one_line(note, 300)}")
+        failed = [str(p) for p, j in zip(args.files, judgements, strict=True) if _fails(j)]
+        if failed:
+            explain = console.command("explain", *failed, *runner.setup.arguments())
+            print(console.printable(f"For the cause: {explain}"))
     listed = [{"path": str(p), **j.to_json()} for p, j in zip(args.files, judgements, strict=True)]
     console.write_json(args.json, {"results": listed})
     if any(judgement.verdict is Verdict.INVALID for judgement in judgements):
         return 2
-    return int(any(j.verdict.fails and not j.outcome.intended for j in judgements))
+    return int(bool(failed))
+
+
+def _fails(judgement: Judgement) -> bool:
+    return judgement.verdict.fails and not judgement.outcome.intended
+
+
+def _notes(outcome: Outcome) -> Iterator[str]:
+    """What the verdict does not cover."""
+    if outcome.kernels and outcome.verdict in (Verdict.PASS, Verdict.WRONG):
+        launched = console.plural(len(outcome.kernels), "launched kernel")
+        outside = [name for name in outcome.kernels if name not in outcome.kernels_in_graphs]
+        uncompiled = f"; not compiled: {', '.join(outside)}" if outside else ""
+        yield f"in a graph: {len(outcome.kernels_in_graphs)} of {launched}{uncompiled}"
+    for reason in outcome.break_reasons:
+        yield f"graph break: {reason}"
+    if outcome.unjudged:
+        paths = ", ".join(outcome.unjudged)
+        yield f"not compared, since rounding or chance could make it anything: {paths}"
 
 
 def _describe(judgement: Judgement, in_full: bool) -> str:
@@ -38,7 +63,9 @@ def _describe(judgement: Judgement, in_full: bool) -> str:
         return "pass" if outcome.compiled else "pass, but nothing was compiled"
     if not outcome.verdict.differs:
         return f"{outcome.verdict.value}: {outcome.message}"
+    rating = judgement.rating
     notes = [
+        f"{rating.severity.value} severity: {rating.reason}" if rating else "",
         f"stage {outcome.stage.value}" if outcome.stage else "",
         f"reference {reference.verdict.value}" if reference else "",
         f"fixed by {judgement.fixed_by}" if judgement.fixed_by else "",
@@ -49,4 +76,4 @@ def _describe(judgement: Judgement, in_full: bool) -> str:
     if in_full:
         body = [outcome.detail] if wrong else [*body, "", outcome.detail]
     text = textwrap.indent("\n".join(body).rstrip(), "    ")
-    return f"{judgement.verdict.value} ({', '.join(filter(None, notes))})\n{text}"
+    return f"{judgement.verdict.value} ({'; '.join(filter(None, notes))})\n{text}"

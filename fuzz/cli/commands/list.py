@@ -16,9 +16,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    rows = [
-        stored.summary(corpus, entry) for corpus, entry in Lookup(args.corpus).entries(args.folders)
-    ]
+    lookup = Lookup(args.corpus)
+    rows = [stored.summary(corpus, entry) for corpus, entry in lookup.entries(args.folders)]
     rows.sort(key=lambda row: severity.order(row["severity"]))
     console.write_json(args.json, {"findings": rows})
     columns = "id", "severity", "verdict", "stage", "origin", "hits", "title"
@@ -26,4 +25,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         print(console.table(columns, ([row[column] for column in columns] for row in rows)))
     groups = console.plural(len({row["group"] for row in rows}), "group")
     print(f"{console.plural(len(rows), 'entry')} in {groups}")
+    for corpus in lookup.corpora:
+        if waiting := corpus.waiting.entries():
+            finish = console.command("minimize", corpus.folder, *stored.arguments_of(waiting[0]))
+            count = console.plural(len(waiting), "failure")
+            print(console.printable(f"Not yet examined: {count}. Next: {finish}"))
     return 0

@@ -27,6 +27,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             ids.add(merged.add(entry, corpus.files(entry)).id)
         except DamagedEntry as error:
             console.warn(f"{corpus.folder / entry.id}: {error}")
+    for waiting in (corpus.waiting for corpus in lookup.corpora):
+        for entry in waiting.entries():
+            merged.waiting.add(entry, waiting.files(entry))
     for campaign in [campaign for corpus in lookup.corpora for campaign in corpus.campaigns()]:
         merged.log(campaign)
     print(f"Merged {console.plural(len(located), 'entry')} into {len(ids):,} in {merged.folder}")

@@ -1,28 +1,29 @@
-"""`minimize`: shrink one file, or the unfinished findings of a corpus."""
+"""`minimize`: shrink one file, or finish what campaigns have left in a corpus."""
 
 import argparse
+import contextlib
+import math
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
-from corpus import Corpus, Entry
+from corpus import Entry
+from fuzz.campaign.findings import Finding
+from fuzz.campaign.pipeline import Pipeline
+from fuzz.campaign.policy import Policy
+from fuzz.campaign.resume import resume
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
-from fuzz.reduce.problem import Problem
-from fuzz.reduce.reduce import reduce
-from fuzz.reports import console, stored
+from fuzz.reduce.reduce import reduce, verify
+from fuzz.reports import console
 from fuzz.runner import Runner
-from fuzz.search.programs import generate
 from fuzz.triage import signatures
 from fuzz.triage.confirm import check_file
-from generators import Recipe
-from oracles.case import Case
+from fuzz.triage.failure import Failure
 from oracles.process import Cancelled
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import Verdict
 
-_SECONDS_FOR_ONE = 600
+_WIND_DOWN_SECONDS = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,23 +34,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    end = time.monotonic() + (args.time or float("inf"))
+    started, seconds = time.monotonic(), args.time or math.inf
+    policy = Policy(started, started + seconds - min(_WIND_DOWN_SECONDS, seconds / 10))
     if not args.source.exists():
         raise options.UsageError(f"{args.source}: no such file or folder")
     if args.source.is_dir() and args.output:
         raise options.UsageError("a corpus is minimized in place, so -o does not apply")
-
-    def deadline() -> float:
-        """Leaves time to confirm the result."""
-        return end - min(6.0, args.time / 5) if args.time else time.monotonic() + _SECONDS_FOR_ONE
-
-    with Runner(options.setup_from(args), cancel) as runner:
-        work = _corpus if args.source.is_dir() else _file
-        console.write_json(args.json, {"results": work(runner, args, deadline)})
+    work = _corpus if args.source.is_dir() else _file
+    try:
+        with (
+            options.cancelled_at(policy.deadline, cancel),
+            Runner(options.setup_from(args), cancel) as runner,
+        ):
+            console.write_json(args.json, {"results": work(runner, args, policy)})
+    except Cancelled:
+        if time.monotonic() < policy.deadline:  # it was a signal
+            raise
+        raise options.UsageError(f"--time ran out before {args.source} had been run once") from None
     return 0
 
 
-def _file(runner: Runner, args: argparse.Namespace, deadline: Callable[[], float]) -> list[object]:
+def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[object]:
     original = check_file(runner, args.source)
     if not original.verdict.differs:
         why = f" ({console.one_line(original.title)})" if original.title else ""
@@ -58,81 +63,56 @@ def _file(runner: Runner, args: argparse.Namespace, deadline: Callable[[], float
         )
     print(f"{args.source}: {console.one_line(original.title)}")
     output: Path = args.output or args.source.with_suffix(".min.py")
-    others: dict[str, Case] = {}
-
-    def note(case: Case, outcome: Outcome) -> None:
-        others.setdefault(signatures.symptom(case, outcome), case)
-
-    problem = Problem(runner, original, runner.jobs, deadline(), note)
-    try:
-        reduction = reduce(problem, None)
-    except Cancelled:
-        console.write_text(output, problem.best.case.source)
-        print(f"Stopped at {problem.best.case.lines} lines, which are in {output}")
-        raise
-    result = reduction.judgement
+    deadline = (
+        policy.last_experiment if args.time else time.monotonic() + policy.seconds_to_minimize
+    )
+    reduction = reduce(
+        runner.limited(deadline, runner.jobs), Failure(original, original.case.source)
+    )
+    verified = False
+    with contextlib.suppress(Cancelled):
+        reduction, verified = verify(runner, original, reduction), True
+    result, finished = reduction.judgement, reduction.finished and verified
     console.write_text(output, result.case.source)
-    ending = "" if reduction.finished else " when the time ran out"
+    ending = "" if finished else " when it had to stop"
     print(f"{original.case.lines} lines became {result.case.lines}{ending}: {output}")
-    for symptom, case in others.items():
-        path = output.with_suffix(f".{signatures.identifier(symptom)}.py")
-        console.write_text(path, case.source)
-        print(f"Another failure on the way, in {path}: {console.one_line(symptom)}")
-    return [{"path": str(output), **result.to_json(), "minimized": reduction.finished}]
+    for crash in reduction.other_crashes:
+        path = output.with_suffix(f".{signatures.identifier(crash.signature)}.py")
+        console.write_text(path, crash.case.source)
+        print(f"Another failure on the way, in {path}: {console.one_line(crash.title)}")
+    return [{"path": str(output), **result.to_json(), "minimized": finished}]
 
 
-def _corpus(
-    runner: Runner, args: argparse.Namespace, deadline: Callable[[], float]
-) -> list[object]:
-    located = Lookup(None).folder(args.source)
-    waiting = [(c, e) for c, e in located if not e.minimized and e.verdict != Verdict.FLAKY]
-    waiting.sort(key=lambda pair: (pair[1].reference != "pass", -pair[1].hits))
-    groups = {(e.group, e.verdict): e.id for _, e in located if e.minimized}
-    width = max(1, runner.jobs // max(1, len(waiting)))
-    results: list[object] = []
-    done = runner.map(lambda pair: _entry(runner, *pair, width, deadline()), waiting)
-    for (corpus, _), (entry, note) in zip(waiting, done, strict=True):
-        kept = (
-            groups.setdefault((entry.group, entry.verdict), entry.id)
-            if entry.minimized
-            else entry.id
-        )
-        if kept != entry.id:
-            corpus.absorb(kept, entry.id)
-            note = f"joined with {kept}, which has the same form"
-        print(f"{entry.id}: {note}")
-        results.append({"id": entry.id, "kept_as": kept, "minimized": entry.minimized})
-    if not waiting:
+def _corpus(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[object]:
+    lookup = Lookup(None)
+    located = lookup.folder(args.source)
+    corpus = lookup.corpora[0] if lookup.corpora else located[0][0]  # or it is one entry's folder
+    unminimized = [e for _, e in located if not e.minimized and e.verdict != Verdict.FLAKY]
+    waiting = corpus.waiting.entries() if lookup.corpora else []
+    if not unminimized and not waiting:
         print(f"Nothing is left to minimize in {args.source}.")
-    return results
+        return []
 
+    def announce(event: str, finding: Finding) -> None:
+        what = {
+            "found": finding.judgement.title,
+            "minimized": f"{finding.judgement.case.lines} lines",
+        }
+        print(f"{finding.id}: {event} {console.one_line(what.get(event))}")
 
-def _entry(
-    runner: Runner, corpus: Corpus, entry: Entry, width: int, deadline: float
-) -> tuple[Entry, str]:
-    started = time.monotonic()
-    if started > deadline:
-        return entry, "left as it is: the time ran out"
-    original = check_file(runner, corpus.case_path(entry))
-    if original.verdict != entry.verdict:
-        return entry, f"left as it is: its verdict here is {original.verdict.value}"
-    reduction = reduce(Problem(runner, original, width, deadline), _recipe(runner, entry))
-    result = reduction.judgement
-    entry = replace(stored.described(entry, runner, result), minimized=reduction.finished)
-    if reduction.finished and not entry.known_as:
-        entry = replace(entry, group=result.group)
-    if reduction.recipe is not None:
-        entry = replace(entry, triggers=[sorted(generate(runner, reduction.recipe).feature_names)])
-    entry = corpus.add(entry, stored.files_of(runner, result), replaces=True)
-    seconds = time.monotonic() - started
-    return entry, f"{original.case.lines} lines became {result.case.lines} in {seconds:.0f} s"
+    def note(entry: Entry, why: str) -> None:
+        print(f"{entry.id}: left as it is: {why}")
 
-
-def _recipe(runner: Runner, entry: Entry) -> Recipe | None:
-    """The entry's recipe, unless it has none that these generators can follow."""
-    try:
-        recipe = Recipe.from_json(entry.recipe or {})
-        generate(runner, recipe)
-    except (KeyError, TypeError, IndexError):
-        return None
-    return recipe
+    pipeline = Pipeline(runner, corpus, policy, None, announce)
+    pipeline.run(resume(pipeline, runner, corpus, unminimized, waiting, note))
+    names = dict.fromkeys(entry.id for entry in [*unminimized, *pipeline.findings])
+    found = {name: pipeline.findings.get(name) for name in names}
+    results = [
+        {"id": name, "kept_as": f.id if f else name, "minimized": bool(f and f.is_minimized)}
+        for name, f in found.items()
+    ]
+    left = sum(not result["minimized"] for result in results)
+    if left := left + len(corpus.waiting.entries() if waiting else []):
+        again = console.command("minimize", args.source, *runner.setup.arguments())
+        print(f"To go on with the remaining {left}: {again}")
+    return list(results)

@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from corpus import Corpus
-from fuzz.campaign.campaign import Campaign, Tally
+from fuzz.campaign.campaign import Campaign
+from fuzz.campaign.tally import Tally
 from fuzz.cli import options
 from fuzz.reports import console, markdown
 from fuzz.runner import Runner

@@ -3,6 +3,7 @@
 import argparse
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 
 from corpus import Corpus
@@ -11,15 +12,17 @@ from fuzz.campaign.findings import Finding
 from fuzz.cli import options
 from fuzz.reports import console
 from fuzz.runner import Runner
-from fuzz.search.steering import Plan
+from fuzz.search.plan import Plan
 from oracles.process import Cancelled
+from oracles.target import Device
 
 _DEFAULT_SECONDS = 180.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "time", "programs", *options.PROGRAM_OPTIONS, "shard")
-    options.add(parser, "no-minimize", "fail-on", "corpus", "json", *options.TARGET_OPTIONS)
+    options.add(parser, "no-minimize", "fail-on", "exitfirst", "corpus", "json")
+    options.add(parser, *options.TARGET_OPTIONS)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
@@ -33,8 +36,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     progress = console.Progress()
 
     def announce(event: str, finding: Finding) -> None:
+        age = "known" if finding.known else "new"
         what = {
-            "found": f"({'known' if finding.known else 'new'}) {finding.judgement.title}",
+            "found": f"({age}, {finding.entry.severity}) {finding.judgement.title}",
             "minimized": f"{finding.judgement.case.lines} lines",
         }.get(event)
         progress.say(
@@ -45,10 +49,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     try:
         runner = _start(args, cancel, deadline)
     except Cancelled:
-        console.warn("stopped before torch had started, so no program ran")
         empty = {"programs": 0, "invalid": 0, "seconds": time.monotonic() - started, "findings": []}
         console.write_json(args.json, empty)
-        return 0
+        return _end(args, "stopped before torch had started, so no program ran")
     with runner:
         print(_heading(runner, plan, seconds, args.device))
         campaign = Campaign(
@@ -59,6 +62,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             deadline=deadline,
             minimize=not args.no_minimize,
             gate=args.fail_on,
+            exitfirst=args.exitfirst,
             announce=announce,
         )
         for problem in corpus.problems:
@@ -69,7 +73,17 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     gated = [f for f in campaign.findings if args.fail_on and f.meets(args.fail_on)]
     for finding in gated:
         print(f"--fail-on {args.fail_on}: {finding.id} {console.one_line(finding.judgement.title)}")
-    return 1 if gated else 0
+    doubt = campaign.doubt() if args.fail_on else campaign.tally.doubt()
+    return 1 if gated else _end(args, doubt)
+
+
+def _end(args: argparse.Namespace, doubt: str | None) -> int:
+    """A gate passes only if it has really tested the compiler."""
+    if doubt and args.fail_on:
+        raise options.UsageError(console.printable(f"the gate cannot pass: {doubt}"))
+    if doubt:
+        console.warn(doubt)
+    return 0
 
 
 def _wind_down(seconds: float) -> float:
@@ -78,12 +92,8 @@ def _wind_down(seconds: float) -> float:
 
 
 def _start(args: argparse.Namespace, cancel: threading.Event, deadline: float) -> Runner:
-    timer = threading.Timer(min(deadline - time.monotonic(), threading.TIMEOUT_MAX), cancel.set)
-    timer.start()
-    try:
+    with options.cancelled_at(deadline, cancel):
         return Runner(replace(options.setup_from(args), coverage=True), cancel)
-    finally:
-        timer.cancel()
 
 
 def _heading(runner: Runner, plan: Plan, seconds: float, asked: str) -> str:
@@ -100,7 +110,7 @@ def _status(campaign: Campaign) -> str:
     return (
         f"[{campaign.seconds:4.0f}s] {console.plural(programs, 'program')}, "
         f"{60 * programs / campaign.seconds:,.0f} a minute, {invalid:.1%} invalid, "
-        f"{console.plural(len(campaign.ledger.findings), 'finding')}"
+        f"{console.plural(len(campaign.pipeline.findings), 'finding')}"
     )
 
 
@@ -109,8 +119,9 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
     apart = {
         "skipped": tally.verdicts["skipped"],
         "never compiled": tally.counts["uncompiled"],
+        "with a result that could not be judged and was not compared": tally.counts["unjudged"],
         "with an intended difference": tally.counts["intended"],
-        "failing and left unexamined": campaign.triage.unexamined,
+        "failing and saved for later": len(campaign.pipeline.waiting),
     }
     notes = ", ".join(f"{count:,} {what}" for what, count in apart.items() if count)
     lines = [_status(campaign) + (f" ({notes})" if notes else "")]
@@ -118,16 +129,38 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
         lines.append(
             f"In the first invalid one, {console.one_line(tally.first_invalid['message'])}"
         )
-    if not findings:
-        return "\n".join([*lines, f"Next, a longer run: {console.command('--time', '30m')}"])
-    lines += ["", console.findings_table(map(Finding.to_json, findings)), ""]
-    where = ["--corpus", corpus.folder] if args.corpus else []
-    lines.append(
-        f"Saved in {corpus.folder}. Next: {console.command('show', findings[0].id, *where)}"
-    )
-    if known_as := next(filter(None, (finding.known_as for finding in findings)), None):
-        lines.append(f"For the cause of a bundled bug: {console.command('show', known_as)}")
-    if unfinished := sum(not finding.is_minimized for finding in findings):
-        rest = console.command("minimize", corpus.folder, *campaign.runner.setup.arguments())
-        lines.append(f"To minimize the remaining {unfinished}: {rest}")
-    return "\n".join(lines)
+    lines += console.compile_notes(tally.to_json())
+    if findings:
+        lines += ["", console.findings_table(map(Finding.to_json, findings)), ""]
+    return "\n".join([*lines, *_next_steps(campaign, corpus, args)])
+
+
+def _next_steps(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> Iterator[str]:
+    findings, setup = campaign.findings, campaign.runner.setup
+    where, target = ["--corpus", corpus.folder] if args.corpus else [], setup.arguments()
+    if findings:
+        first = next((finding for finding in findings if not finding.known), findings[0])
+        yield f"Saved in {corpus.folder}. Next: {console.command('show', first.id, *where)}"
+        yield f"For its cause: {console.command('explain', first.path, *target)}"
+    else:
+        words = _without_length(args.words)
+        yield f"Next, a longer run: {console.command('--time', '30m', *words)}"
+    if known_as := next(filter(None, (finding.entry.known_as for finding in findings)), None):
+        yield f"For the cause of a bundled bug: {console.command('show', known_as)}"
+    waiting = len(campaign.pipeline.waiting)
+    if unfinished := waiting + sum(not finding.is_minimized for finding in findings):
+        rest = console.command("minimize", corpus.folder, *target)
+        yield f"To finish the remaining {unfinished}: {rest}"
+    unconfirmed = [f for f in findings if not f.known and not f.entry.confirmed_on]
+    if unconfirmed and campaign.runner.build.device is Device.EMULATED:
+        on_gpu = replace(setup, target=replace(setup.target, device=Device.CUDA)).arguments()
+        replay = console.command("replay", corpus.folder, "--record", *on_gpu)
+        yield f"Seen on the emulator alone: {len(unconfirmed)} new. To confirm on a GPU: {replay}"
+
+
+def _without_length(words: list[str]) -> list[str]:
+    """The command line without the options that say how long it runs and which programs."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for name in ("time", "programs", "seed", "shard"):
+        parser.add_argument(f"--{name}")
+    return parser.parse_known_args(words)[1]

@@ -1,0 +1,37 @@
+"""Which programs a campaign runs."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from generators import FAMILIES, Recipe
+from oracles.target import Device
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Which programs a campaign runs."""
+
+    seed: int
+    programs: int | None = None
+    """The length of a fixed list, over all shards. Without it, the campaign adapts as it goes."""
+    focus: tuple[str, ...] = FAMILIES
+    shard: tuple[int, int] = (1, 1)
+    plugins: tuple[str, ...] = ()
+    backend: str = ""
+
+    @property
+    def adaptive(self) -> bool:
+        return self.programs is None
+
+    def recipe(self, index: int, device: Device) -> Recipe:
+        recipe = Recipe(self.seed, index, self.focus, plugins=self.plugins, backend=self.backend)
+        return replace(recipe, gpu=device is Device.CUDA)
+
+    def indices(self) -> Iterable[int]:
+        first, step = self.shard[0] - 1, self.shard[1]
+        return (
+            itertools.count(first, step)
+            if self.programs is None
+            else range(first, self.programs, step)
+        )

@@ -1,0 +1,101 @@
+"""Status 0 from a gate means that programs were compiled, and that every failure was examined."""
+
+import pytest
+
+from corpus import Corpus
+from fuzz.campaign.campaign import Campaign
+from fuzz.campaign.tally import Tally
+from fuzz.search.plan import Plan
+from oracles.verdict import Outcome, Verdict
+
+GATE = "--device emulated --jobs 1 --seed 1 --backend eager --no-minimize --fail-on".split()
+PASSED = Outcome(Verdict.PASS, compiled=True)
+CRASHED = Outcome(Verdict.CRASH, message="no C compiler")
+
+
+def plugin(folder, body):
+    operation = {"launcher": "mine", "inputs": [{"shape": ["rows", "columns"]}]}
+    source = f"import torch\n\ndef mine(x):\n    {body}\n\nFUZZ_OPERATIONS = [{operation}]\n"
+    (folder / "mine.py").write_text(source)
+    return source
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "doubt"),
+    [
+        ([], "no program was run"),
+        ([Outcome(Verdict.PASS)] * 3, "3 of 3 ran in eager mode on both sides"),
+        ([Outcome(Verdict.SKIPPED, message="needs a GPU")], "1 of 1 are skipped (needs a GPU)"),
+        ([Outcome(Verdict.GRAPH_BREAK)], "1 of 1 are graph-break"),
+        ([CRASHED] * 20, "20 of 20 are crash (no C compiler)"),
+        ([CRASHED], None),
+        ([CRASHED] * 20 + [PASSED], None),
+    ],
+)
+def test_outcomes_vouch_only_if_something_was_compiled(outcomes, doubt):
+    tally = Tally()
+    for outcome in outcomes:
+        tally.count(outcome)
+    assert doubt in tally.doubt() if doubt else tally.doubt() is None
+
+
+def test_a_gate_does_not_pass_with_the_compiler_off(cli, environment):
+    environment["TORCHDYNAMO_DISABLE"] = "1"
+    done = cli(*GATE, "regression", "--programs", 4, "--focus", "wrappers")
+    assert (done.status, len(done.err.splitlines())) == (2, 1)
+    assert "TORCHDYNAMO_DISABLE=1" in done.err
+
+
+def test_a_gate_sees_through_suppressed_errors_and_can_end_at_the_first(cli, environment, cases):
+    environment["TORCHDYNAMO_SUPPRESS_ERRORS"] = "1"
+    planted = "--against", "stock", "--patch", cases / "patches" / "broad.py", "--focus", "item"
+    done = cli(*GATE, "regression", *planted, "--programs", 10_000, "--exitfirst", json=True)
+    assert done.status == 1
+    assert done.json["programs"] < 100
+    assert "item is planted to fail" in done.out.splitlines()[-1]
+    (finding,) = [f for f in done.json["findings"] if f["reference"] == "pass"]
+    assert finding["severity"] == "high"
+    steps = [line for line in done.out.splitlines() if " explain " in line or " minimize " in line]
+    steps.append(cli("show", finding["id"]).out)
+    assert [f"--patch {planted[3]}" in step for step in steps] == [True] * 3
+
+
+def test_a_gate_does_not_pass_on_invalid_programs_and_says_why_they_are(cli, tmp_path):
+    plugin(tmp_path, "raise KeyError('no such tile')")
+    done = cli(
+        *GATE, "new", "--programs", 4, "--focus", "tensors", "--plugin", "mine.py", json=True
+    )
+    assert (done.status, done.json["invalid"], len(done.err.splitlines())) == (2, 4, 1)
+    assert "4 of 4 are invalid" in done.err
+    assert "no such tile" in done.json["first_invalid"]["message"]
+    assert "no such tile" in done.out
+
+
+def test_a_gate_does_not_pass_if_torch_had_no_time_to_start(cli):
+    done = cli(*GATE, "any", "--time", "0.1s")
+    assert (done.status, len(done.err.splitlines())) == (2, 1)
+    assert "no program ran" in done.err
+
+
+def test_a_failure_that_time_leaves_unexamined_is_saved_and_casts_doubt(runner, tmp_path, cli):
+    wrong = plugin(tmp_path, "return x + 8 * torch.compiler.is_compiling()")
+    plan, corpus = (
+        Plan(1, 50, ("tensors",), plugins=(wrong,), backend="eager"),
+        Corpus(tmp_path / "c"),
+    )
+    campaign = Campaign(runner, corpus, plan, gate="new")
+    try:
+        campaign.run(lambda c: c.pipeline.waiting.unexamined and runner.cancel.set())
+    finally:
+        runner.cancel.clear()
+    assert "still unexamined" in campaign.doubt()
+    waiting = len(corpus.waiting.entries())
+    assert campaign.to_json()["unexamined"] == waiting > 0
+
+    assert cli("merge", "c", "--corpus", "merged").status == 0
+    assert "Not yet examined" in cli("list", "merged").out
+    assert cli("minimize", "merged", "--device", "emulated", "--jobs", 1).status == 0
+    merged = Corpus(tmp_path / "merged")
+    assert merged.waiting.entries() == []
+    assert sum(entry.hits for entry in merged.entries()) >= waiting
+    assert {entry.minimized for entry in merged.entries()} == {True}
