@@ -1,6 +1,6 @@
-"""Synthesizes programs for `torch.compile`. Nothing here imports torch."""
+"""Synthesizes programs for `torch.compile`. Importing this imports no torch; generating may."""
 
-from generators.model import Program
+from generators.program import Program
 from generators.recipe import FAMILIES, Recipe, generate
 from generators.strategy import programs
 

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from generators.choices import Choices
 from generators.kinship import incidental
-from generators.model import Place, Sort, Step, mentions
+from generators.model import STATEMENT_GAP, Place, Sort, Step, mentions
 from generators.plugins import Operation
 from generators.values import Dim, Function, Number, Range, Tensor, Value
 
@@ -39,6 +39,7 @@ class Frame:
     first_turn: int
     operations: tuple[Operation, ...] = ()
     """Those that plugins register."""
+    gpu: bool = False
 
     @property
     def rows(self) -> Dim:
@@ -62,8 +63,10 @@ class Draft:
     """By the scope that made them, which is the same whatever else is muted."""
     shown: list[str] = field(default_factory=list)
     traits: set[str] = field(default_factory=set)
-    """Facts about the whole program: `inexact`, `breaks`, `tunes`, `mutates`, `grad`."""
+    """Facts about the whole program: `inexact`, `breaks`, `tunes`, `mutates`, `grad`, `graph`."""
     names: collections.Counter[str] = field(default_factory=collections.Counter)
+    options: list[str] = field(default_factory=list)
+    """Entries of the `options` of `compile`, as source."""
 
     def copy(self) -> "Draft":
         return Draft(*(part.copy() for part in vars(self).values()))
@@ -119,7 +122,8 @@ class Builder(Choices):
 
         Statements take turns: a change that recompiles would hide that another lacks its guard.
         """
-        return 1 + (self.frame.first_turn + self.statement) % (self.frame.calls - 1)
+        turn = self.frame.first_turn + self.statement // STATEMENT_GAP
+        return 1 + turn % (self.frame.calls - 1)
 
     def define(self, code: str, *names: str, latest: Place = Place.BODY) -> Place:
         """Add a definition at module level, in a closure or in the trace, wherever it can stand."""
@@ -199,8 +203,8 @@ class Builder(Choices):
             if isinstance(value, sort) and fits(value)
         }
         require(fitting)
-        made_by = {step.defines[0]: step.statement for step in self.draft.steps if step.defines}
-        weights = [(key, 3.0 ** made_by[value.name]) for key, value in fitting.items()]
+        made_by = {name: step.statement for step in self.draft.steps for name in step.defines}
+        weights = [(k, 3.0 ** (made_by[v.name] // STATEMENT_GAP)) for k, v in fitting.items()]
         return fitting[self.ranked(sort.__name__, weights)[0]]
 
     def plain_tensor(self, kinds: str = "f", most: float = 2000) -> Tensor:

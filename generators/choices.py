@@ -80,10 +80,13 @@ class Choices:
 
     def use(self, feature: str) -> bool:
         """Note a feature as drawn, unless it is muted or skipped."""
-        if feature in self.muted or self.skips(feature):
+        if self.refuses(feature):
             return False
         self.drawn.append((self.statement, feature))
         return True
+
+    def refuses(self, feature: str) -> bool:
+        return feature in self.muted or self.skips(feature)
 
     def skips(self, feature: str) -> bool:
         """Whether to go on to the next alternative, as if this one did not suit."""
@@ -93,6 +96,11 @@ class Choices:
 def skip_name(feature: str) -> str:
     """What, among the muted names, skips a feature."""
     return f"skip {feature}"
+
+
+def statement_name(number: int) -> str:
+    """What mutes one statement, where others may have the same features."""
+    return f"statement {number}"
 
 
 def uniform(key: str) -> float:

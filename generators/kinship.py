@@ -14,14 +14,18 @@ _LABELS: dict[str, str] = {}
 _OVERSHADOWED: dict[str, tuple[str, ...]] = {}
 
 
-def akin(label: str, *patterns: str) -> None:
+def count_as(label: str, *patterns: str) -> None:
     """Count the features that match these shell patterns as one, named `label`."""
     _LABELS.update(dict.fromkeys(patterns, label))
 
 
+akin = count_as
+"""Its released name."""
+
+
 def incidental(*patterns: str) -> None:
     """Leave the features that match these shell patterns out of a bug's name."""
-    akin("", *patterns)
+    count_as("", *patterns)
 
 
 def overshadows(label: str, *patterns: str) -> None:

@@ -3,11 +3,12 @@
 import enum
 import functools
 import re
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 # Generated names end in a number, and no local name of a step does.
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*\d\b")
+
+STATEMENT_GAP = 100
 
 
 class Place(enum.IntEnum):
@@ -55,7 +56,10 @@ class Step:
     call: int = 0
     """For `CHANGE` and `AROUND`, which call."""
     statement: int = 0
-    """Which of the generator's statements made it; 0 is the program's frame."""
+    """Which of the generator's statements made it; 0 is the program's frame.
+
+    Statements are numbered in hundreds, and the lines of a tensor graph count on from theirs.
+    """
 
     @functools.cached_property
     def mentions(self) -> frozenset[str]:
@@ -64,8 +68,8 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Program:
-    """A function that is compiled once and called several times, with all that surrounds it."""
+class Listing:
+    """All that the source of a program is written from."""
 
     steps: tuple[Step, ...]
     outputs: tuple[str, ...]
@@ -76,49 +80,9 @@ class Program:
     exact: bool = False
     winner: int | None = None
     timed: bool = False
-    plans_break: bool = False
-    """Whether a step breaks the graph on purpose."""
-    features: tuple[tuple[int, str], ...] = ()
-    """Each feature that was drawn, with the statement that drew it."""
-
-    @functools.cached_property
-    def source(self) -> str:
-        """The program as a case file."""
-        from generators.render import render  # which needs the classes of this module
-
-        return render(self)
-
-    def __str__(self) -> str:
-        return self.source
-
-    @property
-    def feature_names(self) -> frozenset[str]:
-        return frozenset(name for _, name in self.features)
-
-    @property
-    def mixes_all(self) -> bool:
-        """Whether it sends a kernel, a prune hook, an `.item()` float and a wrapper to Inductor."""
-        needed = {"autotune.pruned", "item.float-from-tensor", "wrappers.stack"}
-        return needed <= self.feature_names and 'backend="inductor"' in self.options
 
     def at(self, *places: Place) -> list[Step]:
         return [step for step in self.steps if step.place in places]
-
-    def to_json(self) -> dict[str, Any]:
-        steps = [
-            asdict(step) | {"place": step.place.name.lower(), "sort": step.sort.value}
-            for step in self.steps
-        ]
-        return asdict(self) | {"steps": steps}
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Program":
-        steps = (
-            _tuples(step, place=Place[step["place"].upper()], sort=Sort(step["sort"]))
-            for step in data["steps"]
-        )
-        features = tuple(map(tuple, data["features"]))
-        return cls(**_tuples(data, steps=tuple(Step(**step) for step in steps), features=features))
 
 
 def mentions(code: str) -> set[str]:
@@ -126,10 +90,11 @@ def mentions(code: str) -> set[str]:
     return set(_NAME.findall(code))
 
 
-def rename(code: str, old: str, new: str) -> str:
-    """The source with one generated name replaced."""
-    return _NAME.sub(lambda name: new if name[0] == old else name[0], code)
+def mentions_in_order(code: str) -> list[str]:
+    """The same, each once, in the order of first mention."""
+    return list(dict.fromkeys(_NAME.findall(code)))
 
 
-def _tuples(data: dict[str, Any], **parsed: object) -> dict[str, Any]:
-    return {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()} | parsed
+def renamed(code: str, names: dict[str, str]) -> str:
+    """The source with some generated names replaced."""
+    return _NAME.sub(lambda name: names.get(name[0], name[0]), code)

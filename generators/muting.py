@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from generators.choices import skip_name
-from generators.model import Program
+from generators.program import Program
 from generators.recipe import Recipe, generate
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from generators.model import Place, Program, Sort, Step, rename
+from generators.model import Place, Sort, Step, renamed
+from generators.program import Program
 
 
 def pruned(program: Program) -> Program:
@@ -71,7 +72,7 @@ def _bypassing(program: Program, gone: Step, stand_in: str) -> Program:
     steps = tuple(
         replace(
             step,
-            code=rename(step.code, name, stand_in),
+            code=renamed(step.code, {name: stand_in}),
             writes=tuple(stand_in if written == name else written for written in step.writes),
         )
         for step in program.steps

@@ -6,11 +6,15 @@ from typing import Any
 import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
 from generators.builder import Builder, Frame, require
-from generators.choices import Choices
-from generators.families import entries, inputs, operations
+from generators.choices import Choices, statement_name
+from generators.families import entries, inputs, options
 from generators.features import STATEMENTS, Statement
-from generators.model import Place, Program, Sort
+from generators.model import STATEMENT_GAP, Place, Sort
 from generators.neighbours import pruned
+from generators.program import Program
+from generators.values import Range, Tensor
+
+__all__ = ["FAMILIES", "Recipe", "generate", "statement_name"]
 
 FAMILIES = tuple(sorted({statement.family for statement in STATEMENTS.values()}))
 
@@ -30,22 +34,34 @@ class Theme:
 
 _MOSTLY_DYNAMO = ("eager",) * 18 + ("aot_eager", "inductor")
 _MOSTLY_INDUCTOR = ("inductor",) * 6 + ("aot_eager", "eager")
-_FEW, _SOME, _MANY = (0, 0, 1, 2), (1, 2, 2, 3, 4), (2, 3, 4, 5, 6)
+_FEW, _SOME = (0, 0, 1, 2), (1, 2, 2, 3, 4)
+_DECOMPOSED = "aot_eager_decomp_partition"
+"""Inductor's decompositions and its partitioner, at a fraction of the cost of its kernels."""
+_GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
 _THEMES = {
     "mixed": Theme(
-        28,
+        27,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
-        _FEW,
-        ("item.float-from-tensor", "wrappers.call", "prune.launch"),
+        (0, 0, 0, 1),
+        (
+            *("tensors.operate", "item.float-from-tensor", "wrappers.call", "prune.launch"),
+            "tensors.go-on",
+        ),
     ),
-    "wrappers": Theme(22, ("wrappers",), _MOSTLY_DYNAMO, _SOME),
-    "guards": Theme(27, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
-    "item": Theme(9, ("item",), _MOSTLY_INDUCTOR, _SOME),
-    "triton": Theme(7, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
-    "prune": Theme(3, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "tensors": Theme(4, ("tensors",), _MOSTLY_INDUCTOR, _MANY),
+    "wrappers": Theme(12, ("wrappers",), _MOSTLY_DYNAMO, _SOME),
+    "guards": Theme(15, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "item": Theme(4.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
+    "triton": Theme(3, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
+    "prune": Theme(1.5, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
+    "graph": Theme(14, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "long-graph": Theme(9, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
+    "memory": Theme(6, ("tensors",), ("inductor", "inductor", "aot_eager"), _FEW, ("tensors.memory",)),
+    "rewrites": Theme(4.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
+    "large": Theme(3, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
+    "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }
+_WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}
 _OTHER_THEME = Theme(6, (), _MOSTLY_INDUCTOR, _SOME)
 
 
@@ -59,7 +75,7 @@ class Recipe:
     muted: frozenset[str] = frozenset()
     """Features to do without. The rest of the program stays as it would have been."""
     gpu: bool = False
-    """Whether to use what only a GPU has: CUDA graphs, and timed autotuning."""
+    """Whether to use what only a GPU has: CUDA graphs, timed autotuning, huge tensors."""
     plugins: tuple[str, ...] = ()
     """The text of each plugin file. With any, every program calls one of their operations."""
     backend: str = ""
@@ -79,32 +95,31 @@ class Recipe:
 
 
 def generate(recipe: Recipe) -> Program:
-    """The program of a recipe, the same in any process."""
+    """The program of a recipe, the same in any process that has the same build of torch."""
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
     theme = _theme(outline, recipe.focus)
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted)
-    calls = max(b.pick(2, 3, 3, 4), length + 1 if "guards" in theme.families else 0)
+    calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
+    calls = max(calls, length + 1 if "guards" in theme.families else 0)
     families = frozenset(recipe.focus)
     registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))
     backend = outline.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))
     sizes = inputs.sizes(b, calls, may_be_empty=not registered)
+    first_turn = b.pick(*range(6))
     b.frame = Frame(
-        families, recipe.backend or backend, calls, sizes, b.pick(*range(6)), registered
+        families, recipe.backend or backend, calls, sizes, first_turn, registered, recipe.gpu
     )
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
     for name in _outline(b, theme, length):
         _statement(b, theme, name)
     b.statement = 0
-    operations.finish(b, first)
+    if not b.has("graph"):  # Dynamo compiles no function without a tensor operation
+        last = Tensor(b.name("t"), first.dtype, first.shape, Range(64, 1))
+        b.add(last, f"{last} = {first} + 9")
     entries.wrap_entry(b)
     return _program(b, recipe)
-
-
-def statement_name(number: int) -> str:
-    """What mutes one statement, where others may have the same features."""
-    return f"statement {number}"
 
 
 def _theme(choices: Choices, focus: tuple[str, ...]) -> Theme:
@@ -120,6 +135,7 @@ def _outline(b: Builder, theme: Theme, length: int) -> list[str]:
     names = [*theme.opening, *[""] * length]
     if b.frame.operations:  # one of them takes the place of a generated kernel
         names = [name for name in names if not name.endswith(".launch")]
+        names = ["tensors.operate" if name in _WHOLE_GRAPHS else name for name in names]
         names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")
     return names
 
@@ -132,7 +148,7 @@ def _available(b: Builder) -> list[Statement]:
 
 def _statement(b: Builder, theme: Theme, forced: str) -> None:
     """Add one statement: the named one, or else most likely one of the theme's own."""
-    b.statement += 1
+    b.statement += STATEMENT_GAP
     scope = b.ask("statement")
     if statement_name(b.statement) in b.muted:
         return
@@ -157,6 +173,7 @@ def _may_sweep(b: Builder) -> bool:
 
 
 def _program(b: Builder, recipe: Recipe) -> Program:
+    chosen = options.of_compile(b)
     sweeps = _may_sweep(b) and b.use("value.swept")
     steps = [step for step in b.draft.steps if sweeps or step.place is not Place.SWEEP]
     used = {name for step in steps for name in step.mentions}
@@ -164,23 +181,17 @@ def _program(b: Builder, recipe: Recipe) -> Program:
     for step in steps:
         if step.place is Place.BODY and step.sort in (Sort.TENSOR, Sort.NUMBER):
             shown |= {step.defines[0]} - used
-    options = [f'backend="{b.frame.backend}"']
-    if not b.has("breaks") and b.maybe("option.fullgraph", 0.6):
-        options.append("fullgraph=True")
-    options += b.variant(
-        "option", {"automatic": [], "dynamic": ["dynamic=True"], "static": ["dynamic=False"]}, 0.25
-    )
-    on_gpu = recipe.gpu and b.frame.backend == "inductor"
-    if on_gpu and not b.draft.traits & {"grad", "aliases"} and b.maybe("option.cuda-graphs", 0.05):
-        options.append('mode="reduce-overhead"')
-    timed = on_gpu and b.has("tunes") and b.maybe("option.timed-autotuning", 0.02)
+    reaches_inductor = b.frame.backend == "inductor"
+    timed = recipe.gpu and reaches_inductor and b.has("tunes")
+    timed = timed and b.maybe("option.timed-autotuning", 0.02)
+    winners = range(3) if b.has("tunes") else range(6) if reaches_inductor else ()
     program = Program(
         steps=tuple(steps),
         outputs=tuple(name for step in steps for name in step.defines if name in shown),
         calls=b.frame.calls,
-        options=tuple(options),
+        options=chosen,
         exact=not b.has("inexact"),
-        winner=b.pick(0, 1, 2) if b.has("tunes") and not timed else None,
+        winner=b.pick(*winners) if winners and not timed else None,
         timed=timed,
         plans_break=b.has("breaks"),
     )

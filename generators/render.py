@@ -4,7 +4,8 @@ import json
 import re
 import textwrap
 
-from generators.model import Place, Program, Step
+from generators.helpers import helpers_of
+from generators.model import Listing, Place, Step
 
 _STANDARD = (
     *("collections", "contextlib", "contextvars", "copy", "dataclasses", "enum", "functools"),
@@ -26,6 +27,7 @@ _IMPORTS = {
     "np": "import numpy as np",
     "torch": "import torch",
     "F": "import torch.nn.functional as F",
+    "nn": "from torch import nn",
     "checkpoint": "from torch.utils.checkpoint import checkpoint",
     "tree_map_only": "from torch.utils._pytree import tree_map_only",
     "triton": "import triton",
@@ -35,10 +37,10 @@ _IMPORTS = {
 }
 
 
-def render(program: Program) -> str:
+def render(program: Listing) -> str:
     """The source of a case that runs the program."""
     scenario = "def scenario(compile, device):\n" + indent(_scenario(program))
-    body = _join([*_codes(program.at(Place.MODULE)), scenario], gap="\n\n\n")
+    body = _join([*helpers_of(scenario), *_codes(program.at(Place.MODULE)), scenario], gap="\n\n\n")
     used = set(re.findall(r"(?<![\w.\"])\w+", body))
     hints = {
         "exact": program.exact or None,
@@ -54,7 +56,7 @@ def render(program: Program) -> str:
     return "\n\n".join(filter(None, header)) + f"\n\n\n{body}\n"
 
 
-def output_at(program: Program, path: str) -> str | None:
+def output_at(program: Listing, path: str) -> str | None:
     """The output that a path such as `result[0][2][1]` leads into."""
     if path.startswith("global "):
         return re.split(r"[ .\[]", path)[1]
@@ -67,7 +69,7 @@ def output_at(program: Program, path: str) -> str | None:
     return each_call[indices[1]] if len(indices) > 1 and indices[1] < len(each_call) else None
 
 
-def _split_outputs(program: Program) -> tuple[list[str], list[str]]:
+def _split_outputs(program: Listing) -> tuple[list[str], list[str]]:
     """The outputs that every call gives, and those that are read once after the last."""
     fresh = {name for step in program.at(Place.BODY, Place.AFTER) for name in step.defines}
     return [n for n in program.outputs if n in fresh], [
@@ -75,7 +77,7 @@ def _split_outputs(program: Program) -> tuple[list[str], list[str]]:
     ]
 
 
-def _scenario(program: Program) -> str:
+def _scenario(program: Listing) -> str:
     each_call, at_end = _split_outputs(program)
     body, after = program.at(Place.BODY), program.at(Place.AFTER)
     wanted = set(each_call).union(*(step.mentions for step in after))
@@ -106,7 +108,7 @@ def _scenario(program: Program) -> str:
     return _join(parts, gap="\n\n")
 
 
-def _calls(program: Program, call: str) -> list[str]:
+def _calls(program: Listing, call: str) -> list[str]:
     lines, line = [], f"out.append({call})"
     for number in range(program.calls):
         lines += [step.code for step in program.at(Place.CHANGE) if step.call == number]
@@ -115,7 +117,7 @@ def _calls(program: Program, call: str) -> list[str]:
     return lines + [f"{step.code}\n{indent(line)}" for step in program.at(Place.SWEEP)]
 
 
-def _declarations(program: Program, steps: list[Step]) -> list[str]:
+def _declarations(program: Listing, steps: list[Step]) -> list[str]:
     """`global` and `nonlocal` lines for the outer names that these steps rebind."""
     places = {name: step.place for step in program.steps for name in step.defines}
     rebound = {

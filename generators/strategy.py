@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from generators.model import Program
+from generators.program import Program
 from generators.recipe import FAMILIES, Recipe, generate
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from generators.builder import Builder, require
 from generators.families.kernel_draft import Kernel, constexpr
 from generators.features import Group
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -258,6 +258,6 @@ def _heuristics(b: Builder, k: Kernel) -> None:
 incidental("config.*", "heuristic.*", "top-k.one", "heuristics.second", "estimate.ties")
 incidental("heuristics.by-config")
 incidental("hook-reads.parameter", "estimate.parameters")
-akin("hook.by-size", "hook.by-threshold", "hook.fallback")
-akin("hook.by-tensor", "hook.by-dtype")
-akin("hook.rebuild", "hook.copy")
+count_as("hook.by-size", "hook.by-threshold", "hook.fallback")
+count_as("hook.by-tensor", "hook.by-dtype")
+count_as("hook.rebuild", "hook.copy")

@@ -4,7 +4,7 @@ import re
 
 from generators.builder import Builder
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -126,5 +126,5 @@ def record(b: Builder) -> None:
 
 
 incidental("callee.*", "argument.*", "positional.*", "parameter.*default")
-akin("keyword", "keyword.*")
-akin("record.dataclass", "record.*dataclass")
+count_as("keyword", "keyword.*")
+count_as("record.dataclass", "record.*dataclass")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from generators.builder import Builder, require
 from generators.families import inputs
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
 from generators.values import Dim, Range, Tensor
@@ -223,13 +223,13 @@ def mutating_operator(b: Builder) -> None:
     _run_writes(b, by_kernel=False)
 
 
-akin("copy.no-op", "buffer-read.no-op")
+count_as("copy.no-op", "buffer-read.no-op")
 overshadows(
     "copy.no-op", "triton.shared-buffers", "tensors.*", "halves.*", "schema.*", "writ*", "launch.*"
 )
 incidental("buffer.*", "buffers.*", "buffer-read.*", "update.*", "written-from.computed")
 incidental("halves.shortened", "schema.keywords")
-akin("halves.strided", "halves.interleaved", "halves.columns")
-akin("halves.multiple-outputs", "halves.unbound", "halves.chunks")
-akin("written-from.own-copy", "written-from.own-*")
-akin("schema.two-written", "schema.both", "schema.list")
+count_as("halves.strided", "halves.interleaved", "halves.columns")
+count_as("halves.multiple-outputs", "halves.unbound", "halves.chunks")
+count_as("written-from.own-copy", "written-from.own-*")
+count_as("schema.two-written", "schema.both", "schema.list")

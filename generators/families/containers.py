@@ -6,7 +6,7 @@ from generators.builder import Builder
 from generators.families.events import act, class_source, turns
 from generators.families.holders import hold
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place, mentions
 
 
@@ -178,9 +178,9 @@ def _passed(b: Builder, made: str) -> str:
 
 
 incidental("edited.held", "edited.holds-tensors", "edited.viewed")
-akin("tied.live", "tied.keys", "tied.values", "tied.items")
-akin("tied.iterator", "tied.enumerate")
-akin("edit.in-loop", "*-edit.grow-in-loop", "*-edit.shrink-in-loop")
-akin("edit.in-place-operator", "list-edit.*-in-place", "deque-edit.*-in-place")
-akin("edit.in-place-operator", "dict-edit.*-in-place", "set-edit.*-in-place")
-akin("dict-edit.move", "dict-edit.move-to-*")
+count_as("tied.live", "tied.keys", "tied.values", "tied.items")
+count_as("tied.iterator", "tied.enumerate")
+count_as("edit.in-loop", "*-edit.grow-in-loop", "*-edit.shrink-in-loop")
+count_as("edit.in-place-operator", "list-edit.*-in-place", "deque-edit.*-in-place")
+count_as("edit.in-place-operator", "dict-edit.*-in-place", "set-edit.*-in-place")
+count_as("dict-edit.move", "dict-edit.move-to-*")

@@ -6,7 +6,7 @@ from generators.families.events import act, class_source, new_log
 from generators.families.holders import hold
 from generators.families.state import change_and_undo
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -134,5 +134,5 @@ def error_escapes(b: Builder) -> None:
 
 
 incidental("flow.depth-*", "jump.other-error", "failure.*")
-akin("flow.loop", "flow.for", "flow.while")
-akin("flow.except", "flow.except-as", "flow.else")
+count_as("flow.loop", "flow.for", "flow.while")
+count_as("flow.except", "flow.except-as", "flow.else")

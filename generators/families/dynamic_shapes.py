@@ -3,7 +3,7 @@
 from generators.builder import Builder, require
 from generators.families import scalar_uses, scalars
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Number, Range, Tensor
 
@@ -97,9 +97,9 @@ def sized_by_data(b: Builder) -> None:
 
 
 incidental("vector.length-used")
-akin("cut.slice", *(f"cut.{name}" for name in ("tail", "window", "from-end", "stepped")))
-akin("cut.index", "cut.element", "cut.negative-index")
-akin("cut.range", "cut.*range")
-akin("selected.nonzero", *(f"selected.{name}" for name in ("masked-select", "where", "rows")))
-akin("selected.unique", "selected.counts")
-akin("vector.slice", "vector.last", "vector.outer")
+count_as("cut.slice", *(f"cut.{name}" for name in ("tail", "window", "from-end", "stepped")))
+count_as("cut.index", "cut.element", "cut.negative-index")
+count_as("cut.range", "cut.*range")
+count_as("selected.nonzero", *(f"selected.{name}" for name in ("masked-select", "where", "rows")))
+count_as("selected.unique", "selected.counts")
+count_as("vector.slice", "vector.last", "vector.outer")

@@ -34,8 +34,8 @@ def turns(b: Builder, *counts: int) -> Iterator[int]:
             yield turn
 
 
-def seldom(b: Builder, options: dict[str, T], *names: str) -> dict[str, T]:
-    """The options, most of the time without these, which seldom get past one shallow failure."""
+def mostly_without(b: Builder, options: dict[str, T], *names: str) -> dict[str, T]:
+    """The options, usually without the named ones, which mostly hit one well-known failure."""
     kept = b.chance("seldom", 0.15)
     return {name: option for name, option in options.items() if kept or name not in names}
 

@@ -7,7 +7,7 @@ from generators.builder import Builder, require
 from generators.families import scalar_uses
 from generators.families.wrappers import wrapped
 from generators.features import Group, statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import Function, Number, Range, Tensor
 
@@ -211,5 +211,5 @@ def return_function(b: Builder) -> None:
 
 
 incidental("wrappers.call", "function.passed-in", "call.on-number")
-akin("function.method", "function.classmethod", "function.inherited", "wrapper.bound-method")
+count_as("function.method", "function.classmethod", "function.inherited", "wrapper.bound-method")
 overshadows("function.methodcaller", "wrappers.*", "question.*", "attribute.*", "returned.*")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 
 IT = "<it>"
@@ -286,7 +286,7 @@ def hold(b: Builder, value: str) -> Slot:
 incidental("holder.passed-in", "holder.nested")
 overshadows("holder.container-attribute", "payload.*", "*-change.*", "iterator.*")
 overshadows("holder.container-attribute", "guards.[!a]*", "holder.*-subclass")  # but not aliasing
-akin(
+count_as(
     "holder.class-attribute",
     "holder.class-via-instance",
     "holder.class-method",

@@ -3,7 +3,7 @@
 import math
 
 from generators.builder import Builder
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import FLOATS, ONE, WILD, Range, Shape, Tensor
 
@@ -100,6 +100,6 @@ _SPECIAL = {"finite": "", "infinities": ".reciprocal()", "nans": ".log()"}
 
 
 incidental("input.new-values", "size.near-*", "size.square")
-akin("dtype.half", "dtype.*float16")
-akin("dtype.integer", "dtype.int*")
-akin("data.non-finite", "data.*")
+count_as("dtype.half", "dtype.*float16")
+count_as("dtype.integer", "dtype.int*")
+count_as("data.non-finite", "data.*")

@@ -4,7 +4,7 @@ from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
 from generators.families.functions import function
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import Function
 
@@ -128,9 +128,9 @@ def probe_object(b: Builder) -> None:
 
 
 incidental("attribute-read.*", "attribute-write.*", "attribute.seen-outside", "probed.*")
-akin("question.dict", "question.dict-*", "question.in-dict")
-akin("question.signature", "question.signature*")
-akin("identity.equality", "identity.equal", "identity.in-*", "identity.dict-key")
-akin("attribute.defaults", "attribute.kwdefaults")
+count_as("question.dict", "question.dict-*", "question.in-dict")
+count_as("question.signature", "question.signature*")
+count_as("identity.equality", "identity.equal", "identity.in-*", "identity.dict-key")
+count_as("attribute.defaults", "attribute.kwdefaults")
 overshadows("attribute.annotations", "wrapper.*", "function.[!m]*", "defined.*")
 overshadows("attribute.annotations", "function.method", "function.module")  # a methodcaller wins

@@ -1,9 +1,9 @@
 """Lazy pipelines: what they yield, how much of their source they take, and when."""
 
 from generators.builder import Builder, require
-from generators.families.events import act, class_source, new_log, seldom, turns
+from generators.families.events import act, class_source, mostly_without, new_log, turns
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 
 _ITEMS = "3, 1, 4, 4, 0, 2"
@@ -99,7 +99,7 @@ def pipeline(b: Builder) -> None:
         if turn and may_raise:  # whether an iterator goes on after an error is left open too
             break
         with b.inside(b.ask("consumer")):
-            consumer = b.variant("consumer", seldom(b, _CONSUMERS, "unpack"), 0.85)
+            consumer = b.variant("consumer", mostly_without(b, _CONSUMERS, "unpack"), 0.85)
             act(b, consumer.replace("{i}", names[-1]), "ValueError", *names)
     if b.maybe("pipeline.source-read", 0.5):
         b.observe(f"next({names[0]}, -1)")
@@ -107,9 +107,9 @@ def pipeline(b: Builder) -> None:
 
 
 incidental("pipeline.logged", "pipeline.source-read")
-akin("consumer.partial", "consumer.next", "consumer.loop-left", "consumer.dict")
-akin("consumer.any", "consumer.all")
+count_as("consumer.partial", "consumer.next", "consumer.loop-left", "consumer.dict")
+count_as("consumer.any", "consumer.all")
 overshadows("consumer.unpack", "stage.*", "consumer.[!u]*", "pipeline.*")
-akin("stage.zip", "stage.zip-itself")
-akin("stage.expression", "stage.nested-expression")
+count_as("stage.zip", "stage.zip-itself")
+count_as("stage.expression", "stage.nested-expression")
 overshadows("stage.groupby", "consumer.[!u]*")

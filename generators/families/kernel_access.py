@@ -2,7 +2,7 @@
 
 from generators.builder import Builder
 from generators.families.kernel_draft import Kernel
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -66,5 +66,5 @@ def grid_function(b: Builder, k: Kernel) -> str:
 
 
 incidental("grid-count.floor-division", "grid-axis.padded", "grid-function.default")
-akin("grid-axis.later", "grid-axis.second", "grid-axis.third")
-akin("kernel-in.holder", *(f"kernel-in.{way}" for way in ("class", "dict", "attribute", "getter")))
+count_as("grid-axis.later", "grid-axis.second", "grid-axis.third")
+count_as("kernel-in.holder", *(f"kernel-in.{way}" for way in ("class", "dict", "attribute", "getter")))

@@ -3,7 +3,7 @@
 from generators.builder import Builder, require
 from generators.families.kernel_draft import Kernel, Parameter, constexpr
 from generators.families.kernel_terms import TERMS
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.values import Range
 
 _ADD = "v = v + derived"
@@ -68,4 +68,4 @@ def taken_name(b: Builder, k: Kernel) -> None:
 
 
 incidental("of-size.negative", "of-size.clamped", "side.bytes", "side.reduced")
-akin("of-size.bool", "of-size.comparison", "of-size.parity")
+count_as("of-size.bool", "of-size.comparison", "of-size.parity")

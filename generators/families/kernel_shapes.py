@@ -3,7 +3,7 @@
 from generators.builder import Builder, require
 from generators.families.kernel_draft import Kernel, Parameter
 from generators.features import Group
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Dim, Range, Tensor
 
@@ -339,5 +339,5 @@ def in_place(b: Builder, k: Kernel) -> None:
 
 
 incidental("counter.*", "undo.*", "accumulator.*", "in-place-result.*", "kernel.writes-first")
-akin("store.updating", "store.atomic", "store.accumulating", "store.in-place")
-akin("store.updating", "store.some-lanes", "store.counting")
+count_as("store.updating", "store.atomic", "store.accumulating", "store.in-place")
+count_as("store.updating", "store.some-lanes", "store.counting")

@@ -220,7 +220,7 @@ def second_tensor(b: Builder, k: Kernel) -> None:
     k.values += t.range * Range(2)
 
 
-def flourish(b: Builder, k: Kernel) -> None:
+def add_inert_source(b: Builder, k: Kernel) -> None:
     """Source that changes no result, and that Inductor has to carry into its own file."""
     lines = {
         "none": "",

@@ -8,7 +8,7 @@ from generators.families.kernel_draft import Kernel, constexpr
 from generators.families.kernel_shapes import SHAPES, STORES
 from generators.families.wrappers import wrapped
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
 from generators.values import Function, Range, Tensor
@@ -37,7 +37,7 @@ def _draft(b: Builder, *, prune: bool) -> Kernel:
         kernel_terms.TERMS(b, k)
     if k.index:
         STORES(b, k)
-    kernel_terms.flourish(b, k)
+    kernel_terms.add_inert_source(b, k)
     kernel_access.vary_grid(b, k)
     if prune or b.maybe("kernel.autotuned", 0.4):
         autotuning.autotune(b, k, prune=prune)
@@ -205,5 +205,5 @@ incidental(
     "kernel.own-input", "kernel.writes-argument", "kernel.autotuned", "grid.lambda", "repeat.*"
 )
 incidental("kernel.original-lives")
-akin("launch", "triton.launch", "prune.launch")
+count_as("launch", "triton.launch", "prune.launch")
 overshadows("launch.wrapped", "launch", "launch.wrapped", "term.*", "store.*", "kernel.*")

@@ -3,7 +3,7 @@
 from generators.builder import Builder
 from generators.families.state import change_and_undo, read
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 
 _CLASSES = "class {B}:\n    {body}\n\nclass {C}({B}):\n    pass\n\n{o} = {C}()"
@@ -243,4 +243,4 @@ def module_edited(b: Builder) -> None:
 
 
 incidental("owner.passed-in", "attribute.deleted", "added-to.*", "class-question.*", "layers.*")
-akin("member.special", "member.call", "member.getitem", "member.length")
+count_as("member.special", "member.call", "member.getitem", "member.length")

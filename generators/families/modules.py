@@ -4,7 +4,7 @@ from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.families.events import class_source, turns
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -165,5 +165,5 @@ def stateful_module(b: Builder) -> None:
 
 
 incidental("net-call.*", "net.edited")
-akin("net-part.buffer-written", "net-part.buffer-in-place", "net-part.buffer-when-training")
-akin("net-part.dict", "net-part.dict-*")
+count_as("net-part.buffer-written", "net-part.buffer-in-place", "net-part.buffer-when-training")
+count_as("net-part.dict", "net-part.dict-*")

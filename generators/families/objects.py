@@ -2,10 +2,10 @@
 
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
-from generators.families.events import act, class_source, seldom, turns
+from generators.families.events import act, class_source, mostly_without, turns
 from generators.families.holders import hold
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 
 _INIT = "def __init__(self, level):\n    self.level = level"
@@ -125,7 +125,7 @@ _ACTIONS = {
 def object_edited(b: Builder) -> None:
     """Read, write and delete the attributes of an object whose class may step in."""
     t, cls, o = b.plain_tensor(most=200), b.name("State"), b.name("item")
-    classes = seldom(b, _CLASSES, "metaclass-call")
+    classes = mostly_without(b, _CLASSES, "metaclass-call")
     b.define(b.variant("class", classes, 0.9).replace("{C}", cls), cls)
     place = Place.BODY if b.maybe("object.made-in-trace", 0.45) else Place.ARGUMENT
     b.emit(place, f"{o} = {cls}(2)", o)
@@ -133,7 +133,7 @@ def object_edited(b: Builder) -> None:
     if b.maybe("object.holds-tensors", 0.3):
         b.note("aliases")
         value = f"{t}.new_ones(2) * 4"
-    actions = seldom(b, _ACTIONS, "set-on-class", "get-past-hooks")
+    actions = mostly_without(b, _ACTIONS, "set-on-class", "get-past-hooks")
     for _ in turns(b, 1, 2, 3, 4):
         with b.inside(b.ask("turn")):
             action = b.variant("object-edit", actions, 0.85).replace("{v}", value)
@@ -203,7 +203,7 @@ def identity_kept(b: Builder) -> None:
 overshadows("object-edit.set-on-class", "class.*", "object.*")
 overshadows("object-edit.get-past-hooks", "class.*", "object.*")
 incidental("object.holds-tensors", "identity.stored", "link.new-list")
-akin("object-edit.dict", "object-edit.dict-*")
-akin("carrier.container", "carrier.tuple", "carrier.repeated", "carrier.dict", "carrier.copied-*")
-akin("carrier.function", "carrier.closure", "carrier.default")
-akin("class.dict", "class.attribute-dict", "class.mirrored-dict")
+count_as("object-edit.dict", "object-edit.dict-*")
+count_as("carrier.container", "carrier.tuple", "carrier.repeated", "carrier.dict", "carrier.copied-*")
+count_as("carrier.function", "carrier.closure", "carrier.default")
+count_as("class.dict", "class.attribute-dict", "class.mirrored-dict")

@@ -1,10 +1,10 @@
 """Special methods of user classes: which one Python picks, and what it falls back to."""
 
 from generators.builder import Builder
-from generators.families.events import act, class_source, seldom
+from generators.families.events import act, class_source, mostly_without
 from generators.families.state import change_and_undo
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 
 _INIT = "def __init__(self, n):\n    self.n = n"
@@ -137,7 +137,7 @@ _USES = {
 def special_method(b: Builder) -> None:
     """Use an object where Python looks for one of several methods, of which it has some."""
     t, cls, o = b.plain_tensor(most=200), b.name("Amount"), b.name("item")
-    use, relevant = b.variant("protocol", seldom(b, _USES, "ordered"), 0.95)
+    use, relevant = b.variant("protocol", mostly_without(b, _USES, "ordered"), 0.95)
     first = b.pick(*relevant)
     chosen = [m for m in relevant if m == first or b.maybe(f"defines.{m}", 0.4)]
     members = [_INIT, _REPR * (relevant == _TEXT), *(_METHODS[m] for m in chosen)]
@@ -190,7 +190,7 @@ def matched(b: Builder) -> None:
 
 incidental("amount.*", "protocol.inherited", "defines.*", "operator.swapped")
 incidental("forward-method.*", "reflected-method.*", "in-place-method.*")
-akin("operator.comparison", "operator.less", "operator.at-least", "operator.*equal")
+count_as("operator.comparison", "operator.less", "operator.at-least", "operator.*equal")
 incidental(*(f"operator.{name}" for name, (*_, back) in _OPERATORS.items() if back[0] == "r"))
 for _topic in ("truth", "items", "number", "equal", "text"):
-    akin(f"protocol.{_topic}", f"protocol.{_topic}-*")
+    count_as(f"protocol.{_topic}", f"protocol.{_topic}-*")

@@ -4,7 +4,7 @@ from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.families.events import new_log
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
 from generators.values import Range
@@ -187,9 +187,9 @@ def late_binding(b: Builder) -> None:
 
 
 incidental("generator.more-turns", "generator.loops", "generator.receives", "generator-end.*")
-akin("drive.send", "drive.send-then-next")
-akin("block.manager", "block.manager-as")
-akin("generator.rebuilt", "generator.escapes", "generator.across-break")
+count_as("drive.send", "drive.send-then-next")
+count_as("block.manager", "block.manager-as")
+count_as("generator.rebuilt", "generator.escapes", "generator.across-break")
 overshadows("generator.rebuilt", "drive.*")
 overshadows("drive.throw", "drive.[!t]*")
 overshadows("generator.finally", "drive.send", "generator.delegates")

@@ -6,7 +6,7 @@ from generators.builder import Builder, require
 from generators.families import inputs, scalars
 from generators.families.events import turns
 from generators.features import Group, statement
-from generators.kinship import CACHE_HIT, akin, incidental, overshadows
+from generators.kinship import CACHE_HIT, count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -259,10 +259,10 @@ def size_from_number(b: Builder) -> None:
 incidental("item.arithmetic", "item.second-use", "item.second-number")
 incidental("item.formulas", "value.swept")
 incidental("item.use-number", "item.float-from-tensor", "item.return-number")
-akin("use.foreach", "use.foreach-*")
-akin("integers.fill", "integers.*fill", "integers.full*")
-akin("integers.compare", "integers.equal")
-akin("integers.where", "integers.two-numbers")
+count_as("use.foreach", "use.foreach-*")
+count_as("integers.fill", "integers.*fill", "integers.full*")
+count_as("integers.compare", "integers.equal")
+count_as("integers.where", "integers.two-numbers")
 # Whatever bakes a number into a graph shows that a cache's key lacks the number.
 overshadows(CACHE_HIT, "use.*", "integers.*", "item.*", "number.*", "arithmetic.*", "value.*")
 overshadows(CACHE_HIT, "option.dynamic")

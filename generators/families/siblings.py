@@ -5,7 +5,7 @@ from generators.families.events import class_source
 from generators.families.holders import IT, hold
 from generators.families.payloads import PAYLOADS
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -98,7 +98,7 @@ def written_by_another(b: Builder) -> None:
 
 
 incidental("siblings.both-traced")
-akin("sibling.default", "sibling.keyword-default")
-akin("sibling.closure", "sibling.decorated", "sibling.no-grad")
-akin("sibling.instance", "sibling.method")
-akin("sibling.module", "sibling.forward")
+count_as("sibling.default", "sibling.keyword-default")
+count_as("sibling.closure", "sibling.decorated", "sibling.no-grad")
+count_as("sibling.instance", "sibling.method")
+count_as("sibling.module", "sibling.forward")

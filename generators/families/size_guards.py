@@ -3,7 +3,7 @@
 from generators.builder import Builder
 from generators.families.state import read
 from generators.features import statement
-from generators.kinship import akin, incidental
+from generators.kinship import count_as, incidental
 from generators.model import Place
 
 _CONDITIONS = {
@@ -71,4 +71,4 @@ def size_decides(b: Builder) -> None:
 
 
 incidental("sizes.fixed", "sizes.equal")
-akin("size-test.remainder", "size-test.odd", "size-test.multiple", "size-test.divisible")
+count_as("size-test.remainder", "size-test.odd", "size-test.multiple", "size-test.divisible")

@@ -6,7 +6,7 @@ from generators.families.holders import IT, hold
 from generators.families.payloads import PAYLOADS
 from generators.families.wrappers import wrapped
 from generators.features import statement
-from generators.kinship import akin, incidental, overshadows
+from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place, mentions
 from generators.values import Function, Range
 
@@ -165,7 +165,7 @@ def aliasing(b: Builder) -> None:
 
 incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-shared", "method.*")
 incidental("guards.changed-under-wrappers")
-akin("guards.changed-value", "change.under-wrappers")
-akin("shared.container", "shared.dict", "shared.set")
-akin("shared.object", "shared.instance", "shared.module")
+count_as("guards.changed-value", "change.under-wrappers")
+count_as("shared.container", "shared.dict", "shared.set")
+count_as("shared.object", "shared.instance", "shared.module")
 overshadows("guards.aliasing", "holder.[!g]*", "holder.g[!l]*")  # a global has guards of its own

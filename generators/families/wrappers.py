@@ -5,7 +5,7 @@ from typing import Any
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import CACHE_HIT, akin, incidental, overshadows
+from generators.kinship import CACHE_HIT, count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import Function, Range
 
@@ -236,7 +236,7 @@ def dont_skip_tracing(b: Builder, f: Function) -> Function:
 
 
 incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")
-akin("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")
+count_as("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")
 overshadows(CACHE_HIT, "wrapper.*", "wrappers.*", "function.*", "call.*")  # gone from the graph
 overshadows("wrapper.lru-cache", "question.*", "wrappers.ask")
 overshadows("wrapper.lru-cache", "attribute.[!a]*")  # annotations have a bug of their own

@@ -1,0 +1,285 @@
+"""The statements that grow a tensor graph, and how its lines become steps of the program.
+
+Each line is a statement of its own, so that it can be muted alone.
+"""
+
+from dataclasses import replace
+
+from generators.builder import Builder, require
+from generators.choices import statement_name
+from generators.features import STATEMENTS, statement
+from generators.kinship import count_as, incidental
+from generators.model import Place, Sort, Step, mentions, renamed
+from generators.tensors.model import (
+    FOREIGN,
+    GRADIENT,
+    RESULT,
+    Foreign,
+    Given,
+    Request,
+    Role,
+    Size,
+    Sketch,
+    Style,
+    Value,
+    most,
+    on_call,
+    size_of,
+)
+from generators.values import ONE, Dim, Range, Tensor
+
+_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 16, "copies": 10, "indexing": 8}
+_LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
+_RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
+_EVERYTHING = _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5}
+
+
+def _style(lengths: tuple[int, ...], groups: dict[str, float], **fields: float) -> Style:
+    return Style(lengths, tuple(groups.items()), **fields)  # type: ignore[arg-type]
+
+
+_GLUE = {"pointwise": 5, "activations": 1, "reductions": 2.5, "views": 2, "copies": 2, "indexing": 1}
+_STYLES = {
+    "graph": _style(
+        (3, 8, 14, 18, 22, 26, 30), _EVERYTHING | {"rewrites": 5, "transforms": 2.5}, gradients=0.35
+    ),
+    # Views and plain arithmetic have no decompositions, so this one has fewer of them.
+    "long-graph": _style(
+        (24, 32, 40),
+        _EVERYTHING
+        | {name: 2 * share for name, share in _LAYERS.items()}
+        | {"activations": 18, "pointwise": 20, "views": 5, "catalogue": 7, "transforms": 6},
+        gradients=0.65,
+    ),
+    "memory": _style(
+        (6, 10, 14, 20),
+        {"views": 24, "writes": 36, "copies": 10, "pointwise": 12, "reductions": 7, "indexing": 5}
+        | {"products": 4, "rewrites": 3, "transforms": 1},
+        gradients=0.3,
+    ),
+    "rewrites": _style(
+        (6, 10, 14),
+        {"rewrites": 70, "pointwise": 8, "views": 6, "writes": 4, "products": 6, "modules": 6},
+        gradients=0.2,
+    ),
+    "large": _style(
+        (3, 5, 7, 9),
+        {"reductions": 45, "pointwise": 18, "views": 10, "copies": 7, "norms": 8, "indexing": 4}
+        | {"writes": 4, "products": 3, "pooling": 2},
+        gradients=0.25,
+        large=True,
+    ),
+}
+_OPERATE = _style((1, 2, 3, 4), _GLUE, plain=True)
+_GO_ON = _style((2, 4, 6, 8), _COMPUTE | _LAYERS | {"views": 8, "writes": 3}, plain=True)
+
+for _name, _drawn in _STYLES.items():
+    statement("tensors", 0, _name)(lambda b, style=_drawn: _add_graph(b, style))  # type: ignore[misc]
+
+
+@statement("tensors", 10)
+def operate(b: Builder) -> None:
+    """A few operators, which give tensors to the other families and may take one from them."""
+    _add_graph(b, _OPERATE, _foreign(b) if b.chance("goes on", 0.6) else None)
+
+
+@statement("tensors", 0)
+def go_on(b: Builder) -> None:
+    """A graph that starts from what a kernel, a number or a wrapper has just given."""
+    _add_graph(b, _GO_ON, _foreign(b))
+
+
+NEED_TORCH = frozenset(f"tensors.{name}" for name in (*_STYLES, "operate", "go-on"))
+"""With these statements muted, generating imports no torch."""
+assert set(STATEMENTS) >= NEED_TORCH
+
+
+def _size(b: Builder, dim: Dim) -> Size | None:
+    """The size on each call, if the label of the dimension tells it."""
+    if dim in (b.frame.rows, b.frame.columns):
+        return size_of(tuple(sizes[dim.label == "columns"] for sizes in b.frame.sizes))
+    numbers = dim.label.split("/")
+    return size_of(tuple(map(int, numbers))) if all(map(str.isdigit, numbers)) else None
+
+
+def _dim(size: Size, calls: int) -> Dim:
+    by_call = (on_call((size,), call)[0] for call in range(calls))
+    label = str(size) if isinstance(size, int) else "/".join(map(str, by_call))
+    return ONE if size == 1 else Dim(label, most(size))
+
+
+def _foreign(b: Builder) -> Tensor | None:
+    """The latest result of another family whose shape is known."""
+    for value in reversed(b.draft.values.values()):
+        if (
+            isinstance(value, Tensor)
+            and value.place is Place.BODY
+            and value.kind == "f"
+            and not value.grad
+            and value.range.bound <= 2000
+            and 0 < value.count <= 512
+            and all(_size(b, dim) is not None for dim in value.shape)
+        ):
+            return value
+    return None
+
+
+def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
+    from generators.tensors import growth  # imports torch
+
+    request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu)
+    if foreign:
+        shape = tuple(_size(b, dim) or 0 for dim in foreign.shape)
+        request = replace(request, foreign=Foreign(shape, foreign.dtype, foreign.range.bound))
+    whole = growth.grow(request)
+    require(whole.lines)
+    lines = frozenset(
+        number
+        for number, line in whole.lines
+        if b.refuses(line.feature) or statement_name(b.statement + number) in b.muted
+    )
+    suffixes = {feature for given in whole.givens for feature, _ in given.suffixes}
+    sketch = growth.regrow(request, lines, frozenset(filter(b.refuses, suffixes)))
+    if sketch.lines:
+        b.note("graph")
+        if not style.plain:
+            b.note("deep graph")
+        _Steps(b, sketch, {FOREIGN: foreign.name} if foreign else {}).add()
+
+
+class _Steps:
+    """Adds the steps of one graph, under names that are new to the program."""
+
+    def __init__(self, b: Builder, sketch: Sketch, names: dict[str, str]) -> None:
+        self.b, self.sketch, self.names = b, sketch, names
+        self.givens = [given for given in sketch.givens if given.role is not Role.FOREIGN]
+        for given in self.givens:
+            stem = "x" if given.role is Role.ARGUMENT else given.name.rstrip("0123456789")
+            names[given.name] = b.name(stem)
+        self.results = [name for _, line in sketch.lines for name in line.results]
+        names |= {name: b.name("t") for name in self.results}
+        written = (line.written for _, line in sketch.lines if line.written)
+        self.written = {sketch.values[name].memory for name in written}
+        """The memory that is written to."""
+        self.written |= {given.name for given in self.givens if given.written}
+
+    def add(self) -> None:
+        b, first = self.b, self.b.statement
+        remade: set[str] = set()
+        for given in self.givens:
+            self._add_given(given, remade)
+        for number, line in self.sketch.lines:
+            b.statement = first + number
+            b.use(line.feature)
+            code = renamed(line.code.replace(RESULT, ", ".join(line.results)), self.names)
+            memory = self.sketch.values[line.written].memory if line.written else None
+            writes = [n for n, value in self.sketch.values.items() if value.memory == memory]
+            writes += [g.name for g in self.givens if _keeps_state(g) and g.name in mentions(line.code)]
+            sort = Sort.TENSOR if len(line.results) == 1 else Sort.OTHER
+            defined, changed = (tuple(self.names[n] for n in ns) for ns in (line.results, writes))
+            b.draft.steps.append(Step(Place.BODY, code, defined, sort, changed, 0, b.statement))
+        b.statement = first
+        self._add_outputs()
+        self._note_traits()
+        b.statement = 0  # options belong to the frame
+        b.draft.options += [code for feature, code in self.sketch.options if self._takes(feature)]
+        b.statement = first
+
+    def _takes(self, feature: str) -> bool:
+        return self.b.frame.backend == "inductor" and self.b.use(feature)
+
+    def _add_given(self, given: Given, remade: set[str]) -> None:
+        b, name = self.b, self.names[given.name]
+        for feature, _ in given.suffixes:
+            b.use(feature)
+        codes = [renamed(given.statement(call), self.names) for call in range(b.frame.calls)]
+        if given.role is not Role.ARGUMENT:
+            b.emit(Place.SETUP if given.role is Role.LAYER else Place.MODULE, codes[0], name)
+            return
+        b.draft.steps.append(Step(Place.ARGUMENT, codes[0], (name,), Sort.TENSOR, (), 0, b.statement))
+        stale = self.sketch.values[given.name].memory in self.written
+        if stale or len(set(codes)) > 1 or remade & mentions(given.sources[0]):
+            remade.add(given.name)
+            for call in range(1, b.frame.calls):
+                b.change(call, codes[call], name)
+
+    def _add_outputs(self) -> None:
+        b, sketch, names = self.b, self.sketch, self.names
+        read = {name for _, line in sketch.lines for name in mentions(line.code)}
+        outputs = [
+            name
+            for name in self.results
+            if name in sketch.shown
+            or name not in read
+            or (name in self.written and sketch.values[name].memory == name)
+        ]
+        last_read = {name for _, line in sketch.lines if len(line.results) == 1 for name in line.results}
+        for name in outputs:
+            # A result that nothing reads is an output anyway, unless another family takes it.
+            if name in read or name not in last_read or sketch.values[name].grad:
+                b.show(names[name])
+        self._offer([name for name in self.results if name not in read] or self.results[-1:])
+        trained = [g for g in self.givens if GRADIENT in dict(g.suffixes)]
+        if differentiated := [names[name] for name in outputs if sketch.values[name].grad]:
+            b.note("grad")
+            b.note("backward")
+            code = f"backpropagate({', '.join(differentiated)})"
+            b.emit(Place.AFTER, code, writes=tuple(names[given.name] for given in trained))
+            for given in trained:
+                self._observe_gradient(given)
+        for given in self.givens:
+            if given.role is Role.LAYER and _keeps_state(given):
+                copies = f"[buffer.clone() for buffer in {names[given.name]}.buffers()]"
+                b.observe(copies, place=Place.AFTER)
+            elif given.name in self.written:
+                b.observe(names[given.name], place=Place.AFTER)
+
+    def _observe_gradient(self, given: Given) -> None:
+        """Take it away too, or those of the calls would add up."""
+        b, name, grad = self.b, self.names[given.name], self.b.name("grad")
+        code = f"{grad}, {name}.grad = {name}.grad, None"
+        if given.role is Role.LAYER:
+            code = f"{grad} = [weight.grad for weight in {name}.parameters()]\n{name}.zero_grad()"
+        b.emit(Place.AFTER, code, grad)
+        b.show(grad)
+
+    def _offer(self, results: list[str]) -> None:
+        """Bring results into the scope of the other families, with their measured ranges."""
+        final = {name for _, line in self.sketch.lines if line.traits.final for name in line.results}
+        for name in results:
+            value = self.sketch.values[name]
+            if _can_be_offered(value) and name not in final and not self._shares_argument(value):
+                shape = tuple(_dim(size, self.b.frame.calls) for size in value.shape)
+                values = Range(max(value.bound, 1), value.bits)
+                tensor = Tensor(self.names[name], value.dtype, shape, values)
+                self.b.draft.values[f"{self.b.scope}/{name}"] = tensor
+
+    def _shares_argument(self, value: Value) -> bool:
+        return value.memory in self.written or value.memory == FOREIGN
+
+    def _note_traits(self) -> None:
+        b, values = self.b, self.sketch.values
+        traits = {
+            "inexact": b.has("grad") or not all(value.exact for value in values.values()),
+            "aliases": self.written or any(value.memory != name for name, value in values.items()),
+            "sizes vary": any(not isinstance(n, int) for v in values.values() for n in v.shape),
+            "layers": any(given.role is Role.LAYER for given in self.givens),
+        }
+        for trait, holds in traits.items():
+            if holds:
+                b.note(trait)
+
+
+def _keeps_state(given: Given) -> bool:
+    return given.written or (given.role is Role.LAYER and "Norm" in given.sources[0])
+
+
+def _can_be_offered(value: Value) -> bool:
+    usual = value.kind == "f" or value.dtype in ("int64", "int32")
+    plain = value.finite and not value.grad and not value.overlaps and value.gain <= 4
+    sized = value.rank <= 3 and all(on_call(value.shape, 0)) and value.count <= 512
+    return usual and plain and sized
+
+
+incidental(*NEED_TORCH)
+count_as("op.attention", "op.scaled-dot-product-attention")

@@ -1,0 +1,33 @@
+"""Functions that generated programs call. The renderer writes each into the programs that do."""
+
+HELPERS = {
+    "small_values": '''\
+def small_values(shape, seed, device, dtype=torch.float32):
+    """Multiples of 1/2 from -4 to 4, or integers from -8 to 8."""
+    values = torch.randint(-8, 9, shape, generator=torch.Generator().manual_seed(seed))
+    return (values / 2 if dtype.is_floating_point else values).to(device, dtype)''',
+    "distinct_values": '''\
+def distinct_values(shape, seed, device, dtype=torch.float32):
+    """Multiples of 1/8 around zero, no two alike."""
+    count = math.prod(shape)
+    order = torch.randperm(count, generator=torch.Generator().manual_seed(seed))
+    return ((order.reshape(shape) - count // 2) / 8).to(device, dtype)''',
+    "with_weights": """\
+def with_weights(layer, seed, device, dtype=torch.float32):
+    for number, (name, tensor) in enumerate(layer.state_dict().items()):
+        if tensor.is_floating_point():
+            values = small_values(tensor.shape, seed + number, "cpu") / 4 + ("bias" in name) / 64
+            tensor.copy_(values.abs() + 0.5 if "running_var" in name else values)
+    return layer.to(device, dtype)""",
+    "backpropagate": """\
+def backpropagate(*results):
+    results = [result for result in results if result.requires_grad]
+    grads = [small_values(result.shape, 0, result.device, result.dtype) + 0.25 for result in results]
+    torch.autograd.backward(results, grads)""",
+}
+
+
+def helpers_of(code: str) -> list[str]:
+    """The source of each helper that the code calls, directly or through another."""
+    direct = "".join(source for name, source in HELPERS.items() if f"{name}(" in code)
+    return [source for name, source in HELPERS.items() if f"{name}(" in code + direct]

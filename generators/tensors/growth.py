@@ -1,0 +1,225 @@
+"""Grows a graph from its rules, and builds it again without the lines that are muted."""
+
+import collections
+import contextlib
+import functools
+import re
+from dataclasses import replace
+
+import torch
+
+import generators.tensors.operators  # noqa: F401 - registers the rules
+from generators.builder import Unsuitable, require
+from generators.model import mentions_in_order
+from generators.tensors.graph import Graph, plain_torch
+from generators.tensors.model import (
+    FOREIGN,
+    GRADIENT,
+    RESULT,
+    Arithmetic,
+    Given,
+    Line,
+    Request,
+    Role,
+    Shape,
+    Sketch,
+    Style,
+    Value,
+)
+from generators.tensors.proposal import Proposal
+from generators.tensors.rules import RULES, Rule
+from generators.tensors.scene import Scene, sample
+
+_ATTEMPTS = 4
+"""For each rule that is drawn, so that one which is hard to satisfy still gets its share."""
+_METHOD_CALL = re.compile(r"([tx]\d+)\.(\w+)\((\)?)")
+_OTHER_AS_FUNCTION = ("where", "view", "to", "split", "float", "double", "half", "long", "int")
+
+
+@functools.lru_cache(maxsize=256)
+def grow(request: Request) -> Sketch:
+    """The graph of a request, with nothing muted."""
+    with plain_torch():
+        graph = _empty_graph(request)
+        scene = Scene(request.key, request.style, graph, request.calls, request.gpu)
+        if foreign := request.foreign:
+            scale = f".mul({max(foreign.bound, 4) / 4})" * (foreign.bound > 4)
+            stand_in = _stand_in(FOREIGN, foreign.shape, foreign.dtype, request.calls)
+            sources = tuple(source + scale for source in stand_in.sources)
+            graph.declare(Given(FOREIGN, Role.FOREIGN, sources))
+            scene.visible.append(FOREIGN)
+            scene.unread.add(FOREIGN)
+        growth = _Growth(scene)
+        length = scene.pick(*request.style.lengths)
+        for _ in range(3 * length):
+            if len(graph.lines) < length:
+                growth.extend()
+        return _sketch(graph, list(enumerate(graph.lines, 1)), growth.shown, growth.options)
+
+
+@functools.lru_cache(maxsize=256)
+def regrow(request: Request, lines: frozenset[int], features: frozenset[str]) -> Sketch:
+    """The graph without these lines, and without these features of its arguments.
+
+    The result of a missing line becomes an argument, so the other lines stay as they are. Each is
+    run again, and one that is no longer sound goes too.
+    """
+    whole = grow(request)
+    if not lines and not features:
+        return whole
+    givens = {given.name: given for given in whole.givens}
+
+    def provide(code: str) -> None:
+        for name in mentions_in_order(code):
+            if name in graph.values or name in graph.givens:
+                continue
+            if given := givens.get(name):
+                provide(given.sources[0].replace(name, ""))
+            elif value := whole.values.get(name):
+                given = _stand_in(name, value.shape, value.dtype, request.calls, grad=value.grad)
+            else:
+                continue
+            suffixes = tuple(pair for pair in given.suffixes if pair[0] not in features)
+            graph.declare(replace(given, suffixes=suffixes))
+
+    with plain_torch():
+        graph, kept = _empty_graph(request), []
+        for number, line in whole.lines:
+            if number not in lines:
+                with contextlib.suppress(Unsuitable):
+                    provide(line.code)
+                    kept.append((number, graph.add(line)))
+        return _sketch(graph, kept, set(whole.shown), dict(whole.options))
+
+
+class _Growth:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.shown: set[str] = set()
+        self.options: dict[str, str] = {}
+        self._weights = _weights(scene.style)
+        if scene.chance(0.15):  # such a graph is compared bit for bit
+            self._weights = {
+                name: weight
+                for name, weight in self._weights.items()
+                if RULES[name].traits.arithmetic is not Arithmetic.ROUNDS
+            }
+        # Outputs let errors show, but only what is no output can be fused away.
+        self._showing = scene.pick(0.0, 0.25, 0.5, 0.8)
+
+    def extend(self) -> None:
+        """Draw a rule, and add a line from it if it gives a sound one."""
+        scene = self.scene
+        target, scene.write_next = scene.graph.values.get(scene.write_next), ""
+        if target and scene.graph.lines and target.name in scene.graph.lines[-1].code:
+            writes = {name: w for name, w in self._weights.items() if RULES[name].group == "writes"}
+            for _ in range(_ATTEMPTS):
+                with contextlib.suppress(Unsuitable):
+                    rule = RULES[scene.weighted(writes)]
+                    require(rule.accepts(target))
+                    return self._add(rule, target)
+        rule = RULES[scene.weighted(self._weights)]
+        for attempt in range(_ATTEMPTS):
+            with contextlib.suppress(Unsuitable):
+                return self._add(rule, self._first_operand(rule, fresh=attempt >= 2))
+        return None
+
+    def _first_operand(self, rule: Rule, *, fresh: bool) -> Value:
+        scene = self.scene
+        if not fresh and scene.chance(0.93) and (found := scene.find(rule.accepts)):
+            return found
+        t = scene.argument(
+            scene.shape(rule.ranks),
+            scene.any_dtype(rule.kinds),
+            domain="distinct" if rule.traits.fragile and rule.kinds == "f" and fresh else "",
+            changing=True,
+            non_finite=rule.traits.non_finite,
+        )
+        scene.shared.add(t.name)
+        return t
+
+    def _add(self, rule: Rule, t: Value) -> None:
+        scene, graph = self.scene, self.scene.graph
+        p = Proposal(scene, t, rule.traits)
+        try:
+            code = p.fill(rule.propose(p))
+        except (IndexError, ValueError, ZeroDivisionError) as error:  # such as on an empty tensor
+            raise Unsuitable from error
+        if p.written:
+            given = graph.givens.get(p.written.memory)
+            require(not (given and (scene.style.plain or given.role is Role.FOREIGN)))
+        elif RESULT not in code:
+            code = f"{RESULT} = {_as_function(code) if scene.chance(0.3) else code}"
+        line = Line(p.feature or rule.feature, code, p.traits, (), p.written.name if p.written else "")
+        dull = t.constant or rule.group == "creation" or scene.chance(0.05)
+        line = graph.add(line, may_be_dull=dull)
+        self.options |= p.options
+        for name in mentions_in_order(code):
+            if name in scene.shared and name not in scene.visible:
+                scene.visible.append(name)
+            if name in scene.unread and name != line.written:
+                scene.unread.remove(name)
+                if self._hides(line, graph.values[name]) or scene.chance(self._showing):
+                    self.shown.add(name)
+        if line.written:
+            scene.unread.add(line.written)
+        if not line.traits.final:
+            scene.visible += line.results
+            scene.unread.update(line.results)
+
+    def _hides(self, line: Line, operand: Value) -> bool:
+        """Whether to expect that an error in the operand would not reach the line's results."""
+        results = [self.scene.graph.values[name] for name in line.results or [line.written]]
+        if any(result.constant or result.kind != operand.kind for result in results):
+            return True
+        fewer = sum(result.count for result in results) < operand.count
+        return (line.traits.jumps or fewer) and self.scene.chance(0.6)
+
+
+def _empty_graph(request: Request) -> Graph:
+    if request.style.large:
+        return Graph(request.calls, 12_000_000 if request.gpu else 70_000, 2.0**22)
+    return Graph(request.calls, 512 if request.style.plain else 4096, 4096)
+
+
+def _weights(style: Style) -> dict[str, float]:
+    totals: dict[str, float] = collections.defaultdict(float)
+    for rule in RULES.values():
+        totals[rule.group] += rule.weight
+    shares = dict(style.groups)
+    return {
+        name: shares[rule.group] * rule.weight / totals[rule.group]
+        for name, rule in sorted(RULES.items())
+        if rule.group in shares
+    }
+
+
+def _as_function(code: str) -> str:
+    """`torch.f(t, ...)` in place of `t.f(...)`, where torch has both."""
+    call = _METHOD_CALL.match(code)
+    if not call or call[2] in _OTHER_AS_FUNCTION or not callable(getattr(torch, call[2], None)):
+        return code
+    return f"torch.{call[2]}({call[1]}{call[3] or ', '}{code[call.end() :]}"
+
+
+def _stand_in(name: str, shape: Shape, dtype: str, calls: int, *, grad: bool = False) -> Given:
+    seed = int(re.sub(r"\D", "", name))
+    sources = tuple(sample(shape, dtype, seed, call) for call in range(calls))
+    return Given(name, Role.ARGUMENT, sources, ((GRADIENT, ".requires_grad_()"),) * grad)
+
+
+def _sketch(
+    graph: Graph, lines: list[tuple[int, Line]], shown: set[str], options: dict[str, str]
+) -> Sketch:
+    needed = {name for _, line in lines for name in mentions_in_order(line.code)}
+    for given in reversed(graph.givens.values()):
+        if given.name in needed:
+            needed.update(mentions_in_order(given.sources[0]))
+    needed.update(name for _, line in lines for name in line.results)
+    return Sketch(
+        tuple(given for given in graph.givens.values() if given.name in needed),
+        tuple(lines),
+        {name: value for name, value in graph.values.items() if name in needed},
+        frozenset(shown),
+        tuple(options.items()),
+    )

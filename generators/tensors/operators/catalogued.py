@@ -1,0 +1,54 @@
+"""Calls from torch's own tables of operators and modules, on the values in scope where they fit."""
+
+import re
+
+from generators.builder import require
+from generators.tensors.catalogue import Call, Sample, catalogue
+from generators.tensors.proposal import Proposal
+from generators.tensors.rules import Rules
+
+# Nothing is known about these, so their operands are exact and keep clear of all jumps and ties.
+listed = Rules("catalogue", jumps=True, fragile=True, portable=False, kinds="f", most=8)
+
+_DOMAINS = {
+    "any": "{}",
+    "unit": "({} / 8)",
+    "probability": "({} / 16 + 0.5)",
+    "positive": "({}.abs() + 0.5)",
+    "above-one": "({}.abs() + 1.5)",
+}
+
+
+def _operand(p: Proposal, sample: Sample, *, first: bool) -> str:
+    if sample.values is not None:
+        made = f"torch.tensor({sample.values}, dtype=torch.{sample.dtype}, device=device)"
+        return str(p.scene.given([f"{made}.reshape({sample.shape})"]))
+    if first and p.t.dtype == sample.dtype and p.t.rank == len(sample.shape) and p.chance(0.7):
+        return _DOMAINS[sample.domain].format(p.t)
+    if sample.domain == "any" and p.chance(0.5):
+        return str(p.operand(sample.shape, sample.dtype))
+    domain = "distinct" if sample.domain == "any" else _DOMAINS[sample.domain]
+    return str(p.new(sample.shape, sample.dtype, domain))
+
+
+def _source(p: Proposal, name: str, call: Call) -> str:
+    p.feature = f"op.{name}"
+    operands = [_operand(p, sample, first=not n) for n, sample in enumerate(call.samples)]
+    source = re.sub(r"<(\d+)>", lambda number: operands[int(number[1])], call.source)
+    return source.replace("<device>", "{t}.device")
+
+
+@listed.rule(4)
+def listed_operator(p: Proposal) -> str:
+    operators = catalogue().operators
+    name = p.pick(*operators)
+    return _source(p, name, p.pick(*operators[name]))
+
+
+@listed.rule(1)
+def listed_module(p: Proposal) -> str:
+    modules = catalogue().modules
+    name = p.pick(*modules)
+    call = p.pick(*modules[name])
+    require(call.constructor)
+    return p.layer(call.constructor, "float32") + _source(p, name, call)

@@ -1,0 +1,191 @@
+"""Code that runs other code: custom gradients, checkpoints, `torch.func`, autocast, control flow.
+
+The bodies are drawn from the other rules.
+"""
+
+import re
+
+from generators.builder import require
+from generators.tensors.model import RESULT, Traits, Value, fixed
+from generators.tensors.proposal import Proposal
+from generators.tensors.rules import EXACT, Rules
+
+transform = Rules("transforms", arithmetic=EXACT, portable=False, ranks=(1, 4))
+# Their results are derivatives, which jump at a kink of the body.
+derivative = transform.but(fragile=True)
+
+_POINTWISE = ("pointwise", "activations")
+_ANY = (*_POINTWISE, *_POINTWISE, "reductions", "products", "norms", "copies", "views")
+
+
+def _chain(p: Proposal, t: Value, *groups: str) -> Value:
+    for _ in range(p.pick(1, 2, 2, 3)):
+        t = p.apply(t, p.pick(*groups))
+        require(t.kind == "f" and len(t.name) < 150)
+    return t
+
+
+def _body(p: Proposal, *groups: str, t: Value | None = None, closed: bool = False) -> str:
+    """A short chain of operators on `v`, which stands for `t`. A `closed` one reads nothing else."""
+    t = t or p.t
+    body = re.sub(rf"(?<![\w.]){re.escape(t.name)}(?!\w)", "v", _chain(p, t, *groups).name)
+    require(not (closed and re.search(r"\b(x|t|foreign)\d", body)))
+    require(not any(g.written and g.name in body for g in p.scene.graph.givens.values()))
+    return body
+
+
+def _rounds(p: Proposal) -> None:
+    p.traits |= Traits()
+
+
+@transform.rule(4)
+def checkpoint(p: Proposal) -> str:
+    require(p.t.grad)
+    return f"checkpoint(lambda v: {_body(p, *_ANY)}, {{t}}, use_reentrant=False)"
+
+
+_FUNCTION = """\
+class NAME(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, v, w, gain):
+        result = {forward}
+        ctx.save_for_backward({saved})
+        ctx.gain = gain{marks}
+        return {returned}
+
+    @staticmethod
+    def backward(ctx, {grads}):
+        kept, other = ctx.saved_tensors
+        return {first}, {second}, None"""
+_MARKS = "\n        mask = w * 2\n        ctx.mark_non_differentiable(mask)"
+
+
+@transform.rule(5)
+def autograd_function(p: Proposal) -> str:
+    """Its backward need not be the derivative of its forward, so ignoring it shows."""
+    require(p.t.grad)
+    returned, grads, marks = p.pick(
+        *[("result", "grad", "")] * 3,
+        ("result, v - w", "grad, second", ""),
+        ("result, mask", "grad, _", _MARKS),
+    )
+    source = _FUNCTION.format(
+        forward=f"{_body(p, *_POINTWISE, closed=True)} {{+|*|-}} w",
+        saved=p.pick("v, w", "result, w", "v * 2, result", "w, w"),
+        marks=marks,
+        returned=returned,
+        grads=grads,
+        first=p.pick("grad * kept", "-grad", "grad * ctx.gain + other", "grad.clamp(-1, 1)", "grad"),
+        second="second * 2" if "second" in grads else "{grad * other|None|grad * ctx.gain|grad}",
+    )
+    return f"{p.define('Custom', source)}.apply({{t}}, {{{{same}}|{{same}}|{{t}}}}, {{2|3|0.5}})"
+
+
+@transform.rule(1)
+def gradient_hook(p: Proposal) -> str:
+    require(p.t.grad)
+    return f"{RESULT} = {{t}} * 2\n{RESULT}.register_hook(lambda grad: grad {{* 3|+ 1}})"
+
+
+@transform.rule(1.5)
+def without_gradient(p: Proposal) -> str:
+    require(p.t.grad)
+    body = _chain(p, p.t, *_POINTWISE)
+    if p.chance(0.5):
+        return f"{{t}} + ({body} - {{t}}).detach()"
+    return f"with torch.no_grad():\n    {RESULT} = {body} + 1"
+
+
+@derivative.rule(2.5)
+def func_grad(p: Proposal) -> str:
+    function = f"lambda v: {_body(p, *_ANY)}.{{sum()|square().sum()}}"
+    _rounds(p)
+    return f"torch.func.{{grad|grad|grad_and_value}}({function})({{t}})"
+
+
+@derivative.rule(1.2)
+def second_derivative(p: Proposal) -> str:
+    first = f"torch.func.grad(lambda v: {_body(p, *_POINTWISE, 'reductions')}.square().sum())"
+    _rounds(p)
+    return f"torch.func.grad(lambda w: ({first}(w) * w).sum())({{t}})"
+
+
+@derivative.rule(1.2)
+def func_vjp(p: Proposal) -> str:
+    _rounds(p)
+    return f"torch.func.vjp(lambda v: {_body(p, *_POINTWISE)}, {{t}})[1]({{same}})[0]"
+
+
+@derivative.rule(0.8)
+def func_jvp(p: Proposal) -> str:
+    require(not p.scene.differentiated)
+    _rounds(p)
+    return f"torch.func.jvp(lambda v: {_body(p, *_ANY)}, ({{t}}.clone(),), ({{same}}.clone(),))"
+
+
+@derivative.rule(0.4, ranks=(1, 1))
+def func_jacobian(p: Proposal) -> str:
+    _rounds(p)
+    return f"torch.func.jacrev(lambda v: {_body(p, *_POINTWISE, 'reductions')})({{t}})"
+
+
+@transform.rule(2, ranks=(2, 4))
+def vmap(p: Proposal) -> str:
+    body = _body(p, *_ANY, t=p.peek("{t}.select({dim}, 0)"))
+    return f"torch.vmap(lambda v: {body}, {{dim}}{{|, -1}})({{t}})"
+
+
+@transform.rule(2.5, most=8)
+def autocast(p: Proposal) -> str:
+    """Which operators keep the narrow dtype depends on the device, so the result is converted."""
+    require(p.t.dtype == "float32")
+    dtype = p.pick("bfloat16", "bfloat16", "float16")
+    body = p.apply(p.apply(p.t, "products", "products", "modules"), "activations", "norms")
+    p.traits |= Traits(precision=2**-8, fragile=True)
+    block = f"with torch.autocast({{t}}.device.type, torch.{dtype}):\n    {RESULT} = {body}"
+    return f"{block}.float()"
+
+
+control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
+
+
+@control.rule(2, jumps=True)
+def cond(p: Proposal) -> str:
+    one, other = (f"lambda v: {_body(p, *_POINTWISE, closed=True)}.to(v.dtype) + {n}" for n in (1, 2))
+    return f"torch.cond({{t}}.sum() > 0, {one}, {other}, ({{t}}.contiguous(),))"
+
+
+@control.rule(0.6)
+def while_loop(p: Proposal) -> str:
+    require(not p.t.grad)
+    start = "(torch.zeros((), dtype=torch.int64, device={t}.device), {t}.contiguous())"
+    step = "lambda i, v: (i + 1, v {* 2|- v.flip(0) * 2|* -1} + i)"
+    return f"torch.while_loop(lambda i, v: i < {{2|3|0}}, {step}, {start})[1] + 1"
+
+
+@control.rule(1)
+def nested_region(p: Proposal) -> str:
+    body = _body(p, *_POINTWISE, closed=True)
+    source = f"@torch.compiler.nested_compile_region\ndef NAME(v):\n    return {body} + 1"
+    name = p.define("region", source)
+    return f"{name}({{t}}) {{+|-}} {name}({{t}} * 2)"
+
+
+@control.rule(1.5)
+def unrolled_loop(p: Proposal) -> str:
+    require(fixed(p.t.shape[0]) <= 4)
+    body = _body(p, *_POINTWISE, "reductions", t=p.peek("{t}[0]"))
+    return f"torch.{{stack|cat}}([{body} for v in {{t}}])"
+
+
+foreach = Rules("foreach", kinds="f", ranks=(0, 4))
+_LISTS = "[{t}, {u}], [{same}, {u} * 2]"
+foreach("foreach-add", f"torch._foreach_{{add|sub}}({_LISTS}{{|, alpha={{number}}}})", 2, arithmetic=EXACT)  # fmt: skip
+foreach("foreach-scalar", "torch._foreach_{add|sub|mul|div}([{t}, {u}], {{number}|[2, -3]})", 2)
+foreach("foreach-binary", f"torch._foreach_{{mul|maximum|minimum|clamp_min|clamp_max}}({_LISTS})", 2, arithmetic=EXACT)  # fmt: skip
+foreach("foreach-unary", "torch._foreach_{neg|abs|sqrt|rsqrt|reciprocal|sign}([{positive}, {u}.abs() + 1])", 2)  # fmt: skip
+foreach("foreach-pow", "torch._foreach_pow([{positive}, {u}.abs() + 1], {2|0.5|[2, 3]})", 0.5)
+foreach("foreach-addcmul", f"torch._foreach_addcmul({_LISTS}, [{{t}}, {{u}}], {{number}})", 1)
+foreach("foreach-addcdiv", "torch._foreach_addcdiv([{t}], [{same}], [{positive}], {number}) * 2", 1)
+foreach("foreach-lerp", f"torch._foreach_lerp({_LISTS}, {{0.25|0.75}})", 1)
+foreach("foreach-norm", "torch._foreach_norm([{t}, {u}], {2|1})", 0.7)

@@ -1,0 +1,82 @@
+"""The registry of rules. A rule proposes lines for one operator, or for one shape of code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from generators.tensors.model import Arithmetic, Traits, Value
+
+if TYPE_CHECKING:
+    from generators.tensors.proposal import Proposal
+
+Propose = Callable[["Proposal"], str]
+
+MOVES, EXACT, ROUNDS = Arithmetic.MOVES, Arithmetic.EXACT, Arithmetic.ROUNDS
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What it proposes is a template, whose holes `Proposal.fill` draws."""
+
+    name: str
+    group: str
+    weight: float
+    propose: Propose
+    kinds: str = "f"
+    """Whether its first operand may be floats, integers or booleans."""
+    ranks: tuple[int, int] = (0, 5)
+    """The fewest and the most dimensions of that operand."""
+    most: float = 32
+    """The largest magnitude in it. Larger ones would saturate the operator and hide its errors."""
+    traits: Traits = field(default_factory=Traits)
+    template: str = ""
+    """What it proposes, if that is always the same."""
+
+    @property
+    def feature(self) -> str:
+        return f"op.{self.name}"
+
+    def accepts(self, t: Value) -> bool:
+        return (
+            t.kind in self.kinds
+            and self.ranks[0] <= t.rank <= self.ranks[1]
+            and (t.bound <= self.most or self.traits.arithmetic is not ROUNDS)
+            and (t.exact or not self.traits.jumps)
+            and (t.finite or self.traits.non_finite)
+        )
+
+
+RULES: dict[str, Rule] = {}
+
+
+class Rules:
+    """Registers the rules of one group. Keywords are fields of `Rule` and of `Traits`."""
+
+    def __init__(self, group: str, **defaults: Any) -> None:
+        self._group, self._defaults = group, defaults
+
+    def but(self, **defaults: Any) -> "Rules":
+        """The same group with other defaults."""
+        return Rules(self._group, **self._defaults | defaults)
+
+    def __call__(self, name: str, template: str, weight: float = 1.0, **fields: Any) -> None:
+        """Register a rule that is just a template."""
+        self._register(name, weight, lambda _: template, template=template, **fields)
+
+    def rule(
+        self, weight: float = 1.0, name: str = "", **fields: Any
+    ) -> Callable[[Propose], Propose]:
+        """Register a function as a rule, under its own name unless another is given."""
+
+        def register(propose: Propose) -> Propose:
+            self._register(name or propose.__name__.replace("_", "-"), weight, propose, **fields)
+            return propose
+
+        return register
+
+    def _register(self, name: str, weight: float, propose: Propose, **fields: Any) -> None:
+        fields = self._defaults | fields
+        traits = {key: fields.pop(key) for key in Traits.__annotations__ if key in fields}
+        assert name not in RULES, name
+        rule = Rule(name, self._group, weight, propose, **fields)
+        RULES[name] = replace(rule, traits=Traits(**traits))
