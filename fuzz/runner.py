@@ -9,13 +9,13 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from corpus import Record
 from fuzz.slots import WorkerSlots
 from oracles.case import Case
 from oracles.pool import Pool
-from oracles.process import Cancelled, Limits
+from oracles.process import Call, Cancelled, Limits
 from oracles.resources import default_jobs
 from oracles.target import Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
@@ -72,7 +72,7 @@ class Runner:
         self._target_fixes: tuple[str, ...] = ()
         with contextlib.ExitStack() as stack:
             self._target = self._start(stack, setup.target, setup.coverage)
-            self._reference = self._target
+            self._reference = self._callers = self._target
             if setup.other_python or (setup.target.patches and setup.against != "none"):
                 python = setup.other_python or setup.target.python
                 self._reference = self._start(stack, Target(python, setup.target.device), False)
@@ -197,6 +197,10 @@ class Runner:
             except BaseException:
                 self.cancel.set()
                 raise
+
+    def call(self, call: Call, argument: Any) -> Any:
+        """Call a function beside the target's torch, the same in every view. None if that dies."""
+        return self._callers.call(call, argument)
 
     def coverage_points(self) -> list[str]:
         with self._target.worker() as worker:

@@ -22,7 +22,7 @@ def with_weights(layer, seed, device, dtype=torch.float32):
     "backpropagate": """\
 def backpropagate(*results):
     results = [result for result in results if result.requires_grad]
-    grads = [small_values(result.shape, 0, result.device, result.dtype) + 0.25 for result in results]
+    grads = [small_values(r.shape, 0, r.device, r.dtype) + 0.25 for r in results]
     torch.autograd.backward(results, grads)""",
 }
 

@@ -56,7 +56,9 @@ _THEMES = {
     "prune": Theme(1.5, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
     "graph": Theme(14, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
     "long-graph": Theme(9, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
-    "memory": Theme(6, ("tensors",), ("inductor", "inductor", "aot_eager"), _FEW, ("tensors.memory",)),
+    "memory": Theme(
+        6, ("tensors",), ("inductor", "inductor", "aot_eager"), _FEW, ("tensors.memory",)
+    ),
     "rewrites": Theme(4.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
     "large": Theme(3, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
@@ -168,6 +170,7 @@ def _may_sweep(b: Builder) -> bool:
     """Whether more calls would neither recompile nor add to what the earlier ones left behind."""
     statements = (STATEMENTS[name] for _, name in b.drawn if name in STATEMENTS)
     stateless = all(s.family == "item" or s.name == "tensors.operate" for s in statements)
+    stateless = stateless and not b.has("backward")
     wanted = any(step.place is Place.SWEEP for step in b.draft.steps)
     return wanted and stateless and not b.has("breaks")
 

@@ -4,13 +4,16 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator
+from typing import Any
 
-from oracles.process import GpuUnavailable, Limits, Worker, Zygote
+from oracles.process import Call, GpuUnavailable, Limits, Worker, Zygote
 from oracles.target import Build, Target
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
 _CASES_PER_WORKER = 500
 _GROWTH_PER_WORKER = 1536 << 20
+_CALL_LIMITS = Limits(seconds=180)
+"""Whatever a case may use. The first call may have to read torch's tables of operators."""
 
 
 class Pool:
@@ -23,6 +26,7 @@ class Pool:
         self._limits, self._coverage = limits, coverage
         self._gpus = itertools.count(gpu)
         self._idle: list[Worker] = []
+        self._idle_callers: list[Worker] = []
         self._lock = threading.Lock()
         self._forks_work: bool | None = None
         """Whether a forked worker can open the device. Not known until one has tried."""
@@ -50,6 +54,20 @@ class Pool:
             with self._lock:
                 self._idle.append(worker)
 
+    def call(self, call: Call, argument: Any) -> Any:
+        """Call a function where the target's torch is, in a process that never runs a case."""
+        with self._lock:
+            idle = self._idle_callers.pop() if self._idle_callers else None
+        worker = idle or Worker(self._zygote, _CALL_LIMITS, gpu=None, coverage=False)
+        try:
+            return worker.call(call, argument)
+        finally:
+            if worker.growth > _GROWTH_PER_WORKER:
+                worker.close()
+            if worker.alive:
+                with self._lock:
+                    self._idle_callers.append(worker)
+
     def _start(self, gpu: int, coverage: bool) -> Worker:
         """Fork a worker, or start one afresh where forks cannot open the GPU (MIG, ROCm)."""
         if self._forks_work is not False:
@@ -67,7 +85,7 @@ class Pool:
 
     def close(self) -> None:
         try:
-            for worker in self._idle:
+            for worker in self._idle + self._idle_callers:
                 worker.close()
         finally:
             self._zygote.close()

@@ -61,6 +61,15 @@ class Limits:
     """Bytes of resident memory beyond what the worker started with."""
 
 
+@dataclass(frozen=True)
+class Call:
+    """A function from JSON to JSON, in a package that the target's interpreter need not have."""
+
+    package: Path
+    module: str
+    function: str
+
+
 class Zygote:
     """A target's interpreter with torch imported. It starts in the background."""
 
@@ -190,9 +199,12 @@ class Worker:
     """One forked process. Whatever a case does to it ends in an outcome."""
 
     def __init__(
-        self, zygote: Zygote, limits: Limits, gpu: int, coverage: bool, afresh: bool = False
+        self, zygote: Zygote, limits: Limits, gpu: int | None, coverage: bool, afresh: bool = False
     ) -> None:
-        """With `afresh`, it imports torch for itself, which takes seconds."""
+        """With `afresh`, it imports torch for itself, which takes seconds.
+
+        With None for `gpu`, it opens no device, applies no patch, and only answers `call`.
+        """
         self.history: list[str] = []
         """The source of each case run so far."""
         self._zygote, self._limits = zygote, limits
@@ -248,6 +260,16 @@ class Worker:
                 f"the disk of {tempfile.gettempdir()} is full; TMPDIR can name another"
             )
         return outcome
+
+    def call(self, call: Call, argument: Any) -> Any:
+        """What the function returns, or None if the process died or hung in it."""
+        place = {"package": str(call.package), "module": call.module, "function": call.function}
+        reply = self._ask({**place, "argument": argument})
+        if isinstance(reply, Outcome):
+            return None
+        if "error" in reply:
+            raise SetupError(f"{call.module}.{call.function} raised {reply['error']}")
+        return reply["result"]
 
     def coverage_points(self) -> list[str]:
         """Every point that a report of coverage counts."""

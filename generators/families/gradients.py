@@ -1,6 +1,8 @@
-"""The backward pass from the result of a kernel or of a user's operation."""
+"""The backward pass from the result of a kernel, of a number or of a user's operation."""
 
 from generators.builder import Builder, require
+from generators.families import inputs, scalars
+from generators.features import statement
 from generators.model import Place
 from generators.values import Tensor
 
@@ -17,3 +19,13 @@ def differentiate(b: Builder, result: Tensor, *weights: Tensor) -> None:
     b.emit(Place.AFTER, code, writes=tuple(weight.name for weight in weights))
     for tensor in (result, *weights):
         b.show(tensor.name)
+
+
+@statement("item", 0.7)
+def scaled_gradient(b: Builder) -> None:
+    """A number of the trace is needed again in the backward pass."""
+    require(not b.has("mutates"))  # autograd refuses if what it saved was written to
+    weight, s = inputs.new_tensor(b, b.pick("float32", "float64"), grad=True), scalars.SOURCES(b)
+    require(s.kind != "bool" and s.range.held_in("float32").exact)
+    product = b.pick(f"{weight} * {s}", f"({weight} * {s}).relu() * {weight}")
+    differentiate(b, b.derive(weight, product, weight.range * weight.range * s.range), weight)

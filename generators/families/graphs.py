@@ -38,7 +38,14 @@ def _style(lengths: tuple[int, ...], groups: dict[str, float], **fields: float) 
     return Style(lengths, tuple(groups.items()), **fields)  # type: ignore[arg-type]
 
 
-_GLUE = {"pointwise": 5, "activations": 1, "reductions": 2.5, "views": 2, "copies": 2, "indexing": 1}
+_GLUE = {
+    "pointwise": 5,
+    "activations": 1,
+    "reductions": 2.5,
+    "views": 2,
+    "copies": 2,
+    "indexing": 1,
+}
 _STYLES = {
     "graph": _style(
         (3, 8, 14, 18, 22, 26, 30), _EVERYTHING | {"rewrites": 5, "transforms": 2.5}, gradients=0.35
@@ -174,7 +181,9 @@ class _Steps:
             code = renamed(line.code.replace(RESULT, ", ".join(line.results)), self.names)
             memory = self.sketch.values[line.written].memory if line.written else None
             writes = [n for n, value in self.sketch.values.items() if value.memory == memory]
-            writes += [g.name for g in self.givens if _keeps_state(g) and g.name in mentions(line.code)]
+            writes += [
+                g.name for g in self.givens if _keeps_state(g) and g.name in mentions(line.code)
+            ]
             sort = Sort.TENSOR if len(line.results) == 1 else Sort.OTHER
             defined, changed = (tuple(self.names[n] for n in ns) for ns in (line.results, writes))
             b.draft.steps.append(Step(Place.BODY, code, defined, sort, changed, 0, b.statement))
@@ -196,7 +205,9 @@ class _Steps:
         if given.role is not Role.ARGUMENT:
             b.emit(Place.SETUP if given.role is Role.LAYER else Place.MODULE, codes[0], name)
             return
-        b.draft.steps.append(Step(Place.ARGUMENT, codes[0], (name,), Sort.TENSOR, (), 0, b.statement))
+        b.draft.steps.append(
+            Step(Place.ARGUMENT, codes[0], (name,), Sort.TENSOR, (), 0, b.statement)
+        )
         stale = self.sketch.values[given.name].memory in self.written
         if stale or len(set(codes)) > 1 or remade & mentions(given.sources[0]):
             remade.add(given.name)
@@ -213,14 +224,18 @@ class _Steps:
             or name not in read
             or (name in self.written and sketch.values[name].memory == name)
         ]
-        last_read = {name for _, line in sketch.lines if len(line.results) == 1 for name in line.results}
+        last_read = {
+            name for _, line in sketch.lines if len(line.results) == 1 for name in line.results
+        }
         for name in outputs:
             # A result that nothing reads is an output anyway, unless another family takes it.
             if name in read or name not in last_read or sketch.values[name].grad:
                 b.show(names[name])
         self._offer([name for name in self.results if name not in read] or self.results[-1:])
         trained = [g for g in self.givens if GRADIENT in dict(g.suffixes)]
-        if differentiated := [names[name] for name in outputs if sketch.values[name].grad]:
+        # A compiled backward pass gives zeros, and not None, for an output that is left out.
+        reached = [*outputs, *(given.name for given in self.givens if given.name in self.written)]
+        if differentiated := [names[name] for name in reached if sketch.values[name].grad]:
             b.note("grad")
             b.note("backward")
             code = f"backpropagate({', '.join(differentiated)})"
@@ -245,7 +260,9 @@ class _Steps:
 
     def _offer(self, results: list[str]) -> None:
         """Bring results into the scope of the other families, with their measured ranges."""
-        final = {name for _, line in self.sketch.lines if line.traits.final for name in line.results}
+        final = {
+            name for _, line in self.sketch.lines if line.traits.final for name in line.results
+        }
         for name in results:
             value = self.sketch.values[name]
             if _can_be_offered(value) and name not in final and not self._shares_argument(value):

@@ -67,4 +67,6 @@ def grid_function(b: Builder, k: Kernel) -> str:
 
 incidental("grid-count.floor-division", "grid-axis.padded", "grid-function.default")
 count_as("grid-axis.later", "grid-axis.second", "grid-axis.third")
-count_as("kernel-in.holder", *(f"kernel-in.{way}" for way in ("class", "dict", "attribute", "getter")))
+count_as(
+    "kernel-in.holder", *(f"kernel-in.{way}" for way in ("class", "dict", "attribute", "getter"))
+)

@@ -204,6 +204,8 @@ overshadows("object-edit.set-on-class", "class.*", "object.*")
 overshadows("object-edit.get-past-hooks", "class.*", "object.*")
 incidental("object.holds-tensors", "identity.stored", "link.new-list")
 count_as("object-edit.dict", "object-edit.dict-*")
-count_as("carrier.container", "carrier.tuple", "carrier.repeated", "carrier.dict", "carrier.copied-*")
+count_as(
+    "carrier.container", "carrier.tuple", "carrier.repeated", "carrier.dict", "carrier.copied-*"
+)
 count_as("carrier.function", "carrier.closure", "carrier.default")
 count_as("class.dict", "class.attribute-dict", "class.mirrored-dict")

@@ -32,7 +32,9 @@ class Operation:
     view: bool = False
 
 
-def op(name: str, source: str, grow: Callable[..., Range], weight: float = 1.0, **traits: Any) -> None:
+def op(
+    name: str, source: str, grow: Callable[..., Range], weight: float = 1.0, **traits: Any
+) -> None:
     """Register an operation. `traits` are the fields of `Operation`."""
     operation = Operation(source, grow, **traits)
     b, c = ("{same}", "{same}") if operation.shape else ("{u}", "{v}")

@@ -6,7 +6,13 @@ from generators.model import Place
 
 # A large `eps`, since these divide by the size of a gradient, which may be all rounding.
 _OPTIMIZERS = {
-    "sgd": ("SGD", "", "momentum=0.5", "momentum=0.5, nesterov=True", "momentum=0.5, dampening=0.25"),
+    "sgd": (
+        "SGD",
+        "",
+        "momentum=0.5",
+        "momentum=0.5, nesterov=True",
+        "momentum=0.5, dampening=0.25",
+    ),
     "adam": ("Adam", "eps=0.25", "eps=0.25, amsgrad=True", "eps=0.25, betas=(0.5, 0.75)"),
     "adamw": ("AdamW", "eps=0.25", "eps=0.25, amsgrad=True"),
     "rmsprop": ("RMSprop", "eps=0.25", "eps=0.25, centered=True", "eps=0.25, momentum=0.5"),

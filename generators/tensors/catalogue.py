@@ -79,7 +79,7 @@ def _read_tables(path: Path) -> None:
 
 def _calls(table: dict[str, list[dict[str, Any]]]) -> dict[str, list[Call]]:
     def call(samples: list[dict[str, Any]], **fields: Any) -> Call:
-        parsed = (Sample(**sample | {"shape": tuple(sample["shape"])}) for sample in samples)
+        parsed = (Sample(tuple(sample.pop("shape")), **sample) for sample in samples)
         return Call(samples=tuple(parsed), **fields)
 
     return {name: [call(**fields) for fields in calls] for name, calls in table.items()}

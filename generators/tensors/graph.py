@@ -70,12 +70,19 @@ class Graph:
             precision = 0.0 if value.exact else numerics.precision_of(value.dtype)
             self.values[given.name] = replace(value, precision=precision)
 
-    def peek(self, expression: str) -> Value:
-        """The value of a part of a line, named by its source. Rounding is not looked into."""
+    def peek(self, expression: str, part: int) -> Value:
+        """The value of a piece of a line, named by its source. Rounding is not looked into.
+
+        If it is several tensors, `part` chooses one.
+        """
         operands = self._operands(expression)
         with _refusing():
             code = f"{RESULT} = {expression}"
-            tensors = [_run(code, scope, {})[0] for scope in self._scopes]
+            by_call = [_run(code, scope, {}) for scope in self._scopes]
+            if len(by_call[0]) > 1:
+                part %= len(by_call[0])
+                expression += f"[{part}]"
+            tensors = [results[part % len(results)] for results in by_call]
             value = self._describe(expression, tensors, operands)
         require(value.count <= self.most_elements)
         return replace(
@@ -135,7 +142,7 @@ class Graph:
         """Run a line and leave the scope as it was. A write goes to a copy, which is its result."""
         if not line.written:
             return _run(line.code, scope, replaced)
-        copy = replaced.get(line.written, scope[line.written]).clone()
+        copy = (scope | replaced)[line.written].clone()
         code = f"{line.code}\n{RESULT} = {line.written}"
         return _run(code, scope, replaced | {line.written: copy})
 
@@ -206,6 +213,7 @@ class Graph:
             require(gain <= (_MOST_GAIN_IN_HALF if precision > 2**-20 else _MOST_GAIN))
         if differentiable:
             self._vet_gradients(operands, by_call)
+        results = [replace(r, overlaps=r.overlaps or traits.read_only) for r in results]
         portable = traits.portable and all(operand.portable for operand in operands)
         return [
             replace(result, portable=portable, bits=None, precision=precision, gain=gain)
@@ -257,7 +265,10 @@ class Graph:
             exact = old.exact and now.exact and elements.bits is not None
             self.values[old.name] = replace(
                 old,
-                **vars(elements) | {"bits": elements.bits if exact else None},
+                bound=elements.bound,
+                bits=elements.bits if exact else None,
+                finite=elements.finite,
+                constant=elements.constant,
                 precision=max(old.precision, now.precision, numerics.precision_of(old.dtype))
                 * (not exact),
                 gain=max(old.gain, now.gain),
@@ -312,7 +323,12 @@ class _UntracedTorch:
 
 @functools.cache
 def _globals() -> Scope:
-    scope: Scope = {"torch": _UntracedTorch(), "F": torch.nn.functional, "nn": torch.nn, "math": math}
+    scope: Scope = {
+        "torch": _UntracedTorch(),
+        "F": torch.nn.functional,
+        "nn": torch.nn,
+        "math": math,
+    }
     scope |= {"checkpoint": checkpoint, "device": "cpu", "__name__": __name__}
     exec("\n".join(HELPERS.values()), scope)
     return scope

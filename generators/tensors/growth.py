@@ -33,7 +33,8 @@ from generators.tensors.scene import Scene, sample
 _ATTEMPTS = 4
 """For each rule that is drawn, so that one which is hard to satisfy still gets its share."""
 _METHOD_CALL = re.compile(r"([tx]\d+)\.(\w+)\((\)?)")
-_OTHER_AS_FUNCTION = ("where", "view", "to", "split", "float", "double", "half", "long", "int")
+_OTHER_AS_FUNCTION = ("where", "split", "flip", "tile")
+"""Their functions take other arguments than their methods."""
 
 
 @functools.lru_cache(maxsize=256)
@@ -97,13 +98,13 @@ class _Growth:
         self.scene = scene
         self.shown: set[str] = set()
         self.options: dict[str, str] = {}
-        self._weights = _weights(scene.style)
-        if scene.chance(0.15):  # such a graph is compared bit for bit
-            self._weights = {
-                name: weight
-                for name, weight in self._weights.items()
-                if RULES[name].traits.arithmetic is not Arithmetic.ROUNDS
-            }
+        exact = not scene.differentiated and scene.chance(0.15)  # to be compared bit for bit
+        self._weights = {
+            name: weight
+            for name, weight in _weights(scene.style).items()
+            if not (exact and RULES[name].traits.arithmetic is Arithmetic.ROUNDS)
+            and (scene.differentiated or not RULES[name].grad)
+        }
         # Outputs let errors show, but only what is no output can be fused away.
         self._showing = scene.pick(0.0, 0.25, 0.5, 0.8)
 
@@ -135,6 +136,7 @@ class _Growth:
             changing=True,
             non_finite=rule.traits.non_finite,
         )
+        require(rule.grad in (None, t.grad))
         scene.shared.add(t.name)
         return t
 
@@ -150,8 +152,10 @@ class _Growth:
             require(not (given and (scene.style.plain or given.role is Role.FOREIGN)))
         elif RESULT not in code:
             code = f"{RESULT} = {_as_function(code) if scene.chance(0.3) else code}"
-        line = Line(p.feature or rule.feature, code, p.traits, (), p.written.name if p.written else "")
-        dull = t.constant or rule.group == "creation" or scene.chance(0.05)
+        line = Line(
+            p.feature or rule.feature, code, p.traits, (), p.written.name if p.written else ""
+        )
+        dull = t.constant or rule.group in ("creation", "writes") or scene.chance(0.05)
         line = graph.add(line, may_be_dull=dull)
         self.options |= p.options
         for name in mentions_in_order(code):

@@ -64,7 +64,9 @@ def same(p: Proposal) -> Value:
 def mask(p: Proposal) -> Value:
     """Booleans whose shape broadcasts to that of `t`."""
     return p.partner(
-        lambda value: value.kind == "b" and broadcasts_to(value.shape, p.t.shape), narrower(p), "bool"
+        lambda value: value.kind == "b" and broadcasts_to(value.shape, p.t.shape),
+        narrower(p),
+        "bool",
     )
 
 

@@ -127,6 +127,8 @@ class Traits:
     """The strides of its results are the same on every device."""
     precision: float = 0.0
     """The relative error of rounding inside it, if that is coarser than its dtypes show."""
+    read_only: bool = False
+    """It gives a kind of view through which writes are not defined, overlapping or not."""
 
     def __or__(self, other: "Traits") -> "Traits":
         """The traits of a line that does both."""
@@ -138,6 +140,7 @@ class Traits:
             self.non_finite and other.non_finite,
             self.portable and other.portable,
             max(self.precision, other.precision),
+            self.read_only or other.read_only,
         )
 
 

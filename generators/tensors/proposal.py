@@ -54,7 +54,7 @@ class Proposal:
         """A dimension of `t`, counted from either end."""
         rank = max(self.t.rank, 1)
         long = [dim for dim, size in enumerate(self.t.shape) if least(size) > 1]
-        dim = self.pick(*long if long and self.chance(0.9) else range(rank))
+        dim: int = self.pick(*long if long and self.chance(0.9) else range(rank))
         return dim - rank * self.chance(0.45)
 
     @property
@@ -68,9 +68,7 @@ class Proposal:
         dim = self.dim % self.t.rank
         return (*self.t.shape[:dim], size, *self.t.shape[dim + 1 :])
 
-    def new(
-        self, shape: Shape, dtype: str = "", domain: str = "", *, grad: bool = True
-    ) -> Value:
+    def new(self, shape: Shape, dtype: str = "", domain: str = "", *, grad: bool = True) -> Value:
         """A new argument that only this line reads, by default of the dtype of `t`."""
         return self.scene.argument(shape, dtype or self.t.dtype, domain=domain, grad=grad)
 
@@ -132,7 +130,7 @@ class Proposal:
 
     def peek(self, template: str) -> Value:
         """The value of a part of the line, which prints as its source."""
-        return self.scene.graph.peek(self.fill(template))
+        return self.scene.graph.peek(self.fill(template), self.between(0, 11))
 
     def about(self, t: Value) -> "Proposal":
         """A proposal for another part of the same line."""

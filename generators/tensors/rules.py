@@ -28,6 +28,8 @@ class Rule:
     """The fewest and the most dimensions of that operand."""
     most: float = 32
     """The largest magnitude in it. Larger ones would saturate the operator and hide its errors."""
+    grad: bool | None = None
+    """Whether it must require a gradient, or must not."""
     traits: Traits = field(default_factory=Traits)
     template: str = ""
     """What it proposes, if that is always the same."""
@@ -41,6 +43,7 @@ class Rule:
             t.kind in self.kinds
             and self.ranks[0] <= t.rank <= self.ranks[1]
             and (t.bound <= self.most or self.traits.arithmetic is not ROUNDS)
+            and self.grad in (None, t.grad)
             and (t.exact or not self.traits.jumps)
             and (t.finite or self.traits.non_finite)
         )

@@ -39,7 +39,10 @@ _HUGE_SHAPES = (
 )
 _DTYPES = {"float32": 20, "float64": 1.5, "float16": 2, "bfloat16": 2}
 _INTEGERS = {"int64": 5, "int32": 3, "int16": 0.4, "int8": 0.7, "uint8": 0.7}
-_NON_FINITE = (("nans", "math.nan"),) * 2 + (("infinities", "math.inf"), ("infinities", "-math.inf"))
+_NON_FINITE = (("nans", "math.nan"),) * 2 + (
+    ("infinities", "math.inf"),
+    ("infinities", "-math.inf"),
+)
 _DOMAINS = {
     "": "{}",
     "positive": "({}.abs() + 1)",
@@ -49,9 +52,7 @@ _DOMAINS = {
 }
 
 
-def sample(
-    shape: Shape, dtype: str, seed: int, call: int, helper: str = "small_values"
-) -> str:
+def sample(shape: Shape, dtype: str, seed: int, call: int, helper: str = "small_values") -> str:
     """Source for a tensor of exact values, the same on every device."""
     made = "int64" if dtype in ("bool", "uint8") else dtype
     typed = "" if made == "float32" else f", torch.{made}"
@@ -113,7 +114,7 @@ class Scene:
         return self.graph.values[self.weighted(weights)] if weights else None
 
     def _varying(self, size: int) -> VaryingSize:
-        """Sizes near this one, or on the other side of a bound at which the compiler specializes."""
+        """Sizes near this one, or across a bound at which the compiler specializes."""
         if self.style.large:
             others = [size // 2 + 1, size + 7, self.pick(9, 60, 1000, size - 1)]
             others = [other for other in others if 1 < other < size + 8] or [size + 1]
@@ -137,7 +138,9 @@ class Scene:
         return tuple(shape)
 
     def any_dtype(self, kinds: str) -> str:
-        kind = self.weighted({k: share for k, share in (("f", 16), ("i", 3), ("b", 1)) if k in kinds})
+        kind = self.weighted(
+            {k: share for k, share in (("f", 16), ("i", 3), ("b", 1)) if k in kinds}
+        )
         if kind == "f":
             return self.dtype if self.chance(0.88) else self.weighted(_DTYPES)
         return "bool" if kind == "b" else self.weighted(_INTEGERS)

@@ -16,6 +16,8 @@ from torch._dynamo import guards
 from torch._dynamo.variables import functions
 from torch._dynamo.variables.base import VariableTracker
 
+from oracles.worker import reach_tables
+
 _ROOT = f"{Path(torch.__file__).parent}/"
 _WATCHED = tuple(
     _ROOT + folder for folder in ("_dynamo/", "_functorch/", "_inductor/", "_higher_order_ops/")
@@ -29,13 +31,14 @@ _TOOL = 4  # no standard tool has this number
 
 
 class Reach:
-    """Points are `guard:KIND`, `class:NAME` and `FILE:LINE`."""
+    """Points are `guard:KIND`, `class:NAME`, `FILE:LINE` and those of `reach_tables`."""
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
         self._new: list[str] = []
         self._watch_guards()
         self._watch_classes()
+        reach_tables.watch(self._add)
         if sys.version_info >= (3, 12):
             self._watch_lines()
 
@@ -99,7 +102,7 @@ class Reach:
 
 
 def everything() -> list[str]:
-    """Each guard kind, each function-variable class, and each line of the three mapped files."""
+    """Each guard kind, function-variable class, line of the mapped files and entry of a table."""
     points = [f"guard:{name}" for name in vars(guards.GuardBuilder) if name.isupper()]
     points += [
         f"class:{name}"
@@ -109,7 +112,7 @@ def everything() -> list[str]:
     for file in _MAPPED if sys.version_info >= (3, 12) else ():
         module = compile(Path(_ROOT, file).read_bytes(), file, "exec")
         points += [f"{file}:{line}" for line in sorted(set(_lines_in_functions(module)))]
-    return points
+    return points + reach_tables.everything()
 
 
 def _lines_in_functions(code: types.CodeType) -> Iterator[int]:

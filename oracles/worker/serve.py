@@ -2,9 +2,11 @@
 
 import faulthandler
 import gc
+import importlib.util
 import os
 import signal
 import sys
+import traceback
 import types
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +49,10 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
     faulthandler.enable()
     faulthandler.register(signal.SIGUSR1)  # the controller asks where a hung worker is
     folder = Path(order["folder"])
+    if order["gpu"] is None:
+        use_folders(folder, Path(order["kernel_cache"]))
+        _answer_calls(channel)
+        return
     try:
         if device is Device.CUDA:
             devices.open_gpu(order["gpu"])
@@ -77,6 +83,30 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         reached = coverage.take() if coverage else ()
         outcome = replace(outcome, reached=reached, seconds=sides.seconds)
         channel.send({"outcome": outcome.to_json(), "healthy": devices.is_healthy(device)})
+
+
+def _answer_calls(channel: Channel) -> None:
+    """Call the functions that the controller names, until it hangs up."""
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # or autograd would start threads for each GPU
+    channel.send({"ready": True})
+    while request := channel.receive():
+        try:
+            _import_alone(Path(request["package"]))
+            function = getattr(importlib.import_module(request["module"]), request["function"])
+            channel.send({"result": function(request["argument"])})
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            channel.send({"error": f"{error!r} at {frame.filename}:{frame.lineno}"})
+
+
+def _import_alone(package: Path) -> None:
+    """Import a package without its neighbours, among which may be another torch."""
+    if package.name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(package.name, package / "__init__.py")
+        assert spec is not None
+        assert spec.loader is not None
+        module = sys.modules[package.name] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
 
 
 def _run_patch(name: str, path: str) -> None:

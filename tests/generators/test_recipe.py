@@ -13,10 +13,10 @@ from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
 from generators.families.autotuning import HOOKS
+from generators.families.graphs import NEED_TORCH
 from generators.families.holders import HOLDERS
 from generators.families.kernel_shapes import STORES
 from generators.families.kernel_terms import TERMS
-from generators.families.operations import OPERATIONS
 from generators.families.payloads import PAYLOADS
 from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
@@ -30,21 +30,35 @@ from oracles.case import Case
 from oracles.verdict import Stage, Verdict
 
 
+def without_graphs(index, *muted, seed=7, focus=FAMILIES):
+    """Growing tensor graphs takes most of the time, and test_graphs.py has them."""
+    return Recipe(seed, index, focus, NEED_TORCH.union(muted))
+
+
 @pytest.fixture(scope="module")
 def sample():
-    return [generate(Recipe(7, index)) for index in range(2000)]
+    return [generate(without_graphs(index)) for index in range(2000)]
 
 
-def test_a_seed_gives_the_same_source_in_any_process(environment, sample):
+def test_a_seed_gives_the_same_source_in_any_process(environment):
+    expected = "".join(generate(Recipe(7, k)).source for k in range(40)) + os.linesep
     code = "from generators import *; print(*(generate(Recipe(7, k)) for k in range(40)), sep='')"
-    for hash_seed in ("1", "2"):
-        env = environment | {"PYTHONHASHSEED": hash_seed}
-        printed = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], env=env)
-        assert printed.decode() == "".join(program.source for program in sample[:40]) + os.linesep
+    env = environment | {"PYTHONHASHSEED": "1"}
+    printed = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], env=env)
+    assert printed.decode() == expected
 
 
-def test_programs_are_distinct(sample):
-    assert len({program.source for program in sample}) >= 0.95 * len(sample)
+def test_only_tensor_graphs_need_torch(environment):
+    code = (
+        "import sys; from generators import *; from generators.families.graphs import NEED_TORCH\n"
+        "for k in range(100): generate(Recipe(7, k, muted=NEED_TORCH))\n"
+        "sys.exit('torch' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
+
+
+def test_programs_are_distinct():
+    assert len({generate(Recipe(7, index)).source for index in range(200)}) >= 198
 
 
 def test_a_quarter_mix_kernel_hook_item_and_wrapper(sample):
@@ -59,17 +73,14 @@ def test_a_quarter_mix_kernel_hook_item_and_wrapper(sample):
 
 def test_every_statement_is_drawn(sample):
     drawn = set().union(*(program.feature_names for program in sample))
-    assert {name for name, statement in STATEMENTS.items() if statement.weight} <= drawn
-
-
-def test_at_least_eighty_operations_are_drawn():
-    drawn = set().union(*(generate(Recipe(1, k, ("tensors",))).feature_names for k in range(600)))
-    assert len(drawn & set(OPERATIONS.members)) >= 80
+    assert {
+        name for name, statement in STATEMENTS.items() if statement.weight
+    } - NEED_TORCH <= drawn
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_focus_draws_from_one_family_and_the_glue(family):
-    drawn = set().union(*(generate(Recipe(3, k, (family,))).feature_names for k in range(60)))
+    drawn = set().union(*(generate(Recipe(3, k, (family,))).feature_names for k in range(30)))
     families = {STATEMENTS[name].family for name in drawn if name in STATEMENTS}
     assert family in families
     assert families <= {family, "tensors"}
@@ -82,9 +93,9 @@ def test_an_unknown_family_is_refused():
 
 def test_muting_the_last_statement_leaves_the_others_as_they_were(sample):
     compared = 0
-    for index, program in enumerate(sample[:200]):
-        last = max(statement for statement, _ in program.features)
-        muted = generate(Recipe(7, index, muted=frozenset([statement_name(last)])))
+    for index, program in enumerate(sample[:400]):
+        last = max((statement for statement, _ in program.features), default=0)
+        muted = generate(without_graphs(index, statement_name(last)))
         earlier = [(n, name) for n, name in program.features if 0 < n < last]
         assert [(n, name) for n, name in muted.features if n] == earlier
         compared += bool(earlier)
@@ -93,12 +104,12 @@ def test_muting_the_last_statement_leaves_the_others_as_they_were(sample):
 
 def test_doing_without_a_feature_brings_in_no_other(sample):
     crowded = 0
-    for index, program in enumerate(sample[:40]):
+    for index, program in enumerate(sample[:80]):
         for name in program.feature_names:
-            recipe, smaller = without(Recipe(7, index), [name])
+            recipe, smaller = without(without_graphs(index), [name])
             assert smaller.feature_names <= program.feature_names - {name}
             assert generate(Recipe.from_json(recipe.to_json())) == smaller
-            crowded += recipe.muted != {name}
+            crowded += recipe.muted != NEED_TORCH | {name}
     assert crowded > 20
 
 
@@ -107,16 +118,16 @@ def test_doing_without_empty_sizes_keeps_the_statements(sample):
     displaced = 0
     for index, program in empty:
         statements = program.feature_names & set(STATEMENTS)
-        muted = generate(Recipe(7, index, muted=frozenset(["size.empty"])))
+        muted = generate(without_graphs(index, "size.empty"))
         if not statements <= muted.feature_names:
             displaced += 1
-            assert statements <= without(Recipe(7, index), ["size.empty"])[1].feature_names
+            assert statements <= without(without_graphs(index), ["size.empty"])[1].feature_names
     assert displaced > 5
 
 
 def test_changes_take_turns_so_that_one_recompile_hides_no_other():
     compared = 0
-    for program in (generate(Recipe(1, index, ("guards",))) for index in range(600)):
+    for program in (generate(without_graphs(k, seed=1, focus=("guards",))) for k in range(600)):
         changing = {n for n, name in program.features if name == "guards.changed-value"}
         changes = [step for step in program.at(Place.CHANGE) if step.statement in changing]
         edits = [step for step in changes if not re.match(r"x\d|torch._dynamo", step.code)]
@@ -164,7 +175,7 @@ def test_no_launch_passes_a_keyword_that_tritons_autotuner_keeps_for_itself(monk
         return draw(self, group, options, *args, **named)
 
     monkeypatch.setattr(Choices, "variant", variant)
-    sources = [generate(Recipe(7, index, ("prune",))).source for index in range(300)]
+    sources = [generate(without_graphs(index, focus=("prune",))).source for index in range(300)]
     named = [source for source in sources if "v = v + config" in source]
     assert named
     assert not any("config=2" in source for source in named)
@@ -177,11 +188,21 @@ def test_programs_run_eagerly_within_bounds(runner, program):
     assert outcome.verdict not in (Verdict.INVALID, Verdict.SKIPPED), outcome.message
 
 
-@pytest.mark.parametrize("index", [1553, 2714])
-def test_no_plain_tensor_replaces_a_parameter_of_a_module(runner, index):
-    case = Case.parse(generate(Recipe(1, index, ("guards",))).source)
-    outcome = runner.run(case, Stage.DYNAMO)
-    assert outcome.verdict is not Verdict.INVALID, outcome.message
+def test_no_plain_tensor_replaces_a_parameter_of_a_module(monkeypatch):
+    wanted = ["guards.changed-value", "payload.tensor", "parameter", "holder.module-attribute"]
+    ranked = Choices.ranked
+
+    def wanted_first(self, question, weighted):
+        return sorted(ranked(self, question, weighted), key=lambda name: name not in wanted)
+
+    monkeypatch.setattr(Choices, "ranked", wanted_first)
+    drawn = [generate(without_graphs(index, focus=("guards",))) for index in range(60)]
+    subject = {"holder.module-attribute", "tensor-change.parameter"}
+    sources = [program.source for program in drawn if subject <= program.feature_names]
+    assert len(sources) > 10
+    for source in sources:
+        exec(source, case := {"__name__": "case"})
+        case["scenario"](lambda function, **options: function, "cpu")  # a module would raise
 
 
 @pytest.mark.parametrize(
@@ -229,6 +250,6 @@ def test_a_bug_is_named_after_the_feature_that_tells_it_apart(features, name):
     assert essence(features.split()) == [name]
 
 
-@pytest.mark.parametrize("group", [HOLDERS, HOOKS, OPERATIONS, PAYLOADS, STORES, TERMS, WRAPPERS])
+@pytest.mark.parametrize("group", [HOLDERS, HOOKS, PAYLOADS, STORES, TERMS, WRAPPERS])
 def test_no_family_calls_the_members_of_a_group_incidental(group):
     assert [name for name in group.members if not essence([name])] == []

@@ -1,4 +1,4 @@
-"""`reach`: what a campaign reaches in Dynamo, and how sound its programs are."""
+"""`reach`: what a campaign reaches in the compiler, and how sound its programs are."""
 
 import argparse
 import collections
@@ -15,9 +15,16 @@ from fuzz.reports import console, markdown
 from fuzz.runner import Runner
 
 _TITLES = {"guard": "guard kinds", "class": "function-variable classes"}
+_TABLES = {
+    "lowering": "lowerings of operators that survive tracing",
+    "any-lowering": "all of Inductor's own lowerings",
+    "decomposition": "decompositions",
+    "pattern": "pattern-matcher passes",
+}
+"""What these miss is too much to print, and is in the JSON."""
 
 Parts = dict[str, dict[str, list[str]]]
-"""For guards, for classes and for each file: the names or lines `reached` and `missed`."""
+"""For guards, classes, each table and each file: the names or lines `reached` and `missed`."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,11 +47,14 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     for point in everything:
         part, _, name = point.partition(":")
         parts[part]["reached" if point in campaign.tally.reached else "missed"].append(name)
+    operators = (point for point in campaign.tally.reached if point.startswith("operator:"))
+    parts["operator"]["reached"] = sorted(point.partition(":")[2] for point in operators)
     rows = _program_rows(campaign.tally) + _coverage_rows(parts)
     progress.say("\n" + markdown.table(("", "count", "missed"), rows, escape=False))
     for part, title in _TITLES.items():
         print(f"\nReached {title}: {', '.join(parts[part]['reached'])}")
-    if len(parts) == len(_TITLES):
+    print(f"\nPasses that fired: {', '.join(parts['pattern']['reached'])}")
+    if not any(part.endswith(".py") for part in parts):
         console.warn("line coverage needs Python 3.12 or newer in the target")
     console.write_json(args.json, campaign.to_json() | {"reach": parts})
     return 0
@@ -68,9 +78,10 @@ def _program_rows(tally: Tally) -> list[list[str]]:
 def _coverage_rows(parts: Parts) -> list[list[str]]:
     return [
         [
-            _TITLES.get(part, f"lines of `{part}`"),
+            (_TITLES | _TABLES).get(part, f"lines of `{part}`"),
             _share(len(names["reached"]), len(names["reached"]) + len(names["missed"])),
             ", ".join(names["missed"]) if part in _TITLES else "",
         ]
         for part, names in parts.items()
-    ]
+        if part != "operator"
+    ] + [["functions and methods in graphs", f"{len(parts['operator']['reached']):,}", ""]]

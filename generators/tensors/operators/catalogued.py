@@ -8,7 +8,9 @@ from generators.tensors.proposal import Proposal
 from generators.tensors.rules import Rules
 
 # Nothing is known about these, so their operands are exact and keep clear of all jumps and ties.
-listed = Rules("catalogue", jumps=True, fragile=True, portable=False, kinds="f", most=8)
+listed = Rules(
+    "catalogue", jumps=True, fragile=True, portable=False, read_only=True, kinds="f", most=8
+)
 
 _DOMAINS = {
     "any": "{}",

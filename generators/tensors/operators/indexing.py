@@ -63,7 +63,12 @@ def distinct_spread(p: Proposal) -> str:
 
 read("index-select", "{t}.index_select({dim}, {index})", 2.5)
 read("gather", "{t}.gather({dim}, {spread})", 3)
-read("take-along", "{t}.take_along_dim({same}.detach().argsort(dim={dim}, stable=True), {dim})", 0.5, jumps=True)  # fmt: skip
+read(
+    "take-along",
+    "{t}.take_along_dim({same}.detach().argsort(dim={dim}, stable=True), {dim})",
+    0.5,
+    jumps=True,
+)
 read("gather-computed", "{t}.gather({dim}, {same}.long() % {t}.size({dim}))", 0.8, jumps=True)
 read("take", "{t}.take({index})", 0.3)
 read("index-listed", "{t}[{before}[{position}, 0, -1]]", 0.6)
@@ -75,7 +80,8 @@ update("scatter-value", "{t}.scatter({dim}, {spread}, {number})", 1)
 update("scatter-add", "{t}.scatter_add({dim}, {spread}, {spread_values})", 1.8)
 update(
     "scatter-reduce",
-    '{t}.scatter_reduce({dim}, {spread}, {spread_values}, "{sum|sum|amax|amin}", include_self={flag})',
+    '{t}.scatter_reduce({dim}, {spread}, {spread_values}, "{sum|sum|amax|amin}",'
+    " include_self={flag})",
     2,
 )
 rounded = update.but(arithmetic=ROUNDS, kinds="f", most=8)
@@ -95,10 +101,19 @@ update("masked-scatter", "{t}.masked_scatter({mask}, {same})", 0.5)
 read("one-hot", "F.one_hot({t}.long() % 5, {5|7})", 0.6, jumps=True, ranks=(0, 3))
 
 
+_INDEX_SHAPES: list[list[Shape]] = [
+    [(3,)],
+    [(2, 3)],
+    [(4,), (4,)],
+    [(2, 1), (3,)],
+    [(3,), (2, 1), (1,)],
+]
+
+
 @read.rule(3.5)
 def index_by_tensors(p: Proposal) -> str:
     """Index tensors that broadcast, side by side or with slices between them."""
-    shapes = p.pick([(3,)], [(2, 3)], [(4,), (4,)], [(2, 1), (3,)], [(3,), (2, 1), (1,)])
+    shapes = p.pick(*_INDEX_SHAPES)
     require(len(shapes) <= p.t.rank)
     subscripts = [p.pick(":", ":", ":", "1:") for _ in p.t.shape]
     for dim, shape in zip(p.scene.random.sample(range(p.t.rank), len(shapes)), shapes, strict=True):

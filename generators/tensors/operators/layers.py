@@ -27,7 +27,9 @@ def layer_norm(p: Proposal) -> str:
 @norm.rule(2, ranks=(1, 5))
 def rms_norm(p: Proposal) -> str:
     shape = _trailing(p)
-    return f"F.rms_norm({{t}}, {shape}{_affine(p, shape, 'weight')}{{, eps=1e-6|, eps=0.5|, eps=2.0}})"
+    return (
+        f"F.rms_norm({{t}}, {shape}{_affine(p, shape, 'weight')}{{, eps=1e-6|, eps=0.5|, eps=2.0}})"
+    )
 
 
 @norm.rule(2.2, ranks=(2, 5))
@@ -62,9 +64,19 @@ def instance_norm(p: Proposal) -> str:
 
 
 norm("normalize", "F.normalize({t}, {2|2|1|3}, {dim}{|, eps=4.0})", 1.2, ranks=(1, 5))
-norm("local-response-norm", "F.local_response_norm({t}, {2|3}, 0.5, {0.75|1}, {1|2})", 0.3, ranks=(3, 4))  # fmt: skip
+norm(
+    "local-response-norm",
+    "F.local_response_norm({t}, {2|3}, 0.5, {0.75|1}, {1|2})",
+    0.3,
+    ranks=(3, 4),
+)
 norm("cosine-similarity", "F.cosine_similarity({t}, {same}, {dim}{|, eps=3.0})", 0.7, ranks=(1, 5))
-norm("pairwise-distance", "F.pairwise_distance({t}, {same}, {2|1|3}, 0.25{keepdim})", 0.3, ranks=(1, 3))  # fmt: skip
+norm(
+    "pairwise-distance",
+    "F.pairwise_distance({t}, {same}, {2|1|3}, 0.25{keepdim})",
+    0.3,
+    ranks=(1, 3),
+)
 norm("renorm", "{t}.renorm({1|2}, {dim}, {2.2|5.3})", 0.2, ranks=(2, 4))
 norm("cdist", "torch.cdist({t}, {same} + 0.25, {1|2})", 0.2, ranks=(2, 3))
 
@@ -78,8 +90,12 @@ def _axes(p: Proposal) -> int:
 
 def _window(p: Proposal, axes: int, *, dilated: bool) -> str:
     sizes = [least(size) for size in p.t.shape[-axes:]]
-    kernel = tuple(min(k, n + 1) for k, n in zip(per_axis(p, axes, 2, 2, 3, 3, 4, 6), sizes, strict=True))  # fmt: skip
-    padding = tuple(min(n, k // 2) for n, k in zip(per_axis(p, axes, 0, 1, 1, 2), kernel, strict=True))  # fmt: skip
+    kernel = tuple(
+        min(k, n + 1) for k, n in zip(per_axis(p, axes, 2, 2, 3, 3, 4, 6), sizes, strict=True)
+    )
+    padding = tuple(
+        min(n, k // 2) for n, k in zip(per_axis(p, axes, 0, 1, 1, 2), kernel, strict=True)
+    )
     stride = per_axis(p, axes, 1, 2, 2, 3) if p.chance(0.75) else None
     dilation = per_axis(p, axes, 1, 1, 2) if dilated else 1
     named = keywords(
@@ -97,7 +113,7 @@ def max_pool(p: Proposal) -> str:
     return f"F.max_pool{axes}d({{t}}, {_window(p, axes, dilated=True)})"
 
 
-@spatial.rule(1.2, arithmetic=EXACT, fragile=True)
+@spatial.rule(1.2, arithmetic=EXACT, fragile=True, jumps=True)
 def max_pool_indices(p: Proposal) -> str:
     axes = _axes(p)
     return f"F.max_pool{axes}d({{t}}, {_window(p, axes, dilated=True)}, return_indices=True)"
@@ -152,7 +168,9 @@ def _new_size(p: Proposal, *, whole_ratio: bool) -> str:
     if p.chance(0.5):
         factors = (2, 2, 4, 0.5) if whole_ratio else (2, 2, 3, 1.5, 0.5, 0.75, 1.7)
         chosen = tuple(float(p.pick(*factors)) for _ in sizes)
-        return f"scale_factor={chosen}" + p.pick("", "", ", recompute_scale_factor=True") * (not whole_ratio)  # fmt: skip
+        return f"scale_factor={chosen}" + p.pick("", "", ", recompute_scale_factor=True") * (
+            not whole_ratio
+        )
     if whole_ratio:
         return f"size={tuple(p.pick(1, 2, 4, 8, 16) for _ in sizes)}"
     return f"size={tuple(p.between(1, min(2 * least(size) + 1, 12)) for size in sizes)}"
@@ -181,7 +199,11 @@ def grid_sample(p: Proposal) -> str:
 
 moved = spatial.but(arithmetic=MOVES, ranks=(4, 4))
 moved("pixel-shuffle", "F.pixel_shuffle({t}{|.repeat(1, 4, 1, 1)[..., :3, :3]}, 2)", 0.6)
-moved("pixel-unshuffle", "F.pixel_unshuffle({t}{|[..., :2, :4]}, 2)", 0.4)
+moved(
+    "pixel-unshuffle",
+    "F.pixel_unshuffle({t}{|[..., :2, :4]|[..., :4, :2]|.repeat(1, 1, 2, 2)}, 2)",
+    0.4,
+)
 moved("channel-shuffle", "F.channel_shuffle({t}, {2|3})", 0.2)
 
 
@@ -219,14 +241,24 @@ def probabilities(p: Proposal) -> object:
 
 loss("mse-loss", "F.mse_loss({t}, {same}{reduction})", 2)
 loss("l1-loss", "F.l1_loss({t}, {same}{reduction})", 1)
-loss("smooth-l1-loss", "F.smooth_l1_loss({t}, {same}{reduction}{|, beta=2.0|, beta=0.75|, beta=3.0})", 1.5)  # fmt: skip
-loss("huber-loss", "F.huber_loss({t}, {same}{reduction}{|, delta=2.0|, delta=0.5|, delta=3.0})", 1.5)
+loss(
+    "smooth-l1-loss",
+    "F.smooth_l1_loss({t}, {same}{reduction}{|, beta=2.0|, beta=0.75|, beta=3.0})",
+    1.5,
+)
+loss(
+    "huber-loss", "F.huber_loss({t}, {same}{reduction}{|, delta=2.0|, delta=0.5|, delta=3.0})", 1.5
+)
 loss("soft-margin-loss", "F.soft_margin_loss({t}, {signs}{reduction})", 0.4)
 loss("hinge-loss", "F.hinge_embedding_loss({t}, {signs}, {1.25|2.25}{reduction})", 0.3)
 loss("ranking-loss", "F.margin_ranking_loss({t}, {same}, {signs}, {0.25|1.25}{reduction})", 0.3)
 loss("poisson-loss", "F.poisson_nll_loss({unit}, {probabilities}, full={flag}{reduction})", 0.2)
 loss("gaussian-loss", "F.gaussian_nll_loss({t}, {same}, 2.0, full={flag}{reduction})", 0.1)
-loss("triplet-loss", "F.triplet_margin_loss({t}, {same}, {t}.flip(0) + 1, 2.3, swap={flag}{reduction})", 0.2)  # fmt: skip
+loss(
+    "triplet-loss",
+    "F.triplet_margin_loss({t}, {same}, {t}.flip(0) + 1, 2.3, swap={flag}{reduction})",
+    0.2,
+)
 loss(
     "kl-div",
     'F.kl_div({t}.log_softmax(-1), {probabilities}, reduction="{batchmean|sum|none}", log_target={flag})',  # noqa: E501

@@ -23,7 +23,9 @@ def channels(p: Proposal) -> int:
     return fixed(p.t.shape[1])
 
 
-def _layer(name: str, constructor: str, weight: float, rules: Rules = module, **fields: object) -> None:
+def _layer(
+    name: str, constructor: str, weight: float, rules: Rules = module, **fields: object
+) -> None:
     rules.rule(weight, name=f"nn-{name}", **fields)(lambda p: f"{p.layer(constructor)}({{t}})")
 
 
@@ -40,8 +42,10 @@ def convolution(p: Proposal) -> str:
     return f"{kernel}, {stride}, {p.pick(0, 1, 1)}{p.fill('{||, bias=False}')}{mode}"
 
 
-_NORMED = "{|, eps=0.25}{|, momentum=0.5|, momentum=None}{||, affine=False}"
-_ACTIVATION = "nn.{ReLU()|ReLU(inplace=True)|GELU()|SiLU()|Tanh()|LeakyReLU(0.25)|Hardswish()|ELU(2.0)}"
+_NORMED = "{|, eps=0.25}{|, momentum=0.5}{||, affine=False}"
+_ACTIVATION = (
+    "nn.{ReLU()|ReLU(inplace=True)|GELU()|SiLU()|Tanh()|LeakyReLU(0.25)|Hardswish()|ELU(2.0)}"
+)
 _layer("linear", "nn.Linear({features}, {3|4|8}{||, bias=False})", 3, arithmetic=EXACT)
 _layer("conv", "nn.Conv{axes}d({channels}, {2|3|4}, {convolution})", 2.5, ranks=(3, 5))
 _layer("conv-transpose", "nn.ConvTranspose{axes}d({channels}, 2, {2|3}, {1|2})", 0.5, ranks=(3, 4))

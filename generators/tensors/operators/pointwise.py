@@ -57,14 +57,28 @@ exact("conjugate-view", "torch.complex({t}, {same}).conj().imag * 2", 0.1, kinds
 
 for _name in ("floor", "ceil", "round", "trunc", "frac"):
     jumps(_name, f"{{{{t}}|({{t}} / 4)|({{t}} * 1.5)}}.{_name}()", 0.6, kinds="f")
-jumps("round-decimals", "({t} * 0.37 + 0.0013).round(decimals={1|2})", 0.3, arithmetic=ROUNDS, fragile=True, kinds="f")  # fmt: skip
+jumps(
+    "round-decimals",
+    "({t} * 0.37 + 0.0013).round(decimals={1|2})",
+    0.3,
+    arithmetic=ROUNDS,
+    fragile=True,
+    kinds="f",
+)
 jumps("sign", "{t}.{sign|sgn}()", 0.7)
 jumps("signbit", "({t} * 4 + 1).signbit()", 0.2)
 jumps("remainder", "{{t} % {{divisor}|{number}}|{t}.remainder({divisor})}", 1.5)
 jumps("fmod", "{t}.fmod({{divisor}|{number}})", 1)
 jumps("floor-divide", "{t}.detach() // {{divisor}.detach()|{number}}", 1.3)
 jumps("div-rounded", '{t}.div({{divisor}|{number}}, rounding_mode="{floor|trunc}")', 2)
-for _name, _symbol in {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}.items():
+for _name, _symbol in {
+    "eq": "==",
+    "ne": "!=",
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+}.items():
     jumps(_name, f"{{t}} {_symbol} {{{{mixed}}|{{u}}|{{number}}|0.5}}", 0.6, non_finite=True)
 jumps("isclose", "{t}.isclose({u}, rtol={0|0.3}, atol={0.6|1.1})", 0.3, kinds="f")
 jumps("isin", "torch.isin({t}, {same}.flatten()[:3], invert={flag})", 0.25)
@@ -102,7 +116,14 @@ def reinterpret(p: Proposal) -> str:
     return f"({{t}}.detach().view(torch.{other[p.t.dtype]}) & {sign}).view({{t}}.dtype)"
 
 
-for _name, _weight in {"sigmoid": 2, "tanh": 2, "sin": 1, "cos": 1, "erf": 0.7, "atan": 0.3}.items():
+for _name, _weight in {
+    "sigmoid": 2,
+    "tanh": 2,
+    "sin": 1,
+    "cos": 1,
+    "erf": 0.7,
+    "atan": 0.3,
+}.items():
     rounds(_name, f"{{t}}.{_name}()", _weight, most=16, non_finite=True)
 for _name, _weight in {"exp": 2, "expm1": 0.5, "exp2": 0.4, "sinh": 0.25, "cosh": 0.25}.items():
     rounds(_name, f"{{t}}.{_name}()", _weight, most=4.5)
@@ -128,7 +149,9 @@ rounds(
     "|spherical_bessel_j0}({unit}.detach() + 2)",
     0.4,
 )
-rounds("incomplete-gamma", "torch.{igamma|igammac}({positive}.detach(), {u}.detach().abs() + 1)", 0.1)
+rounds(
+    "incomplete-gamma", "torch.{igamma|igammac}({positive}.detach(), {u}.detach().abs() + 1)", 0.1
+)
 
 activation = Rules("activations", most=16)
 linear = activation.but(arithmetic=EXACT, non_finite=True)

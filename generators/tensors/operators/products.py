@@ -160,13 +160,11 @@ def scaled_dot_product_attention(p: Proposal) -> str:
         batch[1], named = fixed(batch[1]) // 2, named + ", enable_gqa=True"
     key, value = (p.operand((*batch, keys, depth)) for _ in "kv")
     require(least(keys) and key.bound <= 8)
-    masks = {
-        "none": lambda: "",
-        "causal": lambda: ", is_causal=True",
-        "added": lambda: f", attn_mask={p.new((length, keys), grad=False)}",
-        "flags": lambda: f", attn_mask={p.new((length, keys), 'bool', _FIRST_KEY_SEEN)}",
-    }
-    mask = masks[p.pick(*masks)]()
+    mask = p.pick("", ", is_causal=True", "added", "flags")
+    if mask == "added":
+        mask = f", attn_mask={p.new((length, keys), grad=False)}"
+    elif mask == "flags":
+        mask = f", attn_mask={p.new((length, keys), 'bool', _FIRST_KEY_SEEN)}"
     return f"F.scaled_dot_product_attention({{t}}, {key}, {value}{mask}{named})"
 
 

@@ -8,14 +8,14 @@ rounds = Rules("reductions", ranks=(1, 5), most=4096)
 exact = rounds.but(arithmetic=EXACT, kinds="fi")
 jumps = exact.but(jumps=True)
 # Which of several equal elements these choose is left open, and so is where a gradient goes.
-ordered = exact.but(fragile=True, kinds="f")
+ordered = jumps.but(fragile=True, kinds="f")
 
 _OVER = "{{dims}{keepdim}|{dims}{keepdim}|{dims}{keepdim}|}"
 _CORRECTION = "{|, correction=0|, correction=2|, unbiased=False|, correction=1|, correction=0.5}"
 
 exact("sum", f"{{t}}.sum({_OVER})", 5, kinds="fib", ranks=(0, 5), non_finite=True)
 exact("sum-as", "{t}.sum({dims}{keepdim}, dtype={{floats}|torch.float64})", 0.8, kinds="fib")
-jumps("sum-as-integer", "{t}.sum({dims}, dtype=torch.{int32|int64})", 0.3, kinds="fib")
+jumps("sum-as-integer", "{t}.detach().sum({dims}, dtype=torch.{int32|int64})", 0.3, kinds="fib")
 exact("nansum", "{t}.nansum({dims}{keepdim})", 0.4, non_finite=True)
 exact("sum-to-size", "{t}.sum_to_size({t}.shape[1:])", 0.1)
 rounds("mean", f"{{t}}.mean({_OVER})", 4, ranks=(0, 5))
@@ -59,7 +59,13 @@ exact("trapezoid", "torch.{trapezoid|cumulative_trapezoid}({t}, dx={1|2}, dim={d
 rounds("softmax", "{t}.softmax({dim}{|||, dtype=torch.float32})", 4, most=16)
 rounds("log-softmax", "{t}.log_softmax({dim}{|||, dtype=torch.float32})", 2.5, most=64)
 rounds("softmin", "F.softmin({t}, {dim})", 0.2, most=16)
-rounds("softmax-of-large", "({t} * 4 + {100|-200|300}).{softmax|log_softmax}({dim})", 0.6, most=4, jumps=True)  # fmt: skip
+rounds(
+    "softmax-of-large",
+    "({t} * 4 + {100|-200|300}).{softmax|log_softmax}({dim})",
+    0.6,
+    most=4,
+    jumps=True,
+)
 jumps("stable-sort", "{t}.sort(dim={dim}, descending={flag}, stable=True)", 1.2)
 jumps("stable-argsort", "{t}.argsort(dim={dim}, descending={flag}, stable=True)", 0.5)
 exact("sort-values", "{t}.detach().sort({dim}, {flag}).values", 0.5)

@@ -40,7 +40,7 @@ def _switch_on(p: Proposal, stage: str, passes: tuple[str, ...], share: float) -
 def attention(p: Proposal) -> str:
     q, k, v = p.t.name, *(str(p.operand(p.t.shape)) for _ in "kv")
     if p.t.rank == 3 and p.chance(0.6):
-        scores = f"torch.bmm({q}, {k}.transpose(1, 2)){{|| * 0.5}}"
+        scores = f"torch.bmm({q}, {k}.transpose(1, 2)){{||.mul(0.5)}}"
         return f"torch.bmm({scores}.softmax({{-1|-1|-1|1}}), {v})"
     heads_second = p.t.rank == 4 and p.chance(0.5)
     length = p.t.shape[1 if heads_second else -2]
@@ -74,7 +74,12 @@ def attention(p: Proposal) -> str:
     return f"{weights} @ {v}"
 
 
-rounded("scaled-softmax", "({t} {*|/} {2.0|-2.0|0.5|-0.25|{divisor}}).{softmax|softmax|log_softmax}({dim})", 2.5, most=4)  # fmt: skip
+rounded(
+    "scaled-softmax",
+    "({t} {*|/} {2.0|-2.0|0.5|-0.25|{divisor}}).{softmax|softmax|log_softmax}({dim})",
+    2.5,
+    most=4,
+)
 rounded(
     "written-out-softmax",
     f"shifted = ({{t}} - {{t}}.amax({{dim}}, keepdim=True)).exp()\n"
@@ -246,8 +251,18 @@ rewrite(
     1.5,
     jumps=True,
 )
-rewrite("permuted-twice", "{t}.permute({order}).permute({{order}|{order}|*range({t}.dim())}) + 1", 1.5, ranks=(2, 5))  # fmt: skip
-rewrite("transposed-twice", "{t}.transpose({dim}, {other_dim}).transpose({0|{dim}}, {-1|{other_dim}}) + 1", 1, ranks=(2, 5))  # fmt: skip
+rewrite(
+    "permuted-twice",
+    "{t}.permute({order}).permute({{order}|{order}|*range({t}.dim())}) + 1",
+    1.5,
+    ranks=(2, 5),
+)
+rewrite(
+    "transposed-twice",
+    "{t}.transpose({dim}, {other_dim}).transpose({0|{dim}}, {-1|{other_dim}}) + 1",
+    1,
+    ranks=(2, 5),
+)
 rewrite("reshaped-twice", "({t} + 1).reshape(-1).view({{t}.shape|{t}.shape[::-1]}) * 2", 1.2)
 rewrite(
     "scatter-on-constant",

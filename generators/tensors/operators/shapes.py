@@ -73,7 +73,7 @@ def unflatten(p: Proposal) -> str:
     return f"{{t}}.unflatten({{dim}}, ({p.pick(*(k for k in range(2, n + 1) if n % k == 0))}, -1))"
 
 
-@view.rule(1.8, ranks=(0, 4))
+@view.rule(1.8, ranks=(0, 4), read_only=True)
 def expand(p: Proposal) -> str:
     if 1 in p.t.shape:
         return f"{{t}}.expand({tuple(p.pick(2, 3, 5) if n == 1 else -1 for n in p.t.shape)})"
@@ -82,7 +82,7 @@ def expand(p: Proposal) -> str:
     return f"{{t}}{f'.unsqueeze({at})' * bool(at)}.expand({sizes})"
 
 
-@view.rule(1.3, ranks=(1, 4))
+@view.rule(1.3, ranks=(1, 4), read_only=True)
 def unfold(p: Proposal) -> str:
     return f"{{t}}.unfold({{dim}}, {p.between(1, min(least(p.size), 4))}, {{1|2|2|3}})"
 
@@ -211,7 +211,9 @@ create("falling-arange", "torch.arange({7|4}, {-4|0}, {-1|-2|-3}, {like})", 0.5)
 create("float-arange", "torch.arange({0|-1.5}, {2.1|3}, {0.5|0.25|0.75}, device={t}.device)", 0.6)
 create("positions", "{t} {+|*} torch.arange({t}.shape[-1], device={t}.device)", 1.5, ranks=(1, 5))
 create("eye", "torch.eye({3|4}{|, 5|, 2}, {like})", 0.6)
-create("triangle-indices", "torch.{tril|triu}_indices({3|4}, {3|5}, {offset}, device={t}.device)", 0.3)  # fmt: skip
+create(
+    "triangle-indices", "torch.{tril|triu}_indices({3|4}, {3|5}, {offset}, device={t}.device)", 0.3
+)
 create("sizes", "{t} * {t}.{size({dim})|shape[-1] + {t}.dim()|numel() % 5}", 0.8, ranks=(1, 5))
 rounded = create.but(arithmetic=ROUNDS, kinds="f")
 rounded("linspace", "torch.linspace({number}, {4|7|-5}, {1|2|5|6|9}, {like})", 1)

@@ -26,7 +26,7 @@ def _chain(p: Proposal, t: Value, *groups: str) -> Value:
 
 
 def _body(p: Proposal, *groups: str, t: Value | None = None, closed: bool = False) -> str:
-    """A short chain of operators on `v`, which stands for `t`. A `closed` one reads nothing else."""
+    """A few operators on `v`, which stands for `t`. A `closed` body reads nothing else."""
     t = t or p.t
     body = re.sub(rf"(?<![\w.]){re.escape(t.name)}(?!\w)", "v", _chain(p, t, *groups).name)
     require(not (closed and re.search(r"\b(x|t|foreign)\d", body)))
@@ -38,9 +38,8 @@ def _rounds(p: Proposal) -> None:
     p.traits |= Traits()
 
 
-@transform.rule(4)
+@transform.rule(5, grad=True)
 def checkpoint(p: Proposal) -> str:
-    require(p.t.grad)
     return f"checkpoint(lambda v: {_body(p, *_ANY)}, {{t}}, use_reentrant=False)"
 
 
@@ -60,10 +59,9 @@ class NAME(torch.autograd.Function):
 _MARKS = "\n        mask = w * 2\n        ctx.mark_non_differentiable(mask)"
 
 
-@transform.rule(5)
+@transform.rule(6, grad=True)
 def autograd_function(p: Proposal) -> str:
     """Its backward need not be the derivative of its forward, so ignoring it shows."""
-    require(p.t.grad)
     returned, grads, marks = p.pick(
         *[("result", "grad", "")] * 3,
         ("result, v - w", "grad, second", ""),
@@ -75,21 +73,21 @@ def autograd_function(p: Proposal) -> str:
         marks=marks,
         returned=returned,
         grads=grads,
-        first=p.pick("grad * kept", "-grad", "grad * ctx.gain + other", "grad.clamp(-1, 1)", "grad"),
+        first=p.pick(
+            "grad * kept", "-grad", "grad * ctx.gain + other", "grad.clamp(-1, 1)", "grad"
+        ),
         second="second * 2" if "second" in grads else "{grad * other|None|grad * ctx.gain|grad}",
     )
     return f"{p.define('Custom', source)}.apply({{t}}, {{{{same}}|{{same}}|{{t}}}}, {{2|3|0.5}})"
 
 
-@transform.rule(1)
+@transform.rule(1, grad=True)
 def gradient_hook(p: Proposal) -> str:
-    require(p.t.grad)
     return f"{RESULT} = {{t}} * 2\n{RESULT}.register_hook(lambda grad: grad {{* 3|+ 1}})"
 
 
-@transform.rule(1.5)
+@transform.rule(1.5, grad=True)
 def without_gradient(p: Proposal) -> str:
-    require(p.t.grad)
     body = _chain(p, p.t, *_POINTWISE)
     if p.chance(0.5):
         return f"{{t}} + ({body} - {{t}}).detach()"
@@ -151,13 +149,14 @@ control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
 
 @control.rule(2, jumps=True)
 def cond(p: Proposal) -> str:
-    one, other = (f"lambda v: {_body(p, *_POINTWISE, closed=True)}.to(v.dtype) + {n}" for n in (1, 2))
+    one, other = (
+        f"lambda v: {_body(p, *_POINTWISE, closed=True)}.to(v.dtype) + {n}" for n in (1, 2)
+    )
     return f"torch.cond({{t}}.sum() > 0, {one}, {other}, ({{t}}.contiguous(),))"
 
 
-@control.rule(0.6)
+@control.rule(0.6, grad=False)
 def while_loop(p: Proposal) -> str:
-    require(not p.t.grad)
     start = "(torch.zeros((), dtype=torch.int64, device={t}.device), {t}.contiguous())"
     step = "lambda i, v: (i + 1, v {* 2|- v.flip(0) * 2|* -1} + i)"
     return f"torch.while_loop(lambda i, v: i < {{2|3|0}}, {step}, {start})[1] + 1"
@@ -180,10 +179,24 @@ def unrolled_loop(p: Proposal) -> str:
 
 foreach = Rules("foreach", kinds="f", ranks=(0, 4))
 _LISTS = "[{t}, {u}], [{same}, {u} * 2]"
-foreach("foreach-add", f"torch._foreach_{{add|sub}}({_LISTS}{{|, alpha={{number}}}})", 2, arithmetic=EXACT)  # fmt: skip
+foreach(
+    "foreach-add",
+    f"torch._foreach_{{add|sub}}({_LISTS}{{|, alpha={{number}}}})",
+    2,
+    arithmetic=EXACT,
+)
 foreach("foreach-scalar", "torch._foreach_{add|sub|mul|div}([{t}, {u}], {{number}|[2, -3]})", 2)
-foreach("foreach-binary", f"torch._foreach_{{mul|maximum|minimum|clamp_min|clamp_max}}({_LISTS})", 2, arithmetic=EXACT)  # fmt: skip
-foreach("foreach-unary", "torch._foreach_{neg|abs|sqrt|rsqrt|reciprocal|sign}([{positive}, {u}.abs() + 1])", 2)  # fmt: skip
+foreach(
+    "foreach-binary",
+    f"torch._foreach_{{mul|maximum|minimum|clamp_min|clamp_max}}({_LISTS})",
+    2,
+    arithmetic=EXACT,
+)
+foreach(
+    "foreach-unary",
+    "torch._foreach_{neg|abs|sqrt|rsqrt|reciprocal|sign}([{positive}, {u}.abs() + 1])",
+    2,
+)
 foreach("foreach-pow", "torch._foreach_pow([{positive}, {u}.abs() + 1], {2|0.5|[2, 3]})", 0.5)
 foreach("foreach-addcmul", f"torch._foreach_addcmul({_LISTS}, [{{t}}, {{u}}], {{number}})", 1)
 foreach("foreach-addcdiv", "torch._foreach_addcdiv([{t}], [{same}], [{positive}], {number}) * 2", 1)

@@ -22,6 +22,7 @@ def target(p: Proposal) -> Proposal:
     for _ in range(p.pick(0, 0, 1, 1, 1, 2)):
         view = p.apply(view, "views", fits=lambda rule: rule.feature not in _MAY_COPY)
         require(view.memory == p.t.memory and view.count and view.rank and not view.overlaps)
+        require(not p.traits.read_only)
     return p.about(view)
 
 
@@ -76,7 +77,13 @@ def in_place(p: Proposal) -> str:
     return inner.fill(rule.template.replace("(", "_(", 1))
 
 
-_writing("activation_", "F.{relu|leaky_relu|hardtanh|elu|silu|hardswish}({t}, inplace=True)", 1.2, arithmetic=ROUNDS, kinds="f")  # fmt: skip
+_writing(
+    "activation_",
+    "F.{relu|leaky_relu|hardtanh|elu|silu|hardswish}({t}, inplace=True)",
+    1.2,
+    arithmetic=ROUNDS,
+    kinds="f",
+)
 
 
 @write.rule(1.2)
@@ -84,7 +91,9 @@ def out(p: Proposal) -> str:
     # Dynamo documents that it breaks the graph at an `out` that is not contiguous.
     require(p.t.portable and not p.t.overlaps and p.scene.graph.tensor(p.t.name).is_contiguous())
     p.written = p.t
-    calls = "add({same}, {u}|mul({same}, {number}|neg({same}|cumsum({same}, {dim}|maximum({same}, {u}"
+    calls = (
+        "add({same}, {u}|mul({same}, {number}|neg({same}|cumsum({same}, {dim}|maximum({same}, {u}"
+    )
     return f"torch.{{{calls}}}, out={{t}})"
 
 
