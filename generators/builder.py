@@ -28,6 +28,17 @@ def require(condition: object) -> None:
 
 
 @dataclass(frozen=True)
+class Deal:
+    """A program's turn at a deck of operators that it shares with its neighbours in the list.
+
+    Independent draws would leave many operators out of a short campaign, and repeat others.
+    """
+
+    deck: str
+    turn: int
+
+
+@dataclass(frozen=True)
 class Frame:
     """What is settled before the first statement."""
 
@@ -40,6 +51,7 @@ class Frame:
     operations: tuple[Operation, ...] = ()
     """Those that plugins register."""
     gpu: bool = False
+    deal: Deal = Deal("", 0)
 
     @property
     def rows(self) -> Dim:

@@ -1,11 +1,12 @@
 """From a seed to a program: the frame, the statements, and the options of `compile`."""
 
+import functools
 from dataclasses import dataclass, replace
 from typing import Any
 
 import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
-from generators.builder import Builder, Frame, require
+from generators.builder import Builder, Deal, Frame, require
 from generators.choices import Choices, statement_name
 from generators.families import entries, inputs, options
 from generators.features import STATEMENTS, Statement
@@ -40,7 +41,7 @@ _DECOMPOSED = "aot_eager_decomp_partition"
 _GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
 _THEMES = {
     "mixed": Theme(
-        27,
+        27.5,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
         (0, 0, 0, 1),
@@ -49,21 +50,24 @@ _THEMES = {
             "tensors.go-on",
         ),
     ),
-    "wrappers": Theme(12, ("wrappers",), _MOSTLY_DYNAMO, _SOME),
-    "guards": Theme(15, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
-    "item": Theme(4.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
-    "triton": Theme(3, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
+    "wrappers": Theme(11, ("wrappers",), _MOSTLY_DYNAMO, _SOME),
+    "guards": Theme(13.5, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "item": Theme(4, ("item",), _MOSTLY_INDUCTOR, _SOME),
+    "triton": Theme(2.5, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
     "prune": Theme(1.5, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "graph": Theme(14, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
-    "long-graph": Theme(9, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
+    "tensors": Theme(16, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "long-graph": Theme(8, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
     "memory": Theme(
         6, ("tensors",), ("inductor", "inductor", "aot_eager"), _FEW, ("tensors.memory",)
     ),
     "rewrites": Theme(4.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
-    "large": Theme(3, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
+    "changing-sizes": Theme(3, ("tensors",), ("inductor",), (0,), ("tensors.changing-sizes",)),
+    "large": Theme(2.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }
 _WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}
+_RUN = 256
+"""So many programs in a row share out the operators among them."""
 _OTHER_THEME = Theme(6, (), _MOSTLY_INDUCTOR, _SOME)
 
 
@@ -99,7 +103,7 @@ class Recipe:
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process that has the same build of torch."""
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
-    theme = _theme(outline, recipe.focus)
+    theme = _theme(recipe.seed, recipe.index, recipe.focus)
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
@@ -110,7 +114,14 @@ def generate(recipe: Recipe) -> Program:
     sizes = inputs.sizes(b, calls, may_be_empty=not registered)
     first_turn = b.pick(*range(6))
     b.frame = Frame(
-        families, recipe.backend or backend, calls, sizes, first_turn, registered, recipe.gpu
+        families,
+        recipe.backend or backend,
+        calls,
+        sizes,
+        first_turn,
+        registered,
+        recipe.gpu,
+        _deal(recipe, theme),
     )
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
@@ -124,7 +135,16 @@ def generate(recipe: Recipe) -> Program:
     return _program(b, recipe)
 
 
-def _theme(choices: Choices, focus: tuple[str, ...]) -> Theme:
+def _deal(recipe: Recipe, theme: Theme) -> Deal:
+    """Which of its theme's programs this is, within its run of indices."""
+    start = recipe.index - recipe.index % _RUN
+    earlier = (_theme(recipe.seed, index, recipe.focus) for index in range(start, recipe.index))
+    return Deal(f"{recipe.seed}/{start}/{theme.weight}", sum(other == theme for other in earlier))
+
+
+@functools.lru_cache(maxsize=2 * _RUN)
+def _theme(seed: int, index: int, focus: tuple[str, ...]) -> Theme:
+    choices = Choices(f"{seed}/{index}/theme", frozenset())
     themes = {name: theme for name, theme in _THEMES.items() if set(theme.families) <= set(focus)}
     for family in focus:
         themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))

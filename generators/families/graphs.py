@@ -48,32 +48,41 @@ _GLUE = {
 }
 _STYLES = {
     "graph": _style(
-        (3, 8, 14, 18, 22, 26, 30), _EVERYTHING | {"rewrites": 5, "transforms": 2.5}, gradients=0.35
+        (22, 14, 26, 3, 18, 30, 8, 20),
+        _EVERYTHING | {"rewrites": 5, "transforms": 2.5},
+        gradients=0.35,
     ),
     # Views and plain arithmetic have no decompositions, so this one has fewer of them.
     "long-graph": _style(
-        (24, 32, 40),
+        (32, 24, 40),
         _EVERYTHING
         | {name: 2 * share for name, share in _LAYERS.items()}
         | {"activations": 18, "pointwise": 20, "views": 5, "catalogue": 7, "transforms": 6},
         gradients=0.65,
     ),
     "memory": _style(
-        (6, 10, 14, 20),
+        (14, 6, 20, 10),
         {"views": 24, "writes": 36, "copies": 10, "pointwise": 12, "reductions": 7, "indexing": 5}
         | {"products": 4, "rewrites": 3, "transforms": 1},
         gradients=0.3,
     ),
     "rewrites": _style(
-        (6, 10, 14),
+        (10, 6, 14),
         {"rewrites": 70, "pointwise": 8, "views": 6, "writes": 4, "products": 6, "modules": 6},
         gradients=0.2,
     ),
+    "changing-sizes": _style(
+        (8, 5, 11, 3),
+        _EVERYTHING | {"views": 24, "copies": 20, "creation": 10, "writes": 9, "rewrites": 8},
+        gradients=0.25,
+        varying=1,
+    ),
     "large": _style(
-        (3, 5, 7, 9),
+        (7, 5, 9, 3),
         {"reductions": 45, "pointwise": 18, "views": 10, "copies": 7, "norms": 8, "indexing": 4}
         | {"writes": 4, "products": 3, "pooling": 2},
         gradients=0.25,
+        varying=0.15,
         large=True,
     ),
 }
@@ -134,7 +143,8 @@ def _foreign(b: Builder) -> Tensor | None:
 def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
     from generators.tensors import growth  # imports torch
 
-    request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu)
+    deal = replace(b.frame.deal, deck=f"{b.frame.deal.deck}/{b.statement}")
+    request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu, deal)
     if foreign:
         shape = tuple(_size(b, dim) or 0 for dim in foreign.shape)
         request = replace(request, foreign=Foreign(shape, foreign.dtype, foreign.range.bound))

@@ -45,13 +45,13 @@ _OPTIONS_OF_A_GPU: dict[str, tuple[float, dict[str, object]]] = {
 def of_compile(b: Builder) -> tuple[str, ...]:
     """The keyword arguments, as source."""
     keywords = [f'backend="{b.frame.backend}"']
-    if not b.has("breaks") and b.maybe("option.fullgraph", 0.6):
+    if not b.has("breaks") and b.maybe("option.fullgraph", 0.2 if b.has("deep graph") else 0.6):
         keywords.append("fullgraph=True")
     shapes = {"automatic": [], "dynamic": ["dynamic=True"], "static": ["dynamic=False"]}
-    if b.has("sizes vary") and b.maybe("option.dynamic", 0.55):  # one compile instead of two
+    if b.has("sizes vary") and b.maybe("option.dynamic", 0.6):  # one compile instead of two
         keywords += shapes["dynamic"]
-    else:
-        keywords += b.variant("option", shapes, 0.1 if b.has("deep graph") else 0.25)
+    elif not b.has("deep graph"):
+        keywords += b.variant("option", shapes, 0.25)
     if b.has("backward") and b.has("deep graph") and b.maybe("option.memory-budget", 0.15):
         budget = b.pick(0.0, 0.2, 0.5, 0.8)
         b.emit(Place.SETUP, f"torch._functorch.config.activation_memory_budget = {budget}")

@@ -1,15 +1,18 @@
 """Grows a graph from its rules, and builds it again without the lines that are muted."""
 
+import bisect
 import collections
 import contextlib
 import functools
+import itertools
+import random
 import re
 from dataclasses import replace
 
 import torch
 
 import generators.tensors.operators  # noqa: F401 - registers the rules
-from generators.builder import Unsuitable, require
+from generators.builder import Deal, Unsuitable, require
 from generators.model import mentions_in_order
 from generators.tensors.graph import Graph, plain_torch
 from generators.tensors.model import (
@@ -30,8 +33,9 @@ from generators.tensors.proposal import Proposal
 from generators.tensors.rules import RULES, Rule
 from generators.tensors.scene import Scene, sample
 
-_ATTEMPTS = 4
+_ATTEMPTS = 6
 """For each rule that is drawn, so that one which is hard to satisfy still gets its share."""
+_GOLDEN = (5**0.5 - 1) / 2
 _METHOD_CALL = re.compile(r"([tx]\d+)\.(\w+)\((\)?)")
 _OTHER_AS_FUNCTION = ("where", "split", "flip", "tile")
 """Their functions take other arguments than their methods."""
@@ -51,10 +55,13 @@ def grow(request: Request) -> Sketch:
             scene.visible.append(FOREIGN)
             scene.unread.add(FOREIGN)
         growth = _Growth(scene)
-        length = scene.pick(*request.style.lengths)
-        for _ in range(3 * length):
-            if len(graph.lines) < length:
-                growth.extend()
+        dealt = _dealt(request.style, request.deal)
+        scene.random.shuffle(dealt)
+        for name in dealt:
+            growth.extend(name)
+        for _ in dealt:  # in the place of those that gave no line
+            if len(graph.lines) < len(dealt):
+                growth.extend("")
         return _sketch(graph, list(enumerate(graph.lines, 1)), growth.shown, growth.options)
 
 
@@ -98,7 +105,7 @@ class _Growth:
         self.scene = scene
         self.shown: set[str] = set()
         self.options: dict[str, str] = {}
-        exact = not scene.differentiated and scene.chance(0.15)  # to be compared bit for bit
+        exact = not scene.differentiated and scene.chance(0.1)  # to be compared bit for bit
         self._weights = {
             name: weight
             for name, weight in _weights(scene.style).items()
@@ -108,22 +115,26 @@ class _Growth:
         # Outputs let errors show, but only what is no output can be fused away.
         self._showing = scene.pick(0.0, 0.25, 0.5, 0.8)
 
-    def extend(self) -> None:
-        """Draw a rule, and add a line from it if it gives a sound one."""
+    def extend(self, name: str) -> None:
+        """Add a line from the named rule, or from any if this graph does without that one."""
         scene = self.scene
-        target, scene.write_next = scene.graph.values.get(scene.write_next), ""
-        if target and scene.graph.lines and target.name in scene.graph.lines[-1].code:
-            writes = {name: w for name, w in self._weights.items() if RULES[name].group == "writes"}
-            for _ in range(_ATTEMPTS):
-                with contextlib.suppress(Unsuitable):
-                    rule = RULES[scene.weighted(writes)]
-                    require(rule.accepts(target))
-                    return self._add(rule, target)
-        rule = RULES[scene.weighted(self._weights)]
+        rule = RULES[name if name in self._weights else scene.weighted(self._weights)]
         for attempt in range(_ATTEMPTS):
+            scene.write_next = ""
             with contextlib.suppress(Unsuitable):
-                return self._add(rule, self._first_operand(rule, fresh=attempt >= 2))
-        return None
+                self._add(rule, self._first_operand(rule, fresh=attempt >= _ATTEMPTS // 2))
+                if scene.write_next:
+                    self._write_to(scene.graph.values[scene.write_next])
+                return
+
+    def _write_to(self, target: Value) -> None:
+        writes = {name: w for name, w in self._weights.items() if RULES[name].group == "writes"}
+        for _ in range(_ATTEMPTS):
+            with contextlib.suppress(Unsuitable):
+                rule = RULES[self.scene.weighted(writes)]
+                require(rule.accepts(target))
+                self._add(rule, target)
+                return
 
     def _first_operand(self, rule: Rule, *, fresh: bool) -> Value:
         scene = self.scene
@@ -196,6 +207,19 @@ def _weights(style: Style) -> dict[str, float]:
         for name, rule in sorted(RULES.items())
         if rule.group in shares
     }
+
+
+def _dealt(style: Style, deal: Deal) -> list[str]:
+    """The rules for one graph. Over the turns of a deck, each comes as often as its weight says."""
+    deck = list(_weights(style).items())
+    shuffler = random.Random(deal.deck)
+    shuffler.shuffle(deck)
+    ends = list(itertools.accumulate(weight for _, weight in deck))
+    lengths = list(itertools.islice(itertools.cycle(style.lengths), deal.turn + 1))
+    # Multiples of the golden ratio fill the unit interval evenly, however few are taken.
+    start, cards = shuffler.random(), range(sum(lengths[:-1]), sum(lengths))
+    points = ((start + card * _GOLDEN) % 1 * ends[-1] for card in cards)
+    return [deck[bisect.bisect_left(ends, point)][0] for point in points]
 
 
 def _as_function(code: str) -> str:

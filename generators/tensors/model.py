@@ -4,7 +4,7 @@ import enum
 import math
 from dataclasses import dataclass, field
 
-from generators.builder import Unsuitable
+from generators.builder import Deal, Unsuitable
 
 RESULT = "RESULT"
 """Stands for the names that a proposed line assigns to, until it has run."""
@@ -210,6 +210,8 @@ class Style:
     """The share of each group of rules."""
     gradients: float = 0.0
     """The share of such graphs that are differentiated."""
+    varying: float = 0.0
+    """The share whose sizes change from call to call. Symbolic sizes compile several times slower."""
     large: bool = False
     plain: bool = False
     """Whether to keep to small, finite arguments that are never written to."""
@@ -232,4 +234,5 @@ class Request:
     style: Style
     calls: int
     gpu: bool
+    deal: Deal
     foreign: Foreign | None = None

@@ -33,6 +33,7 @@ _LEFT_OUT = re.compile(
     # Sized by the data, which the `item` family covers, or never traced.
     r"|nonzero$|argwhere|unique|masked_select|bincount|one_hot|repeat_interleave|combinations|ctc|CTC"
     r"|sparse|jiterator|Lazy|^(RNN|GRU|LSTM|Transformer|TransformerEncoder)$|tensor_split|^narrow"
+    r"|[Gg]aussian"
     # Not public, or a write.
     r"|(^|\.)_|_$|backward|^torch\.|^native_|batch_norm|instance_norm|embedding|^to$|^view"
 )

@@ -30,11 +30,19 @@ _SMALL_SIZES = {2: 3, 3: 4, 4: 4, 5: 3, 6: 3, 7: 2, 8: 3, 9: 2, 12: 2, 16: 1.5, 
 # Each is past a threshold of Inductor: a looped reduction (64 across rows, 1024 along them), a
 # split reduction or scan (8192), tiling, or padded strides (1024).
 _LARGE_SHAPES = (
-    *((3, 1031), (2, 2050), (5, 1025), (131, 37), (67, 129), (1100, 5), (9001,), (2, 16411)),
-    *((8300, 3), (3, 67, 35), (2, 3, 1100), (2, 5, 23, 47), (70, 70), (4, 1024), (20000,)),
+    *((3, 1031), (2, 2050), (5, 1025), (131, 37), (67, 129), (300, 5), (9001,), (2, 16411)),
+    *((3, 67, 35), (2, 3, 1100), (2, 5, 23, 47), (70, 70), (4, 1024), (20000,)),
 )
 _HUGE_SHAPES = (
-    *((1031, 515), (5, 100003), (40001, 33), (1_000_003,), (8, 67, 1025), (4, 45, 67, 67)),
+    *(
+        (1031, 515),
+        (5, 100003),
+        (40001, 33),
+        (8300, 3),
+        (1_000_003,),
+        (8, 67, 1025),
+        (4, 45, 67, 67),
+    ),
     *((5632, 1024), (4100, 1280), (2048, 768)),
 )
 _DTYPES = {"float32": 20, "float64": 1.5, "float16": 2, "bfloat16": 2}
@@ -78,7 +86,7 @@ class Scene:
         self._names: collections.Counter[str] = collections.Counter()
         self._sizes: list[Size] = [self.weighted(_SMALL_SIZES) for _ in range(5)]
         self._large: Shape = self.pick(*_HUGE_SHAPES if gpu and self.chance(0.5) else _LARGE_SHAPES)
-        if not style.plain and self.chance(0.2):
+        if self.chance(style.varying):
             self._sizes[0] = self._sizes[1] = self._varying(most(self._sizes[0]))
             dim = self.between(0, len(self._large) - 1)
             varying = self._varying(most(self._large[dim]))

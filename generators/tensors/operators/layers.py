@@ -253,7 +253,6 @@ loss("soft-margin-loss", "F.soft_margin_loss({t}, {signs}{reduction})", 0.4)
 loss("hinge-loss", "F.hinge_embedding_loss({t}, {signs}, {1.25|2.25}{reduction})", 0.3)
 loss("ranking-loss", "F.margin_ranking_loss({t}, {same}, {signs}, {0.25|1.25}{reduction})", 0.3)
 loss("poisson-loss", "F.poisson_nll_loss({unit}, {probabilities}, full={flag}{reduction})", 0.2)
-loss("gaussian-loss", "F.gaussian_nll_loss({t}, {same}, 2.0, full={flag}{reduction})", 0.1)
 loss(
     "triplet-loss",
     "F.triplet_margin_loss({t}, {same}, {t}.flip(0) + 1, 2.3, swap={flag}{reduction})",

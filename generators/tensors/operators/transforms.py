@@ -78,7 +78,7 @@ def autograd_function(p: Proposal) -> str:
         ),
         second="second * 2" if "second" in grads else "{grad * other|None|grad * ctx.gain|grad}",
     )
-    return f"{p.define('Custom', source)}.apply({{t}}, {{{{same}}|{{same}}|{{t}}}}, {{2|3|0.5}})"
+    return f"{p.define('Custom', source)}.apply({{t}}, {{{{same}}|{{same}}|{{same}} * 2|{{t}} + 1}}, {{2|3|0.5}})"
 
 
 @transform.rule(1, grad=True)
