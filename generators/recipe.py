@@ -178,7 +178,7 @@ def _statement(b: Builder, theme: Theme, forced: str) -> None:
         shares = {"tensors": 0.25} | dict.fromkeys(theme.families, 1.0)
         kinds = [] if forced else [s for s in _available(b) if b.in_swarm(s.name)]
         weights = [(s.name, s.weight * shares.get(s.family, 0.06)) for s in kinds]
-        for name in [forced] * 4 if forced else b.ranked("kind", weights)[:6]:
+        for name in [forced] * 8 if forced else b.ranked("kind", weights)[:6]:
             with b.attempt(), b.inside(b.ask(name)):
                 require(not b.skips(name))
                 if b.use(name):

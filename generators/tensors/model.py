@@ -211,7 +211,7 @@ class Style:
     gradients: float = 0.0
     """The share of such graphs that are differentiated."""
     varying: float = 0.0
-    """The share whose sizes change from call to call. Symbolic sizes compile several times slower."""
+    """The share whose sizes change from call to call, which takes far longer to compile."""
     large: bool = False
     plain: bool = False
     """Whether to keep to small, finite arguments that are never written to."""

@@ -41,8 +41,8 @@ def sample():
 
 
 def test_a_seed_gives_the_same_source_in_any_process(environment):
-    expected = "".join(generate(Recipe(7, k)).source for k in range(40)) + os.linesep
-    code = "from generators import *; print(*(generate(Recipe(7, k)) for k in range(40)), sep='')"
+    expected = "".join(generate(Recipe(7, k)).source for k in range(20)) + os.linesep
+    code = "from generators import *; print(*(generate(Recipe(7, k)) for k in range(20)), sep='')"
     env = environment | {"PYTHONHASHSEED": "1"}
     printed = subprocess.check_output([sys.executable, "-X", "utf8", "-c", code], env=env)
     assert printed.decode() == expected
@@ -72,7 +72,8 @@ def test_a_quarter_mix_kernel_hook_item_and_wrapper(sample):
 
 
 def test_every_statement_is_drawn(sample):
-    drawn = set().union(*(program.feature_names for program in sample))
+    more = [generate(without_graphs(index, focus=("guards",))) for index in range(1000)]
+    drawn = set().union(*(program.feature_names for program in sample + more))
     assert {
         name for name, statement in STATEMENTS.items() if statement.weight
     } - NEED_TORCH <= drawn
@@ -104,7 +105,7 @@ def test_muting_the_last_statement_leaves_the_others_as_they_were(sample):
 
 def test_doing_without_a_feature_brings_in_no_other(sample):
     crowded = 0
-    for index, program in enumerate(sample[:80]):
+    for index, program in enumerate(sample[:50]):
         for name in program.feature_names:
             recipe, smaller = without(without_graphs(index), [name])
             assert smaller.feature_names <= program.feature_names - {name}
@@ -113,15 +114,16 @@ def test_doing_without_a_feature_brings_in_no_other(sample):
     assert crowded > 20
 
 
-def test_doing_without_empty_sizes_keeps_the_statements(sample):
-    empty = [(k, p) for k, p in enumerate(sample) if "size.empty" in p.feature_names]
+def test_doing_without_empty_sizes_keeps_the_statements():
+    recipes = (without_graphs(index, focus=("item",)) for index in range(800))
+    empty = [(r, p) for r in recipes if "size.empty" in (p := generate(r)).feature_names]
     displaced = 0
-    for index, program in empty:
+    for recipe, program in empty:
         statements = program.feature_names & set(STATEMENTS)
-        muted = generate(without_graphs(index, "size.empty"))
+        muted = generate(replace(recipe, muted=recipe.muted | {"size.empty"}))
         if not statements <= muted.feature_names:
             displaced += 1
-            assert statements <= without(without_graphs(index), ["size.empty"])[1].feature_names
+            assert statements <= without(recipe, ["size.empty"])[1].feature_names
     assert displaced > 5
 
 

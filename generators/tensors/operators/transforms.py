@@ -78,7 +78,8 @@ def autograd_function(p: Proposal) -> str:
         ),
         second="second * 2" if "second" in grads else "{grad * other|None|grad * ctx.gain|grad}",
     )
-    return f"{p.define('Custom', source)}.apply({{t}}, {{{{same}}|{{same}}|{{same}} * 2|{{t}} + 1}}, {{2|3|0.5}})"
+    second = "{{same}|{same}|{same} * 2|{t} + 1}"
+    return f"{p.define('Custom', source)}.apply({{t}}, {second}, {{2|3|0.5}})"
 
 
 @transform.rule(1, grad=True)
