@@ -1,5 +1,11 @@
 """Functions that generated programs call. The renderer writes each into the programs that do."""
 
+import ast
+import math
+import re
+
+from generators.values import FLOATS
+
 HELPERS = {
     "small_values": '''\
 def small_values(shape, seed, device, dtype=torch.float32):
@@ -31,3 +37,25 @@ def helpers_of(code: str) -> list[str]:
     """The source of each helper that the code calls, directly or through another."""
     direct = "".join(source for name, source in HELPERS.items() if f"{name}(" in code)
     return [source for name, source in HELPERS.items() if f"{name}(" in code + direct]
+
+
+def data(shape: tuple[int, ...], dtype: str, step: int) -> str:
+    """Source for a tensor of small dyadic values, zero among them, the same on every device."""
+    code = f"(torch.arange({math.prod(shape)}, device=device) * {step} % 17 - 8)"
+    if len(shape) != 1:
+        code += f".reshape({', '.join(map(str, shape)) or '()'})"
+    if dtype == "bool":
+        return f"({code} > 0)"
+    if dtype not in FLOATS:
+        return code if dtype == "int64" else f"{code}.to(torch.{dtype})"
+    return f"{code}.div(2)" if dtype == "float32" else f"{code}.div(2).to(torch.{dtype})"
+
+
+def without_helpers(code: str) -> str:
+    """The code with plainer values and a plainer backward pass, which need no helper."""
+
+    def ramp(call: re.Match[str]) -> str:
+        return data(ast.literal_eval(call[1]), call[3] or "float32", 3 + int(call[2]) % 5)
+
+    code = re.sub(r"small_values\((\([\d, ]*\)), (\d+), device(?:, torch\.(\w+))?\)", ramp, code)
+    return re.sub(r"^backpropagate\((\w+)\)$", r"\1.sum().backward()", code)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from generators.helpers import without_helpers
 from generators.model import Place, Sort, Step, renamed
 from generators.program import Program
 
@@ -43,6 +44,9 @@ def neighbours(program: Program) -> Iterator[Program]:
         yield from (_bypassing(program, step, other) for other in _stand_ins(program, step))
         if not step.defines or step.place is Place.ENTRY:
             yield pruned(replace(program, steps=tuple(s for s in program.steps if s is not step)))
+    plainer = tuple(replace(step, code=without_helpers(step.code)) for step in program.steps)
+    if plainer != program.steps:
+        yield replace(program, steps=plainer)
 
 
 def _without_call(program: Program, call: int) -> Program:

@@ -7,8 +7,8 @@ lane by lane, and about doubles the largest value at most, so all values stay ex
 from dataclasses import dataclass
 
 from generators.builder import Builder, require
-from generators.families import inputs
 from generators.features import statement
+from generators.helpers import data
 from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
@@ -82,7 +82,7 @@ def _workspace(b: Builder, t: Tensor) -> Workspace:
     separate = b.maybe("buffer.separate", 0.4)
     if separate and outlives:
         for half, step in zip(halves, (3, 5), strict=True):
-            b.emit(place, f"{half} = {inputs.data((length,), t.dtype, step)}", half)
+            b.emit(place, f"{half} = {data((length,), t.dtype, step)}", half)
             b.show(half)
         return Workspace(halves, halves)
     if separate:
@@ -97,7 +97,7 @@ def _workspace(b: Builder, t: Tensor) -> Workspace:
         return Workspace(halves, halves)
     whole = b.name("whole")
     if outlives:
-        b.emit(place, f"{whole} = {inputs.data((2, length), t.dtype, 5)}", whole)
+        b.emit(place, f"{whole} = {data((2, length), t.dtype, 5)}", whole)
     else:
         origins = {
             "stacked": f"torch.stack([{flat}, {flat} * 2])",

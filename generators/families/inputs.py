@@ -1,8 +1,7 @@
 """Tensor inputs: their sizes, dtypes, layouts, and how these change from call to call."""
 
-import math
-
 from generators.builder import Builder
+from generators.helpers import data
 from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import FLOATS, ONE, WILD, Range, Shape, Tensor
@@ -35,18 +34,6 @@ def sizes(b: Builder, calls: int, may_be_empty: bool) -> tuple[tuple[int, int], 
         return ((rows, columns),) * calls
     steps = [(0, 0), (b.pick(0, 1), b.pick(1, 3)), b.pick((0, 0), (2, 2)), (1, 4)]
     return tuple((rows + more, columns + wider) for more, wider in steps[:calls])
-
-
-def data(shape: tuple[int, ...], dtype: str, step: int) -> str:
-    """Source for a tensor of small dyadic values, zero among them, the same on every device."""
-    code = f"(torch.arange({math.prod(shape)}, device=device) * {step} % 17 - 8)"
-    if len(shape) != 1:
-        code += f".reshape({', '.join(map(str, shape)) or '()'})"
-    if dtype == "bool":
-        return f"({code} > 0)"
-    if dtype not in FLOATS:
-        return code if dtype == "int64" else f"{code}.to(torch.{dtype})"
-    return f"{code}.div(2)" if dtype == "float32" else f"{code}.div(2).to(torch.{dtype})"
 
 
 def new_tensor(

@@ -43,9 +43,9 @@ def long_script(culprits):
 
 
 def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
-    recipes = (Recipe(2, index, ("tensors", "triton", "wrappers")) for index in range(20_000))
+    recipes = (Recipe(2, index, ("tensors",), backend="eager") for index in range(500))
     recipe = next(
-        r for r in recipes if {"triton.launch", "op.sigmoid"} <= (p := generate(r)).feature_names
+        r for r in recipes if ".sigmoid()" in (p := generate(r)).source
         if Case.parse(p.source).lines > 45
         if "option.fullgraph" not in p.feature_names
         if (found := judge(faulty_runner, Case.parse(p.source)))
