@@ -2,7 +2,9 @@
 
 import contextlib
 import copy
+import functools
 import hashlib
+import json
 import math
 import threading
 import time
@@ -22,6 +24,9 @@ from oracles.verdict import Outcome, Stage, Verdict
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_ANSWERS_KEPT = 256
+"""Reducing a failure asks for the same program many times."""
 
 
 class OutOfTime(Cancelled):
@@ -72,7 +77,8 @@ class Runner:
         self._target_fixes: tuple[str, ...] = ()
         with contextlib.ExitStack() as stack:
             self._target = self._start(stack, setup.target, setup.coverage)
-            self._reference = self._callers = self._target
+            self._reference = self._target
+            self._call = functools.lru_cache(_ANSWERS_KEPT)(self._target.call)
             if setup.other_python or (setup.target.patches and setup.against != "none"):
                 python = setup.other_python or setup.target.python
                 self._reference = self._start(stack, Target(python, setup.target.device), False)
@@ -199,8 +205,9 @@ class Runner:
                 raise
 
     def call(self, call: Call, argument: Any) -> Any:
-        """Call a function beside the target's torch, the same in every view. None if that dies."""
-        return self._callers.call(call, argument)
+        """Call a pure function beside the target's torch, in any view. None if that dies."""
+        with self.slots.take(self.purpose):
+            return self._call(call, json.dumps(argument))
 
     def coverage_points(self) -> list[str]:
         with self._target.worker() as worker:

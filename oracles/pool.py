@@ -54,7 +54,7 @@ class Pool:
             with self._lock:
                 self._idle.append(worker)
 
-    def call(self, call: Call, argument: Any) -> Any:
+    def call(self, call: Call, argument: str) -> Any:
         """Call a function where the target's torch is, in a process that never runs a case."""
         with self._lock:
             idle = self._idle_callers.pop() if self._idle_callers else None

@@ -261,8 +261,8 @@ class Worker:
             )
         return outcome
 
-    def call(self, call: Call, argument: Any) -> Any:
-        """What the function returns, or None if the process died or hung in it."""
+    def call(self, call: Call, argument: str) -> Any:
+        """What the function returns for this JSON, or None if the process died or hung in it."""
         place = {"package": str(call.package), "module": call.module, "function": call.function}
         reply = self._ask({**place, "argument": argument})
         if isinstance(reply, Outcome):

@@ -3,7 +3,6 @@
 Tensor graphs are grown by running them, so this asks a process that has the target's torch.
 """
 
-import functools
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,6 @@ from oracles.process import Call
 _ANSWER = Call(Path(generators.__file__).parent, requests.__name__, requests.answer.__name__)
 
 
-@functools.lru_cache(maxsize=256)
 def generate(runner: Runner, recipe: Recipe) -> Program:
     """The recipe's program for the runner's target."""
     return _ask(runner, recipe, None)[1]

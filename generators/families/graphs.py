@@ -8,7 +8,7 @@ from dataclasses import replace
 from generators.builder import Builder, require
 from generators.choices import statement_name
 from generators.features import STATEMENTS, statement
-from generators.kinship import count_as, incidental
+from generators.kinship import incidental
 from generators.model import Place, Sort, Step, mentions, renamed
 from generators.tensors.model import (
     FOREIGN,
@@ -309,4 +309,3 @@ def _can_be_offered(value: Value) -> bool:
 
 
 incidental(*NEED_TORCH)
-count_as("op.attention", "op.scaled-dot-product-attention")

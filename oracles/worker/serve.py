@@ -3,6 +3,7 @@
 import faulthandler
 import gc
 import importlib.util
+import json
 import os
 import signal
 import sys
@@ -93,7 +94,7 @@ def _answer_calls(channel: Channel) -> None:
         try:
             _import_alone(Path(request["package"]))
             function = getattr(importlib.import_module(request["module"]), request["function"])
-            channel.send({"result": function(request["argument"])})
+            channel.send({"result": function(json.loads(request["argument"]))})
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             channel.send({"error": f"{error!r} at {frame.filename}:{frame.lineno}"})
