@@ -15,6 +15,7 @@ _UNSUPPORTED_OPTIONS = {
     "benchmark_combo_kernel": "times kernels to decide what to fuse",
     "profile_bandwidth": "times kernels",
     "triton.proton_profiling": "times kernels",
+    "triton.autotune_at_compile_time": "times kernels",
     "annotate_training": "marks ranges for NVIDIA's profilers",
     "strict_static_cuda_launcher": "loads binaries through the driver",
     "triton.store_cubin": "stores binaries",

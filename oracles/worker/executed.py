@@ -99,4 +99,6 @@ def function_at(file: str, line: int) -> str | None:
 
 @functools.cache
 def _functions(file: str) -> dict[int, str]:
+    if not Path(file).is_file():  # torch names some generated code after its own files
+        return {}
     return syntax.functions_by_line(Path(file).read_text(encoding="utf-8"))

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from corpus import BUNDLED, Corpus
+from fuzz.triage import signatures
 from generators.kinship import essence
 from oracles.case import Case
 from oracles.verdict import Verdict
@@ -35,11 +36,16 @@ def test_bundled_names_keep_up_with_the_kinship_of_features():
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
-    outcome = any_runner.run(Case.read(Corpus(BUNDLED).case_path(entry)))
+    case = Case.read(Corpus(BUNDLED).case_path(entry))
+    outcome = any_runner.run(case)
     assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message
-    now = any_runner.record(outcome.verdict, "")
-    if (record := entry.record_for(now)) and record.release == now.release:
-        assert now.verdict == record.verdict
+    now = any_runner.record(outcome.verdict, signatures.signature(case, outcome, None, None))
+    record = entry.record_for(now)
+    if not (record and record.release == now.release):
+        pytest.skip(f"it runs, but has no record of torch {now.release} to compare with")
+    assert now.verdict == record.verdict
+    if outcome.verdict is Verdict.CRASH:  # of the same kind, or campaigns would call it new
+        assert now.signature in entry.signatures
 
 
 def test_each_bug_that_the_fuzzer_found_is_explained_recorded_and_listed(cases):
