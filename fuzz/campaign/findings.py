@@ -18,7 +18,6 @@ from fuzz.triage.known import KnownBugs, shares_trigger
 from oracles.cause import Cause
 from oracles.verdict import Verdict
 
-_HISTORY_KEPT = 50
 _SECOND_LOOKS = 4
 """How many hits of a crash a timed campaign shows to the built-in fixes."""
 
@@ -64,7 +63,7 @@ class Finding:
 
     def files(self, runner: Runner) -> dict[str, str]:
         files = {"original.py": self.failure.original, **stored.files_of(runner, self.judgement)}
-        if history := self.failure.history[-_HISTORY_KEPT:]:
+        if history := self.failure.history:
             files["history.json"] = json.dumps(history, indent=0)
         return files
 

@@ -157,8 +157,10 @@ class Pipeline:
             deadline = self._policy.last_experiment if hurried else math.inf
             with contextlib.suppress(OutOfTime):
                 failure = await self._name(runner.limited(deadline, jobs=1), failure)
-        failure = await run_stage(recognize, runner, failure, findings.known)
         self._avoid([failure.trigger])
+        if failure.judgement.identity and (finding := findings.count_by_name(failure)):
+            return finding
+        failure = await run_stage(recognize, runner, failure, findings.known)
         if finding := findings.count_by_name(failure):
             return finding
         failure = await run_stage(stages.confirm, runner, failure)
@@ -202,6 +204,8 @@ class Pipeline:
         runner, policy, failure = self._runner, self._policy, finding.failure
         started, latest = time.monotonic(), self.findings.get(finding.id)
         deadline = min(started + policy.seconds_to_minimize, policy.last_experiment, until)
+        if policy.gate and not finding.meets(policy.gate):  # it may turn up failures to examine
+            deadline = min(deadline, policy.search_ends(self.slowest_examination))
         if latest is None or latest.failure is not failure or started > deadline:
             return
         bounded = runner.limited(deadline, jobs)
@@ -259,6 +263,8 @@ class Pipeline:
     async def _look_behind(self, on_reference: Failure) -> None:
         """The reference crashed in another way, so the target may have that bug behind its own."""
         async with self.scheduler.turn(FOLLOW_LEAD):
+            if not self.scheduler.searching:
+                return
             smaller = await run_stage(mute, self._runner.on_reference(), on_reference)
             assert smaller.recipe is not None
             trial = await run_stage(try_program, self._runner, smaller.recipe, {})

@@ -39,6 +39,8 @@ class Priority(NamedTuple):
 
 
 _OF_THE_SHARE = {Urgency.SOON: 1.12, Urgency.LATER: 1.0, Urgency.SPARE: 0.5}
+_MOST_QUEUED = 2000
+"""A long search gives up the last of more steps than this. What they were for is on disk."""
 
 
 class Scheduler:
@@ -61,10 +63,13 @@ class Scheduler:
 
     @contextlib.asynccontextmanager
     async def turn(self, priority: Priority) -> AsyncIterator[None]:
-        """Wait for a worker, and hold it. Raises `Cancelled` if the campaign stops first."""
+        """Wait for a worker, and hold it. Raises `Cancelled` if the step is given up."""
         granted = asyncio.get_running_loop().create_future()
         queue = self._search if priority.urgency is Urgency.SEARCH else self._triage
         heapq.heappush(queue, (priority, next(self._serial), granted))
+        if self.searching and len(queue) > _MOST_QUEUED:
+            queue.sort()
+            queue.pop()[2].set_exception(Cancelled())
         self.wake()
         await granted
         try:

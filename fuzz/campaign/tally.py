@@ -64,16 +64,19 @@ class Tally:
         }
         self.counts.update(name for name, holds in facts.items() if holds)
 
-    def doubt(self) -> str | None:
-        """Why these outcomes cannot vouch for the compiler, in one line. None if they can."""
+    def doubt(self, *, replayed: bool = False) -> str | None:
+        """Why these outcomes cannot vouch for the compiler, in one line. None if they can.
+
+        Entries that were `replayed` are expected to fail, however many they are.
+        """
         if self.counts["compared"]:
             return None
-        if not self.programs:
+        if not (total := self.programs):
             return "no program was run"
-        total, crashed = self.programs, sum(self.verdicts[v.value] for v in Verdict if v.fails)
-        if variable := next((name for name in _DISABLING if os.environ.get(name) == "1"), None):
-            return f"no program was compiled, since {variable}=1 turns the compiler off"
-        if crashed and total < _MAY_ALL_CRASH and not self.counts["uncompiled"]:
+        if disabled := compiler_disabled():
+            return f"no program was compiled, since {disabled}"
+        failed = sum(self.verdicts[v.value] for v in Verdict if v.fails or (replayed and v.differs))
+        if failed and (replayed or (total < _MAY_ALL_CRASH and not self.counts["uncompiled"])):
             return None
         verdict, count = self.verdicts.most_common(1)[0]
         if verdict == Verdict.PASS:
@@ -95,6 +98,12 @@ class Tally:
             "timeline": self.timeline,
             "program_digests": dict(sorted(self.digests.items())),
         }
+
+
+def compiler_disabled() -> str | None:
+    """Says so if the environment, which workers inherit, turns `torch.compile` off."""
+    given = (name for name in _DISABLING if os.environ.get(name) == "1")
+    return next((f"{name}=1 turns the compiler off" for name in given), None)
 
 
 def digest(program: Program) -> str:

@@ -40,8 +40,9 @@ class Waiting:
 
     def remove(self, failure: Failure) -> None:
         name = name_of(failure)
-        self._names -= collections.Counter([name])
-        if name not in self._names:
+        self._names[name] -= 1
+        if not self._names[name]:
+            del self._names[name]
             self._corpus.remove(name)
 
 

@@ -104,7 +104,7 @@ class Controller:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         lists_only = any(session.config.getoption(name) for name in ("collectonly", "setuponly"))
         if session.exitstatus == pytest.ExitCode.OK and not lists_only:
-            self._doubt = self._tally.doubt()
+            self._doubt = self._tally.doubt(replayed=not self._args.programs)
         if self._doubt:
             session.exitstatus = 2
         seconds, seed = round(time.monotonic() - self._started, 2), self.order.options["seed"]

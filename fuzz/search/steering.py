@@ -15,6 +15,7 @@ from oracles.verdict import Outcome
 
 _LET_THROUGH = 0.1
 """The share of programs that keep a known trigger, since other bugs may need it too."""
+_HISTORY_KEPT = 50
 
 Detours = Mapping[frozenset[str], str]
 """For each trigger to avoid, the one of its features that a program then does without."""
@@ -29,7 +30,7 @@ class Trial:
     case: Case
     outcome: Outcome
     history: tuple[str, ...]
-    """The cases that its worker ran before it."""
+    """The last cases that its worker ran before it."""
 
     @property
     def failure(self) -> Failure | None:
@@ -56,7 +57,7 @@ def try_program(runner: Runner, recipe: Recipe, detours: Detours) -> Trial:
     recipe, program = draw(runner.for_search(), recipe, detours)
     case = Case.parse(program.source)
     outcome, history = runner.search(case)
-    return Trial(recipe, program, case, outcome, tuple(history[:-1]))
+    return Trial(recipe, program, case, outcome, tuple(history[-1 - _HISTORY_KEPT : -1]))
 
 
 class Steering:

@@ -1,5 +1,6 @@
 """The value that the stages of a campaign hand to one another."""
 
+import functools
 from dataclasses import dataclass
 
 from corpus import Entry
@@ -38,11 +39,11 @@ class Failure:
     def trigger(self) -> Features | None:
         return self.features if self.is_trigger else None
 
-    @property
+    @functools.cached_property
     def symptom(self) -> str:
         return signatures.symptom(self.judgement.case, self.judgement.outcome)
 
-    @property
+    @functools.cached_property
     def is_vague(self) -> bool:
         """Whether many bugs look like this, so that only experiments can tell which one it is."""
         case, outcome = self.judgement.case, self.judgement.outcome

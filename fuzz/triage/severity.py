@@ -16,6 +16,7 @@ from oracles.difference import Difference
 from oracles.verdict import Outcome, Stage, Verdict
 
 _MEMORY_FAULTS = {"KernelFault": "a kernel leaves its memory", "dead worker": "the process dies"}
+_GRADIENT = r"\.grad$|<gradient of "
 _SHORT_CASE = 15
 """A case of at most so many lines is taken to need all that it contains."""
 
@@ -94,7 +95,7 @@ def _rate_difference(difference: Difference) -> Rating:
 
 def subject(difference: Difference) -> str:
     """What differs, in torch's words: `gradient`, `dtype`, `Python value`."""
-    if difference.kind in ("values", "type") and difference.path.endswith(".grad"):
+    if difference.kind in ("values", "type") and re.search(_GRADIENT, difference.path):
         return "gradient"
     if difference.path.startswith("ambient"):
         return "global state"

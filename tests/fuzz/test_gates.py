@@ -37,6 +37,7 @@ def test_outcomes_vouch_only_if_something_was_compiled(outcomes, doubt):
     for outcome in outcomes:
         tally.count(outcome)
     assert doubt in tally.doubt() if doubt else tally.doubt() is None
+    assert (tally.doubt(replayed=True) is None) == any(o.verdict.differs for o in outcomes)
 
 
 def test_a_gate_does_not_pass_with_the_compiler_off(cli, environment):
@@ -44,6 +45,8 @@ def test_a_gate_does_not_pass_with_the_compiler_off(cli, environment):
     done = cli(*GATE, "regression", "--programs", 4, "--focus", "wrappers")
     assert (done.status, len(done.err.splitlines())) == (2, 1)
     assert "TORCHDYNAMO_DISABLE=1" in done.err
+    replayed = cli("replay", "generator_escapes")
+    assert (replayed.status, "TORCHDYNAMO_DISABLE=1" in replayed.err) == (2, True)
 
 
 def test_a_gate_sees_through_suppressed_errors_and_can_end_at_the_first(cli, environment, cases):

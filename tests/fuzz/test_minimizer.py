@@ -152,6 +152,11 @@ def test_a_reduction_keeps_the_references_verdict(faulty_runner, make_case):
     assert ".sigmoid()" in result.case.source  # without it, both builds are wrong or neither
 
 
+def test_a_reduction_drops_a_winner_that_the_failure_does_not_need(faulty_runner, make_case):
+    case = make_case("return x.sigmoid()", 'FUZZ = {"winner": 3}')
+    assert reduced(faulty_runner, judge(faulty_runner, case)).judgement.case.hints.winner is None
+
+
 def test_a_spent_budget_gives_back_an_unfinished_case(faulty_runner, make_case):
     original = judge(faulty_runner, make_case("return x.sigmoid()"))
     reduction = reduced(faulty_runner, original, deadline=0)

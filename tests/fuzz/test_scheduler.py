@@ -49,6 +49,11 @@ def test_a_free_worker_takes_the_most_severe_step_that_triage_can_afford(triage,
     assert granted(STEPS, {"triage": triage, "search": 100 - triage}) == order.split()
 
 
+def test_a_long_queue_gives_up_its_least_severe_steps(monkeypatch):
+    monkeypatch.setattr("fuzz.campaign.scheduler._MOST_QUEUED", 2)
+    assert granted(STEPS, {"triage": 0, "search": 1}) == ["gate", "high", "search"]
+
+
 def test_nothing_waits_once_the_search_is_over():
     assert len(granted(STEPS, {"triage": 1, "search": 0}, searching=False)) == len(STEPS)
 

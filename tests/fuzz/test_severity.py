@@ -24,6 +24,7 @@ def crash(kind="KeyError", stage=Stage.DYNAMO):
         (wrong(), "high", "silently wrong values"),
         (wrong(path="result[0].grad"), "high", "silently wrong gradient"),
         (wrong("type", "result.grad"), "high", "silently wrong gradient"),
+        (wrong(path="result[1].<gradient of net.weight>"), "high", "silently wrong gradient"),
         (crash("KernelFault"), "high", "leaves its memory"),
         (crash("dead worker"), "high", "dies"),
         (crash(), "normal", "a crash"),

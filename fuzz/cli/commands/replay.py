@@ -4,6 +4,7 @@ import argparse
 import collections
 import threading
 
+from fuzz.campaign.tally import compiler_disabled
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
 from fuzz.reports import console
@@ -20,6 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
+    if disabled := compiler_disabled():
+        raise options.UsageError(f"every entry would seem fixed, since {disabled}")
     lookup = Lookup(args.corpus)
     located = lookup.entries(args.names)
     replays: list[Replay] = []
