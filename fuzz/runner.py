@@ -19,7 +19,8 @@ from oracles.case import Case
 from oracles.pool import Pool
 from oracles.process import Call, Cancelled, Limits
 from oracles.resources import default_jobs
-from oracles.target import Build, Device, SetupError, Target
+from oracles.switches import AIM
+from oracles.target import Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 T = TypeVar("T")
@@ -44,6 +45,8 @@ class Setup:
     limits: Limits = field(default_factory=Limits)
     coverage: bool = False
     first_gpu: int = 0
+    aim: tuple[str, ...] | None = None
+    """For a campaign that is aimed, what `--aim` names beside the lines of the target's diffs."""
 
     @property
     def other_python(self) -> str | None:
@@ -75,14 +78,16 @@ class Runner:
         """What the time of its runs is counted as."""
         self._isolated, self._deadline = isolated, math.inf
         self._target_fixes: tuple[str, ...] = ()
+        aimed = None if setup.aim is None else Aimed(setup.aim, setup.other_python or "")
         with contextlib.ExitStack() as stack:
-            self._target = self._start(stack, setup.target, setup.coverage)
+            self._target = self._start(stack, setup.target, setup.coverage, aimed)
             self._reference = self._target
             self._call = functools.lru_cache(_ANSWERS_KEPT)(self._target.call)
             if setup.other_python or (setup.target.patches and setup.against != "none"):
                 python = setup.other_python or setup.target.python
                 self._reference = self._start(stack, Target(python, setup.target.device), False)
             self.build: Build = self._target.build
+            self.aim = self._target.aim
             self.reference_build: Build = self._reference.build
             if self.reference_build.device is not self.build.device:
                 raise SetupError("only one of the two interpreters sees a GPU; name a --device")
@@ -95,8 +100,14 @@ class Runner:
         self._later_pools: dict[Device, Pool] = {}
         self._starting = threading.Lock()
 
-    def _start(self, stack: contextlib.ExitStack, target: Target, coverage: bool) -> Pool:
-        pool = Pool(target, self.setup.limits, self.cancel, coverage, self.setup.first_gpu)
+    def _start(
+        self,
+        stack: contextlib.ExitStack,
+        target: Target,
+        coverage: bool,
+        aimed: Aimed | None = None,
+    ) -> Pool:
+        pool = Pool(target, self.setup.limits, self.cancel, coverage, self.setup.first_gpu, aimed)
         return stack.enter_context(contextlib.closing(pool))
 
     def __enter__(self) -> "Runner":
@@ -160,7 +171,7 @@ class Runner:
     def search(self, case: Case) -> tuple[Outcome, list[str]]:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
         with self.slots.take("search"), self._target.worker() as worker:
-            return worker.run(case, None, ()), worker.history.copy()
+            return worker.run(case, None, [AIM] if self.aim else []), worker.history.copy()
 
     def run(
         self, case: Case, limit: Stage | None = None, fixes: Sequence[str] = (), fresh: bool = False

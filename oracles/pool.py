@@ -6,8 +6,9 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
+from oracles.aim import Aim
 from oracles.process import Call, GpuUnavailable, Limits, Worker, Zygote
-from oracles.target import Build, Target
+from oracles.target import Aimed, Build, Target
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
 _CASES_PER_WORKER = 500
@@ -20,9 +21,15 @@ class Pool:
     """Forks a worker when none is idle, so there are as many as there are threads asking."""
 
     def __init__(
-        self, target: Target, limits: Limits, cancel: threading.Event, coverage: bool, gpu: int
+        self,
+        target: Target,
+        limits: Limits,
+        cancel: threading.Event,
+        coverage: bool,
+        gpu: int,
+        aimed: Aimed | None = None,
     ) -> None:
-        self._zygote = Zygote(target, cancel)
+        self._zygote = Zygote(target, cancel, aimed)
         self._limits, self._coverage = limits, coverage
         self._gpus = itertools.count(gpu)
         self._idle: list[Worker] = []
@@ -34,6 +41,11 @@ class Pool:
     @property
     def build(self) -> Build:
         return self._zygote.build
+
+    @property
+    def aim(self) -> Aim | None:
+        """Known once the build is."""
+        return self._zygote.aim
 
     @contextlib.contextmanager
     def worker(self, *, fresh: bool = False) -> Iterator[Worker]:

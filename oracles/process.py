@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import itertools
+import json
 import os
 import re
 import select
@@ -15,13 +16,14 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from oracles.aim import Aim
 from oracles.case import Case
 from oracles.channel import Channel
-from oracles.target import LINUX_ONLY, Build, Device, SetupError, Target
+from oracles.target import LINUX_ONLY, Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 
 ENVIRONMENT = {
@@ -73,10 +75,14 @@ class Call:
 class Zygote:
     """A target's interpreter with torch imported. It starts in the background."""
 
-    def __init__(self, target: Target, cancel: threading.Event) -> None:
+    def __init__(self, target: Target, cancel: threading.Event, aimed: Aimed | None) -> None:
         if sys.platform != "linux":
             raise SetupError(LINUX_ONLY)
         self.target, self.cancel = target, cancel
+        self.aim: Aim | None = None
+        """Known once the build is."""
+        diffs = target.diffs
+        self._scripts = [str(patch.resolve()) for patch in target.patches if patch not in diffs]
         self._lock = threading.Lock()
         self._build: Build | None = None
         self._failure = ""
@@ -87,7 +93,9 @@ class Zygote:
         ours, theirs = socket.socketpair()
         self._channel = Channel(ours)
         # A warm-up fills torch's tables before a patch could change what goes into them.
-        start = "cold" if target.patches else "warm"
+        start = "cold" if self._scripts else "warm"
+        wishes = {"diffs": list(map(os.path.abspath, diffs)), "aimed": aimed and asdict(aimed)}
+        (self._folder / "start.json").write_text(json.dumps(wishes))
         script = str(Path(__file__).parent / "worker" / "zygote.py")
         arguments = [str(theirs.fileno()), target.device.value, str(self._folder), start]
         environment = os.environ | ENVIRONMENT | {"TMPDIR": str(self._folder)}
@@ -133,6 +141,7 @@ class Zygote:
         if build := reply.get("build"):
             parsed = {"device": Device(build["device"]), "lacking": tuple(build["lacking"])}
             self._build = Build(**(build | parsed))
+            self.aim = reply["aim"] and Aim.from_json(reply["aim"])
         elif "error" in reply:
             self._failure = reply["error"]
         else:
@@ -150,7 +159,7 @@ class Zygote:
             order = {
                 "folder": str(folder),
                 "kernel_cache": str(cache),
-                "patches": [str(patch.resolve()) for patch in self.target.patches],
+                "patches": self._scripts,
                 **options,
             }
             return self._ask(order, descriptors)["pid"], folder, cache

@@ -20,6 +20,8 @@ SNIPPET = "snippet:"
 STATIC_SHAPES, NO_REUSE = "dynamo:static-shapes", "dynamo:no-reuse"
 COVERAGE = "watch:lines"
 """Changes nothing, and has the outcome list the lines of torch that the compilation `executed`."""
+AIM = "watch:aim"
+"""Changes nothing, and has the outcome list which lines in and near the aim ran, as `aimed`."""
 
 _SETTINGS = {
     Stage.DYNAMO: {

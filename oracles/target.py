@@ -6,6 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from oracles.diffs import is_diff
+
 LINUX_ONLY = "compile-fuzz runs programs on Linux only; use a Linux container, or WSL on Windows"
 
 
@@ -24,11 +26,26 @@ class Device(str, enum.Enum):
 
 @dataclass(frozen=True)
 class Target:
-    """An interpreter whose torch is tested, on a device, with patch files run in each worker."""
+    """An interpreter whose torch is tested, on a device."""
 
     python: str = sys.executable
     device: Device = Device.AUTO
     patches: tuple[Path, ...] = ()
+    """Diffs, which apply before torch is imported, and Python files, which each worker runs."""
+
+    @property
+    def diffs(self) -> tuple[Path, ...]:
+        return tuple(filter(is_diff, self.patches))
+
+
+@dataclass(frozen=True)
+class Aimed:
+    """What a campaign asks its target to aim at. The lines of the target's diffs count too."""
+
+    asked: tuple[str, ...] = ()
+    """Each as `--aim` takes it."""
+    reference: str = ""
+    """The interpreter that `changes` are counted from."""
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,8 @@ class Outcome:
     """The line of the case that Dynamo was tracing when it raised."""
     executed: tuple[str, ...] = field(default=(), repr=False)
     """If they were asked for, the lines of the compiler that ran, as `FILE:FUNCTION:LINE`."""
+    aimed: tuple[str, ...] = field(default=(), repr=False)
+    """If they were asked for, the lines in and near a campaign's aim that ran, as `FILE:LINE`."""
     intended: str | None = None
     random_numbers: str = ""
     """If a failing case draws any, how its compiled side drew them: as `eager` or `inductor`."""

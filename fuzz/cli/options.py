@@ -133,7 +133,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "append",
         "default": [],
         "metavar": "FILE",
-        "help": "a Python file to run in each worker of the target, never of the reference",
+        "help": "a diff of torch or Triton, or Python to run in each worker of the target alone",
     },
     "against": {
         "type": reference,

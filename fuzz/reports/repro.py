@@ -64,7 +64,9 @@ def definition(file: str, name: str) -> str:
     return f"from typing import Any\n\n{ast.get_source_segment(source, function)}"
 
 
-def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
+def script(
+    case: Case, outcome: Outcome, device: Device, patched: bool, diffed: bool = False
+) -> str:
     """`repro.py`: the case, and below it what runs both sides and prints them."""
     gpu_code = outcome.stage is Stage.INDUCTOR and device is not Device.CPU
     on_gpu = case.has_kernel or gpu_code or device is Device.CUDA
@@ -77,7 +79,7 @@ def script(case: Case, outcome: Outcome, device: Device, patched: bool) -> str:
         _START,
         ANY_DEVICE if on_gpu else 'device = "cpu"',
         _NEEDS_GPU if case.has_kernel else "",
-        PATCHES if patched else "",
+        _DIFFS.format(diffs=embedded("diffs.py")) if diffed else PATCHES if patched else "",
         eager,
         _watchdog(outcome),
         f"try:\n{_indent(compiled)}\nexcept Exception:\n{_indent(failed)}",
@@ -182,6 +184,22 @@ if device == "cuda" or {raised!r} in traceback.format_exc():  # the CPU may have
 PATCHES = """\
 import runpy
 patches = [runpy.run_path(path) for path in sys.argv[1:]]  # found under --patch: name its files"""
+
+_DIFFS = """\
+import runpy, textwrap
+APPLY_DIFFS = textwrap.dedent(r'''
+{diffs}
+
+import runpy
+sys.argv = sys.argv[1:]
+diffs = [name for name in sys.argv[1:] if is_diff(Path(name))]
+install(patched_sources([Path(name) for name in diffs]))
+runpy.run_path(sys.argv[0], {{"DIFFS": diffs}}, "__main__")
+''')
+if "DIFFS" not in globals():  # found under --patch: name its files. Diffs go in before torch does
+    cache.cleanup()
+    os.execv(sys.executable, [sys.executable, "-c", APPLY_DIFFS, *sys.argv])
+patches = [runpy.run_path(path) for path in sys.argv[1:] if path not in DIFFS]"""
 
 _IN_CHILD = """\
 if "IN_CHILD" not in os.environ:  # the bug kills the process

@@ -55,7 +55,8 @@ def cause_of(entry: Entry) -> Cause | None:
 
 def files_of(runner: Runner, judgement: Judgement) -> dict[str, str]:
     case, patched = judgement.case, bool(runner.setup.target.patches)
-    script = repro.script(case, judgement.outcome, runner.build.device, patched)
+    diffed = bool(runner.setup.target.diffs)
+    script = repro.script(case, judgement.outcome, runner.build.device, patched, diffed)
     return {"case.py": case.source, "repro.py": script}
 
 

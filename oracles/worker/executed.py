@@ -1,50 +1,70 @@
-"""Lists the lines of the compiler that a block of code executes.
+"""Lists the lines of torch that a block of code executes. It can watch torch being imported, too.
 
-Python 3.12 reports each line once, at almost no cost. Older versions trace every line, which makes
-a compilation a few times slower. Uses Dynamo's `skip_code` (torch 2.9 to 2.16).
+Python 3.12 reports each line once, at almost no cost. Older versions trace every line of each
+watched function, which for the whole compiler makes a compilation a few times slower. Uses Dynamo's
+`skip_code` (torch 2.9 to 2.16).
 """
 
 import contextlib
 import functools
+import linecache
+import operator
 import sys
 import types
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
-import torch
+from oracles import diffs, syntax
 
-from oracles import syntax
-
-_ROOT = Path(torch.__file__).parent
-_COMPILER = tuple(
-    f"{_ROOT}/{start}"
+COMPILER = tuple(
+    f"torch/{start}"
     for start in (
-        *(
-            "_dynamo/",
-            "_functorch/",
-            "_inductor/",
-            "_higher_order_ops/",
-            "_subclasses/",
-            "_decomp/",
-        ),
-        *("_refs/", "_prims", "_meta_registrations", "fx/experimental/", "fx/passes/", "_library/"),
-        "utils/_sympy/",
+        *("_dynamo/", "_functorch/", "_inductor/", "_higher_order_ops/", "_subclasses/"),
+        *("_decomp/", "_refs/", "_prims", "_meta_registrations", "fx/experimental/", "fx/passes/"),
+        *("_library/", "utils/_sympy/"),
     )
 )
+_ROOT = diffs.location("torch/")
+_COMPILER = tuple(map(diffs.location, COMPILER))
+_LINE = operator.itemgetter(2)
 _TOOL = 3  # no standard tool has this number
 
 
-class Executed:
-    """Collects lines in the order in which they first ran."""
+class Watchlist:
+    """Some lines, each as `torch/_inductor/lowering.py:131`."""
 
-    def __init__(self) -> None:
-        self._lines: dict[tuple[str, int], None] = {}
+    def __init__(self, points: Iterable[str]) -> None:
+        self._points: dict[str, dict[int, str]] = {}
+        self._covered: dict[tuple[str, int, str], bool] = {}
+        location = functools.cache(diffs.location)
+        for point in points:
+            file, _, line = point.partition(":")
+            if line:
+                self._points.setdefault(location(file), {})[int(line)] = point
+
+    def covers(self, code: types.CodeType) -> bool:
+        if (lines := self._points.get(code.co_filename)) is None:
+            return False
+        key = code.co_filename, code.co_firstlineno, code.co_name
+        if key not in self._covered:  # with no generator, which Dynamo would try to compile
+            self._covered[key] = not lines.keys().isdisjoint(map(_LINE, code.co_lines()))
+        return self._covered[key]
+
+    def among(self, lines: Iterable[tuple[str, int]]) -> tuple[str, ...]:
+        return tuple(filter(None, (self._points.get(file, {}).get(line) for file, line in lines)))
+
+
+class Executed:
+    """Collects lines in the order in which they first ran, by default of the whole compiler."""
+
+    def __init__(self, covers: Callable[[types.CodeType], bool] | None = None) -> None:
+        self.lines: dict[tuple[str, int], None] = {}
+        self._covers = covers or _in_compiler
 
     @property
     def points(self) -> tuple[str, ...]:
         """Each line within a function, as `torch/_inductor/lowering.py:var_mean_helper_:120`."""
-        named = ((function_at(file, line), line) for file, line in self._lines)
+        named = ((function_at(file, line), line) for file, line in self.lines)
         return tuple(f"{function}:{line}" for function, line in named if function)
 
     def installed(self) -> contextlib.AbstractContextManager[None]:
@@ -55,11 +75,11 @@ class Executed:
         monitoring = sys.monitoring  # type: ignore[attr-defined,unused-ignore]
 
         def on_line(code: types.CodeType, line: int) -> Any:
-            if code.co_filename.startswith(_COMPILER):
-                self._lines[code.co_filename, line] = None
+            if self._covers(code):
+                self.lines[code.co_filename, line] = None
             return monitoring.DISABLE
 
-        torch._dynamo.eval_frame.skip_code(on_line.__code__)
+        _hide_from_dynamo([on_line, self._covers])
         monitoring.use_tool_id(_TOOL, "compile-fuzz lines")
         monitoring.register_callback(_TOOL, monitoring.events.LINE, on_line)
         monitoring.restart_events()
@@ -72,17 +92,16 @@ class Executed:
 
     @contextlib.contextmanager
     def _traced(self) -> Iterator[None]:
-        lines = self._lines
+        lines, covers = self.lines, self._covers
 
         def on_line(frame: types.FrameType, event: str, value: Any) -> Any:
             lines[frame.f_code.co_filename, frame.f_lineno] = None
             return on_line
 
         def on_call(frame: types.FrameType, event: str, value: Any) -> Any:
-            return on_line if frame.f_code.co_filename.startswith(_COMPILER) else None
+            return on_line if covers(frame.f_code) else None
 
-        for callback in (on_line, on_call):
-            torch._dynamo.eval_frame.skip_code(callback.__code__)
+        _hide_from_dynamo([on_line, on_call, covers])
         sys.settrace(on_call)
         try:
             yield
@@ -90,15 +109,25 @@ class Executed:
             sys.settrace(None)
 
 
+def _in_compiler(code: types.CodeType) -> bool:
+    return code.co_filename.startswith(_COMPILER)
+
+
+def _hide_from_dynamo(callbacks: Collection[Any]) -> None:
+    if eval_frame := sys.modules.get("torch._dynamo.eval_frame"):
+        for callback in callbacks:
+            eval_frame.skip_code(callback.__code__)
+
+
 def function_at(file: str, line: int) -> str | None:
     """The function or method of torch around a line. An inner function counts as its outer one."""
-    if not file.startswith(f"{_ROOT}/") or (name := _functions(file).get(line)) is None:
+    if not file.startswith(_ROOT) or (name := _functions(file).get(line)) is None:
         return None
-    return f"torch/{file.removeprefix(f'{_ROOT}/')}:{name}"
+    return f"torch/{file.removeprefix(_ROOT)}:{name}"
 
 
 @functools.cache
 def _functions(file: str) -> dict[int, str]:
-    if not Path(file).is_file():  # torch names some generated code after its own files
+    if not file.endswith(".py"):  # torch names some generated code after its own files
         return {}
-    return syntax.functions_by_line(Path(file).read_text(encoding="utf-8"))
+    return syntax.functions_by_line("".join(linecache.getlines(file)))

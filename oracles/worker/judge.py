@@ -73,6 +73,7 @@ class Trial:
             traced_lines=tuple(compiled.switching.lines.traced),
             executed=compiled.switching.executed.points,
             random_numbers=self._random_numbers,
+            aimed=compiled.switching.aimed,
             winner=self._winner,
         )
 

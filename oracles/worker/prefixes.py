@@ -99,6 +99,8 @@ class Lines:
 
     def __init__(self, file: str, most: int | None) -> None:
         self.traced: dict[int, None] = {}
+        self.elsewhere: dict[tuple[str, int], None] = {}
+        """The traced lines of other files."""
         self._file, self._most = file, most
 
     @contextlib.contextmanager
@@ -108,9 +110,9 @@ class Lines:
         def starts_line(translator: Any, line: int) -> None:
             stock(translator, line)
             code = translator.f_code
-            if code.co_filename != self._file or line in self.traced:
-                return
-            if self._most is None or len(self.traced) < self._most:
+            if code.co_filename != self._file:
+                self.elsewhere[code.co_filename, line] = None
+            elif line in self.traced or self._most is None or len(self.traced) < self._most:
                 self.traced[line] = None
             else:  # Dynamo then compiles what it has, and leaves the rest of the frame to Python
                 translator.dispatch_table = collections.defaultdict(lambda: _decline)

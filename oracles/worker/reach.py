@@ -5,6 +5,7 @@ Lines need `sys.monitoring` (Python 3.12), which reports each once and then cost
 """
 
 import inspect
+import linecache
 import sys
 import types
 from collections.abc import Iterator
@@ -110,7 +111,7 @@ def everything() -> list[str]:
         if issubclass(cls, VariableTracker) and cls.__module__ == functions.__name__
     ]
     for file in _MAPPED if sys.version_info >= (3, 12) else ():
-        module = compile(Path(_ROOT, file).read_bytes(), file, "exec")
+        module = compile("".join(linecache.getlines(_ROOT + file)), file, "exec")
         points += [f"{file}:{line}" for line in sorted(set(_lines_in_functions(module)))]
     return points + reach_tables.everything()
 

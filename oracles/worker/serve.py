@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from oracles import fixes
+from oracles.aim import Aim
 from oracles.case import Case
 from oracles.channel import Channel
 from oracles.target import Device
 from oracles.verdict import Stage
 from oracles.worker import devices, reach
+from oracles.worker.executed import Watchlist
 from oracles.worker.isolation import Isolation
 from oracles.worker.judge import judge
 from oracles.worker.sides import Bench, Sides
@@ -68,7 +70,9 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
             channel.send({"error": f"the patch {patch} raised {error!r}"})
             return
     devices.prepare_worker(device, order["timeout"])
-    bench = Bench(device, folder, Isolation(), lambda phase: channel.send({"phase": phase}))
+    aim = Aim.from_json(json.loads((folder.parent / "aim.json").read_text()) or {})
+    watchlist = Watchlist(aim.points + aim.enclosing + aim.calling)
+    bench = Bench(device, folder, Isolation(), lambda now: channel.send({"phase": now}), watchlist)
     coverage = reach.Reach() if order["coverage"] else None
     gc.freeze()
     channel.send({"ready": True})

@@ -9,18 +9,19 @@ import time
 import types
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from oracles.case import Case
-from oracles.switches import COVERAGE
+from oracles.switches import AIM, COVERAGE
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import devices, errors, launches, poison, script
 from oracles.worker.backends import Backends
+from oracles.worker.executed import Watchlist
 from oracles.worker.facts import Facts, Flattener, observe
 from oracles.worker.isolation import Isolation
 from oracles.worker.regions import RegionMode
@@ -61,6 +62,8 @@ class Bench:
     isolation: Isolation
     announce: Callable[[str], None]
     """Tells the controller what is running, so that it can judge a hang or a death."""
+    watchlist: Watchlist = field(default_factory=lambda: Watchlist(()))
+    """The lines in and near the campaign's aim."""
 
 
 class Sides:
@@ -149,8 +152,8 @@ class Sides:
         Only the `first` run of a trial is watched line by line, if the switches ask for that.
         """
         self.bench.announce(Stage.DYNAMO.value)
-        names = [name for name in self._switches if first or name != COVERAGE]
-        switching = Switching(names, str(self._file))
+        names = [name for name in self._switches if first or name not in (COVERAGE, AIM)]
+        switching = Switching(names, str(self._file), self.bench.watchlist)
         backends = Backends(limit, lambda stage: self.bench.announce(stage.value), switching.nodes)
         contexts += backends.installed(), poison.in_inductor(), switching.installed()
         with self._isolated(compiles=True):

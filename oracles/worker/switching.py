@@ -14,7 +14,7 @@ from torch._dynamo import eval_frame
 from torch.utils._config_module import ConfigModule
 
 from oracles import switches
-from oracles.worker.executed import Executed
+from oracles.worker.executed import Executed, Watchlist
 from oracles.worker.prefixes import Lines, Nodes
 from oracles.worker.steps import Steps
 
@@ -22,12 +22,18 @@ from oracles.worker.steps import Steps
 class Switching:
     """The switches of one compiled side, and what it did under them."""
 
-    def __init__(self, names: Sequence[str], file: str) -> None:
-        self._names = names
+    def __init__(self, names: Sequence[str], file: str, watchlist: Watchlist) -> None:
+        self._names, self._watchlist = names, watchlist
         self.steps = Steps(names)
         self.nodes = Nodes(file, self._number(switches.FIRST_NODES))
         self.lines = Lines(file, self._number(switches.FIRST_LINES))
         self.executed = Executed()
+        self._near_aim = Executed(watchlist.covers)
+
+    @property
+    def aimed(self) -> tuple[str, ...]:
+        """The watched lines that ran. Some of torch, such as a polyfill, is only ever traced."""
+        return self._watchlist.among(self._near_aim.lines | self.lines.elsewhere)
 
     def _given(self, kind: str) -> list[str]:
         return [name.removeprefix(kind) for name in self._names if name.startswith(kind)]
@@ -52,6 +58,8 @@ class Switching:
                 stack.enter_context(_no_reuse())
             if switches.COVERAGE in self._names:
                 stack.enter_context(self.executed.installed())
+            elif switches.AIM in self._names:
+                stack.enter_context(self._near_aim.installed())
             yield
 
 

@@ -25,6 +25,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from oracles.channel import Channel
     from oracles.target import Device
+    from oracles.worker.aiming import Aiming
 
 _PR_SET_PDEATHSIG = 1
 _OLDEST_TORCH = (2, 9)
@@ -41,14 +42,20 @@ def main() -> None:
     dying: set[int] = set()
     try:
         try:
-            device = _start(asked, Path(folder), warm=start == "warm")
+            aiming = _patch(Path(folder), may_aim=True)
+            with aiming.watching() if aiming else contextlib.nullcontext():
+                device = _start(asked, Path(folder))
+            with aiming.watching() if aiming else contextlib.nullcontext():  # anew, with Dynamo
+                _settle(device, Path(folder), warm=start == "warm")
+            aim = aiming and aiming.finished().to_json()
+            Path(folder, "aim.json").write_text(json.dumps(aim))
             build = _describe(device)
         except SetupError as error:
             return channel.send({"error": str(error)})
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
             return channel.send({"error": f"cannot set up torch: {cause}"})
-        channel.send({"build": build})
+        channel.send({"build": build, "aim": aim})
         while order := channel.receive():
             dying = {pid for pid in dying if not os.waitpid(pid, os.WNOHANG)[0]}
             if pid := order.get("kill"):
@@ -89,15 +96,31 @@ def cache_bytecode() -> None:
         sys.pycache_prefix = os.path.join(home, "compile-fuzz", "bytecode")
 
 
-def _start(asked: str, folder: Path, *, warm: bool) -> "Device":
-    from oracles.target import Device, SetupError
+def _patch(folder: Path, *, may_aim: bool) -> "Aiming | None":
+    """Do what has to come before torch is imported: apply the diffs, and find the aimed lines."""
+    from oracles import diffs
+    from oracles.target import SetupError
 
     for module in ("torch", "numpy"):
         if importlib.util.find_spec(module) is None:
             raise SetupError(f"{module} is not installed there")
     cache_bytecode()
     gc.disable()  # imports make many objects and no garbage
+    wishes = json.loads((folder / "start.json").read_text())
+    try:
+        sources = diffs.patched_sources(list(map(Path, wishes["diffs"])))
+    except diffs.DiffError as error:
+        raise SetupError(str(error)) from None
+    diffs.install(sources)
+    from oracles.worker.aiming import Aiming
+
+    return Aiming(sources, **wishes["aimed"]) if may_aim and wishes["aimed"] else None
+
+
+def _start(asked: str, folder: Path) -> "Device":
     import torch
+
+    from oracles.target import Device, SetupError
 
     if torch.__version__ < _OLDEST_TORCH and not torch.__version__.startswith("2.9."):
         raise SetupError(f"torch {torch.__version__} is too old; 2.9 or newer is needed")
@@ -107,12 +130,18 @@ def _start(asked: str, folder: Path, *, warm: bool) -> "Device":
     from oracles.worker import serve
 
     serve.use_folders(folder, folder / "triton")
+    return device
+
+
+def _settle(device: "Device", folder: Path, *, warm: bool) -> None:
+    from oracles.target import Device
+    from oracles.worker import serve
+
     if warm and device is not Device.CUDA:  # compiling opens the GPU, which forks cannot share
         serve.warm_up(device, folder)
     gc.freeze()
     gc.set_threshold(20_000, 20, 20)
     gc.enable()
-    return device
 
 
 def _describe(device: "Device") -> dict[str, Any]:
@@ -164,7 +193,10 @@ def serve_afresh() -> None:
     requests, order = int(sys.argv[2]), json.loads(sys.argv[3])
     os.set_inheritable(requests, False)
     _import_oracles_alone()
-    device = _start("cuda", Path(order["folder"]), warm=False)
+    folder = Path(order["folder"])
+    _patch(folder.parent, may_aim=False)
+    device = _start("cuda", folder)
+    _settle(device, folder, warm=False)
     from oracles.channel import Channel
     from oracles.worker import serve
 
