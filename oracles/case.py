@@ -4,10 +4,12 @@ import ast
 import importlib.util
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
-from oracles import syntax
+from oracles import pasted, syntax
 
 MAX_BYTES = 1_000_000
+MAX_NOTEBOOK_BYTES = 100_000_000
 
 
 class InvalidCase(ValueError):
@@ -26,6 +28,10 @@ class Hints:
     """On a GPU, leave both autotuners to time their configs."""
     blame: str = ""
     """What a wrong result is put down to; its signature then names this."""
+    arguments: list[str] | None = None
+    """What a script finds in `sys.argv[1:]`."""
+    calls: int | None = None
+    """A script is stopped after so many calls of what it compiles."""
 
 
 @dataclass(frozen=True)
@@ -60,35 +66,66 @@ class Case:
             raise InvalidCase(f"syntax error on line {error.lineno}: {error.msg}") from None
         except (ValueError, RecursionError, MemoryError) as error:
             raise InvalidCase(f"not Python source: {error or 'nested too deeply'}") from None
-        if _binds(tree, "scenario"):
+        compiles = _mentions_torch_compile(tree)
+        if _defines_scenario(tree, certainly=compiles):
             return cls(source, _hints(tree), False, path)
-        if not _mentions_torch_compile(tree):
+        if not compiles:
             raise InvalidCase("defines no scenario(compile, device), and compiles nothing itself")
         return cls(source, _hints(tree), True, path)
 
+    def run_with(self, arguments: list[str], calls: int | None) -> "Case":
+        """The script with these hints added to its source, so that they go wherever it does."""
+        given = {name: v for name, v in {"arguments": arguments, "calls": calls}.items() if v}
+        if not (given and self.is_script):
+            return self
+        return Case.parse(f"{self.source.rstrip()}\n\nFUZZ = {given!r}\n", self.path)
+
     @classmethod
     def read(cls, path: Path) -> "Case":
-        """Decode a file as Python does, and also UTF-16 with a byte-order mark."""
+        """Decode a file as Python does, and also UTF-16 with a byte-order mark.
+
+        A notebook gives its code cells, and pasted text the code within it.
+        """
+        kind, most = "a case", MAX_BYTES
+        if path.suffix == ".ipynb":
+            kind, most = "a notebook", MAX_NOTEBOOK_BYTES
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-        if len(data) > MAX_BYTES:
-            raise InvalidCase(f"larger than the limit of {MAX_BYTES:,} bytes for a case")
+            data = file.read(most + 1)
+        if len(data) > most:
+            raise InvalidCase(f"larger than the limit of {most:,} bytes for {kind}")
+        if path.suffix == ".ipynb":
+            try:
+                code = pasted.notebook_code(data)
+            except ValueError as error:
+                raise InvalidCase(f"not a Jupyter notebook: {error}") from None
+            return cls.parse(code, path.resolve())
         try:
             if data.startswith((b"\xff\xfe", b"\xfe\xff")):
                 data = data.decode("utf-16").encode()
             source = importlib.util.decode_source(data)
         except (SyntaxError, UnicodeError):
             raise InvalidCase("not UTF-8 text; save it as UTF-8 or add a coding line") from None
-        return cls.parse(source, path.resolve())
+        return cls.parse(pasted.code_in(source), path.resolve())
 
 
-def _binds(tree: ast.Module, name: str) -> bool:
-    return any(
-        (isinstance(node, ast.FunctionDef) and node.name == name)
-        or (isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store))
-        or (isinstance(node, ast.alias) and (node.asname or node.name) == name)
-        for node in ast.walk(tree)
-    )
+def _defines_scenario(tree: ast.Module, *, certainly: bool) -> bool:
+    """Whether the file binds `scenario`.
+
+    A script may use that name for something else. So `certainly` rules out a function with other
+    parameters, a literal, and a variable that the file itself reads.
+    """
+    names = [n for n in ast.walk(tree) if isinstance(n, ast.Name) and n.id == "scenario"]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.alias) and (node.asname or node.name) == "scenario":
+            return True
+        if isinstance(node, ast.FunctionDef) and node.name == "scenario":
+            parameters = [parameter.arg for parameter in node.args.posonlyargs + node.args.args]
+            return not certainly or "compile" in parameters or (len(parameters) == 2 and not names)
+    if not certainly:
+        return any(isinstance(name.ctx, ast.Store) for name in names)
+    values = [n.value for n in tree.body if isinstance(n, ast.Assign) and n.targets[0] in names]
+    callable_value = any(isinstance(value, ast.Lambda | ast.Name | ast.Call) for value in values)
+    return callable_value and len(names) == 1
 
 
 def _mentions_torch_compile(tree: ast.Module) -> bool:
@@ -101,17 +138,19 @@ def _mentions_torch_compile(tree: ast.Module) -> bool:
 
 
 def _hints(tree: ast.Module) -> Hints:
+    """A later `FUZZ` adds to an earlier one."""
+    given: dict[str, Any] = {}
     for node in tree.body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "FUZZ":
             try:
-                given = dict(ast.literal_eval(node.value))
+                given |= dict(ast.literal_eval(node.value))
             except (ValueError, TypeError):
                 raise InvalidCase(f"FUZZ on line {node.lineno} is not a literal dict") from None
-            types = {field.name: field.type for field in fields(Hints)}
-            for key, value in given.items():
-                if key not in types:
-                    raise InvalidCase(f"FUZZ has no key {key!r}; the keys are {', '.join(types)}")
-                if not isinstance(value, types[key]):  # type: ignore[arg-type]
-                    raise InvalidCase(f"FUZZ[{key!r}] cannot be {value!r}")
-            return Hints(**given)
-    return Hints()
+    types = {field.name: field.type for field in fields(Hints)} | {"arguments": list}
+    for key, value in given.items():
+        if key not in types:
+            raise InvalidCase(f"FUZZ has no key {key!r}; the keys are {', '.join(types)}")
+        texts = not isinstance(value, list) or all(isinstance(item, str) for item in value)
+        if not (isinstance(value, types[key]) and texts):  # type: ignore[arg-type]
+            raise InvalidCase(f"FUZZ[{key!r}] cannot be {value!r}")
+    return Hints(**given)

@@ -218,7 +218,7 @@ class Worker:
         """The source of each case run so far."""
         self._zygote, self._limits = zygote, limits
         self._tail = b""
-        self._phase = "eager"
+        self._phase, self._runs_script = "eager", False
         self._eager_growth = (0, 0)
         """The growth at the start of the current case, and the most seen on its eager side."""
         ours, theirs = socket.socketpair()
@@ -259,6 +259,7 @@ class Worker:
     def run(self, case: Case, limit: Stage | None, fixes: Sequence[str]) -> Outcome:
         """Judge a case with these built-in fixes and switches, up to the stage `limit`."""
         self.history.append(case.source)
+        self._runs_script = case.is_script
         self._tail, self._phase, self._eager_growth = b"", "eager", (self.growth, 0)
         reply = self._ask({"job": "judge", **_packed(case), "limit": limit, "fixes": fixes})
         outcome = reply if isinstance(reply, Outcome) else Outcome.from_json(reply["outcome"])
@@ -336,6 +337,10 @@ class Worker:
         message = f"used more than {self._limits.memory / 2**30:g} GiB of memory"
         start, peak = self._eager_growth
         large = self._phase == "eager" or peak - start > self._limits.memory / 8
+        if large and self._runs_script:
+            advice = "raise --memory, or stop it sooner with --calls"
+            message = f"the script is too large: it {message}; {advice}"
+            return Outcome(Verdict.INVALID, "out of memory", message)
         if large and self._zygote.build.device is Device.EMULATED:
             return Outcome(
                 Verdict.SKIPPED, message=f"too large to emulate: it {message} (--memory)"

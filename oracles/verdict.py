@@ -68,6 +68,8 @@ class Outcome:
     unjudged: tuple[str, ...] = ()
     """Paths of results that were not compared: rounding or chance could make them anything."""
     compiled: bool = False
+    moved_off_gpu: bool = False
+    """Whether the case is a script for a GPU, which ran on the emulated device instead."""
     graph_breaks: int = 0
     break_reasons: tuple[str, ...] = ()
     operators: tuple[str, ...] = ()

@@ -66,6 +66,15 @@ def faulty_runner(cases):
 
 
 @pytest.fixture(scope="session")
+def model_runner(cases):
+    """A target on which Inductor gets `silu`, `var`, `cos`, and `erfinv` of 0.25 wrong."""
+    names = "silu_slope", "variance_correction_dropped", "cos_is_sin", "erfinv_of_a_quarter"
+    patches = tuple(cases / "patches" / f"{name}.py" for name in names)
+    with Runner(Setup(Target(device=Device.EMULATED, patches=patches), "none", 1)) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
 def make_case():
     """Builds a case around the body of `fn(x)`, in which `compiling` tells the sides apart."""
 

@@ -8,45 +8,71 @@ from typing import Any
 
 from fuzz.explain import suspects
 from fuzz.explain.cure import Experiments, find_cause
-from fuzz.explain.site import first_site
+from fuzz.explain.site import first_site, last_site
 from fuzz.explain.variants import variants
+from fuzz.reduce.graph import is_model, reduced_graph
 from fuzz.runner import Runner
 from fuzz.triage.judgement import Judgement, same_failure
 from oracles import switches
 from oracles.case import Case
-from oracles.cause import Cause
+from oracles.cause import Cause, Site
 from oracles.verdict import Outcome, Stage, Verdict
 
 _MOST_FUNCTIONS = 10
+_FEW_CALLS = 8
 _COMPILED_VARIANTS, _TRIED_VARIANTS = 16, 80
 """Many variants fail eagerly, which costs next to nothing."""
 
 
 def explain(runner: Runner, failure: Judgement, deadline: float = float("inf")) -> Cause:
-    """No variant of the case is started after `deadline`, a time of `time.monotonic`."""
+    """No variant of the case is started after `deadline`, a time of `time.monotonic`.
+
+    A model is first reduced to a few calls of its graph, on which each experiment is quick.
+    """
     if failure.outcome.verdict is Verdict.TIMEOUT:
         return find_cause(runner, failure)
-    experiments = Experiments(runner, failure)
+    whole = Experiments(runner, failure)
+    if is_model(failure) and len(failure.outcome.sites) > _FEW_CALLS:
+        with reduced_graph(runner, failure, deadline) as reduction:
+            if reduction is not None:
+                cause = find_cause(runner, reduction.judgement)
+                cause = _at(cause, last_site(reduction.sites))
+                return _finished(cause, whole, Experiments(runner, reduction.judgement), deadline)
     searches: list[Callable[[], Any]] = [
         lambda: find_cause(runner, failure),
-        lambda: first_site(experiments),
+        lambda: first_site(whole),
     ]
-    found, (site, passes_before) = runner.map(lambda search: search(), searches)
-    cause: Cause = replace(
-        found,
-        line=site.line,
-        module=site.module,
-        module_type=site.module_type,
-        operator=(site.operator if found.ambiguous else None) or found.operator or site.operator,
+    cause, (site, passes_before) = runner.map(_call, searches)
+    cause = _finished(_at(cause, site), whole, whole, deadline)
+    if passes_before and cause.line and not cause.workaround:
+        return replace(cause, workaround=f"end the compiled region before line {cause.line}")
+    return cause
+
+
+def _at(cause: Cause, site: Site) -> Cause:
+    """The operator whose lowering or decomposition is at fault may lie within the site's."""
+    operator = (site.operator if cause.ambiguous else None) or cause.operator or site.operator
+    return replace(
+        cause, line=site.line, module=site.module, module_type=site.module_type, operator=operator
     )
-    workaround = cause.workaround or _workaround(experiments, cause, passes_before)
-    functions = suspects.rank(spectrum(experiments, cause, deadline), failure.outcome, cause)
-    return replace(cause, workaround=workaround, functions=tuple(functions[:_MOST_FUNCTIONS]))
 
 
-def _workaround(experiments: Experiments, cause: Cause, passes_before: bool) -> str | None:
+def _finished(cause: Cause, whole: Experiments, small: Experiments, deadline: float) -> Cause:
+    """The cause with a workaround for the whole case, and with the suspects of the small one."""
+    searches: list[Callable[[], Any]] = [
+        lambda: _workaround(whole, cause),
+        lambda: _spectrum(small, cause, deadline),
+    ]
+    workaround, spectrum = whole.runner.map(_call, searches)
+    functions = suspects.rank(spectrum, small.failure.outcome, cause)[:_MOST_FUNCTIONS]
+    return replace(cause, workaround=workaround, functions=tuple(functions))
+
+
+def _workaround(experiments: Experiments, cause: Cause) -> str | None:
     """The narrowest way round that makes the case pass."""
     runner, case = experiments.runner, experiments.failure.case
+    if cause.workaround and experiments.passes(cause.cure):
+        return cause.workaround
     for switch in cause.cure:
         for number, snippet in enumerate(switches.snippets(switch)):
             tried = runner.run(case, None, [f"{switches.SNIPPET}{number}:{switch}"], fresh=True)
@@ -55,8 +81,6 @@ def _workaround(experiments: Experiments, cause: Cause, passes_before: bool) -> 
     earlier = _earlier_stage(experiments.failure.outcome)
     if earlier and runner.run(case, earlier).verdict is Verdict.PASS:
         return f'compile with backend="{earlier.backend}"'
-    if passes_before and cause.line:
-        return f"end the compiled region before line {cause.line}"
     return None
 
 
@@ -65,7 +89,7 @@ def _earlier_stage(outcome: Outcome) -> Stage | None:
     return stages[stages.index(outcome.stage or Stage.DYNAMO) - 1]
 
 
-def spectrum(experiments: Experiments, cause: Cause, deadline: float) -> suspects.Spectrum:
+def _spectrum(experiments: Experiments, cause: Cause, deadline: float) -> suspects.Spectrum:
     """Run the case, and cases close to it, and see which lines of the compiler each executes."""
     runner, failure = experiments.runner, experiments.failure
     case, stage, earlier = failure.case, failure.outcome.stage, _earlier_stage(failure.outcome)
@@ -94,5 +118,5 @@ def spectrum(experiments: Experiments, cause: Cause, deadline: float) -> suspect
     return suspects.Spectrum(original, failing, passing, cured, before)
 
 
-def _call(work: Callable[[], Outcome | None]) -> Outcome | None:
+def _call(work: Callable[[], Any]) -> Any:
     return work()

@@ -1,6 +1,7 @@
 """Finds where a failure begins: the shortest start of the case whose compilation brings it on."""
 
 import bisect
+from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.explain.cure import Experiments
@@ -17,11 +18,14 @@ def first_site(experiments: Experiments) -> tuple[Site, bool]:
     if not outcome.sites:
         return Site(), False
     count = _shortest(experiments, switches.FIRST_NODES, len(outcome.sites))
-    site = outcome.sites[count - 1]
-    # Taking one of an operator's results is a call of its own, after that operator's.
-    earlier = (s.operator for s in reversed(outcome.sites[:count]) if s.line == site.line)
-    site = replace(site, operator=next(filter(None, earlier), None))
-    return site, count > 1 and experiments.passes([f"{switches.FIRST_NODES}{count - 1}"])
+    passes = count > 1 and experiments.passes([f"{switches.FIRST_NODES}{count - 1}"])
+    return last_site(outcome.sites[:count]), passes
+
+
+def last_site(sites: Sequence[Site]) -> Site:
+    """Taking one of an operator's results is a call of its own, which goes by that operator."""
+    earlier = (site.operator for site in reversed(sites) if site.line == sites[-1].line)
+    return replace(sites[-1], operator=next(filter(None, earlier), None))
 
 
 def _first_line(experiments: Experiments) -> tuple[Site, bool]:

@@ -12,10 +12,8 @@ from oracles.worker.regions import RegionMode
 from oracles.worker.rounding import Rounding
 from oracles.worker.unspecified import OtherChoices, OtherDraws
 
-_ROUNDING_RUNS = 12
 _SPREAD_FACTOR = 3
-_FEW_RUNS, _HOPELESS_FACTOR, _HOPELESS_COUNT = 4, 32, 8
-"""After a few runs, so many elements so far beyond their slack will not come within it."""
+_FEW_RUNS, _USUAL_RUNS, _MOST_RUNS = 4, 12, 36
 _OTHER_DRAWS = 6
 
 
@@ -43,11 +41,9 @@ class Allowance:
         if found and self._is_random is None:
             self._try_choices()
             found = self._beyond(other, zero_signs)
-        while any(d.kind == "values" for d in found) and self._rounded_runs < _ROUNDING_RUNS:
+        while any(d.kind == "values" for d in found) and self._is_worth_rounding(other):
             self._round_twice()
             found = self._beyond(other, zero_signs)
-            if self._rounded_runs >= _FEW_RUNS and self._is_hopeless(other):
-                break
         return found
 
     def unjudged(self, other: Facts) -> list[str]:
@@ -81,10 +77,17 @@ class Allowance:
         found = compare.differences(self._eager, other, self._exact, zero_signs, self._slack)
         return [d for d in found if d.kind == "values" or d.path not in self._open]
 
-    def _is_hopeless(self, other: Facts) -> bool:
-        wide = {key: slack * _HOPELESS_FACTOR for key, slack in self._slack.items()}
+    def _is_worth_rounding(self, other: Facts) -> bool:
+        """Whether more runs may yet account for the differences.
+
+        A rounding that flips a `relu` is rare and has a large effect, so a near miss gets more.
+        """
+        if not _FEW_RUNS <= self._rounded_runs < _MOST_RUNS:
+            return self._rounded_runs < _FEW_RUNS
+        factor, tolerated = (32, 8) if self._rounded_runs < _USUAL_RUNS else (4, 0)
+        wide = {key: slack * factor for key, slack in self._slack.items()}
         found = compare.differences(self._eager, other, self._exact, False, wide)
-        return any(difference.count >= _HOPELESS_COUNT for difference in found)
+        return all(d.count <= tolerated for d in found if d.kind == "values")
 
     def _try_choices(self) -> None:
         for run in range(OtherChoices.RUNS if self._is_random is None else 0):
@@ -101,18 +104,27 @@ class Allowance:
             self._widen(runs, _SPREAD_FACTOR)
             self._rounded_runs += 2
         else:
-            self._rounded_runs = _ROUNDING_RUNS
+            self._rounded_runs = _MOST_RUNS
 
     def _widen(self, runs: Iterable[Facts], factor: float) -> None:
         """Allow each element to move `factor` times as far as it did in any of these runs."""
         for facts in filter(None, runs):
             for key, values in self._eager.items():
                 moved: Any = facts.get(key, values)
+                if moved is values:
+                    continue
                 if key[1] == "values" and moved.shape == values.shape:
                     a, b = compare.widen(values), compare.widen(moved)
                     same = (a == b) | (a.isnan() & b.isnan())
                     distance = ((a - b).abs() * factor).nan_to_num(torch.inf, torch.inf)
-                    slack = torch.where(same, 0.0, distance)
+                    slack = _evened(torch.where(same, 0.0, distance))
                     self._slack[key] = torch.maximum(slack, self._slack.get(key, slack))
                 elif key[1] in ("value", "shape") and moved != values:
                     self._open.add(key[0])
+
+
+def _evened(slack: torch.Tensor) -> torch.Tensor:
+    """An element that moved far less than most in its tensor may have been lucky."""
+    if slack.numel() < 2:
+        return slack
+    return torch.maximum(slack, torch.minimum(slack.median(), slack * 8))

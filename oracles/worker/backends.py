@@ -72,11 +72,18 @@ class Backends:
 
             started = time.monotonic()
             try:
-                return self._nodes.compile(graph, backend)
+                return self._nodes.compile(graph, backend, _options(wrapper, inputs))
             finally:
                 self.seconds += time.monotonic() - started
 
         return compile_graph
+
+
+def _options(wrapper: Any, inputs: Any) -> list[str]:
+    """The keywords of `torch.compile` that would send a graph the same way, as source."""
+    dynamic = any(isinstance(value, torch.SymInt) for value in inputs)
+    config = getattr(wrapper, "config", None)
+    return ["dynamic=True"] * dynamic + [f"options={config!r}"] * bool(config)
 
 
 def _stage_of(backend: str) -> Stage:

@@ -27,7 +27,8 @@ _NEEDS = {
         "launches a Triton kernel on tensors that this device cannot give it"
     ),
     r"No CUDA GPUs|no NVIDIA driver|not compiled with CUDA|CUDA driver initialization|"
-    r"Cannot access accelerator|CUDA driver version is insufficient": "needs a GPU",
+    r"Cannot access accelerator|Cannot re-initialize CUDA|"
+    r"CUDA driver version is insufficient": "needs a GPU",
     r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
     r"No module named 'triton'": "needs Triton",
 }

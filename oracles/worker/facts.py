@@ -147,6 +147,8 @@ def _items(value: Any) -> Parts:
 def _attributes(value: Any) -> Parts:
     if isinstance(value, torch.nn.Module):
         return [(f".{name}", part) for name, part in _module_state(value).items()]
+    if isinstance(value, torch.optim.Optimizer):  # its own state has tensors as keys
+        return [(".param_groups", value.param_groups), (".state", value.state_dict()["state"])]
     slots = [name for name in getattr(type(value), "__slots__", ()) if hasattr(value, name)]
     # From the dictionary itself: a property of the same name would run, and may raise.
     state = {**getattr(value, "__dict__", {}), **{name: getattr(value, name) for name in slots}}

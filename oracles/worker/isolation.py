@@ -17,11 +17,16 @@ from unittest import mock
 
 import numpy as np
 import torch
-from torch._dynamo import symbolic_convert
+from torch._dynamo import convert_frame, symbolic_convert
 from torch._higher_order_ops.triton_kernel_wrap import kernel_side_table
 from torch._inductor.utils import clear_caches
 from torch.fx.operator_schemas import _SCHEMA_TO_SIGNATURE_CACHE
 from torch.utils._config_module import ConfigModule
+
+
+def compilations() -> int:
+    """How often Dynamo has compiled a frame since it was last reset."""
+    return sum(convert_frame.FRAME_COMPILE_COUNTER.values())
 
 
 class Isolation:
@@ -56,7 +61,7 @@ class Isolation:
         finally:
             self._restore_modes()
             self._restore_process()
-            if compiles or any(torch._dynamo.utils.counters.values()):
+            if compiles or compilations():
                 self._forget_compilation()
 
     @contextlib.contextmanager

@@ -63,6 +63,7 @@ class Trial:
             outcome,
             stage=compiled.backends.stage if outcome.verdict.differs else None,
             compiled=compiled.backends.graphs > 0 and not compiled.hit_recompile_limit,
+            moved_off_gpu=bool(self._sides.mover and self._sides.mover.moved),
             graph_breaks=compiled.graph_breaks,
             break_reasons=compiled.break_reasons,
             operators=tuple(sorted(compiled.backends.operators)),
@@ -108,11 +109,13 @@ class Trial:
         return script.aligned(side.facts, eager.facts) if is_script else side.facts
 
     def _differences(self, eager: Side, allowance: Allowance, compiled: Side) -> list[Difference]:
-        """Dynamo alone runs the same operators as eager mode, so nothing is allowed for it."""
+        """Dynamo alone runs eager's operators, though a library may call others while it traces."""
         assert compiled.backends is not None
         facts, zero_signs = self._aligned(compiled, eager), compiled.backends.zero_signs_hold
         if compiled.backends.stage is Stage.DYNAMO:
-            return compare.differences(eager.facts, facts, self._exact, zero_signs, {})
+            found = compare.differences(eager.facts, facts, self._exact, zero_signs, {})
+            if not all(d.kind == "values" and (d.path, "dtype") in facts for d in found):
+                return found
         return allowance.differences(facts, zero_signs)
 
     def _between(self, one: Side, other: Side) -> list[Difference]:
@@ -129,6 +132,10 @@ class Trial:
         found, label = self.differences(compiled), None
         if found and compiled.backends.stage is not Stage.DYNAMO and self.allowance.is_random:
             compiled, found, label = self._compare_random(compiled, found)
+            if compiled.failure:
+                return self._refusal(compiled)
+        if found and self._sides.case.is_script:
+            compiled, found = self._compare_from_same_state(compiled, found)
             if compiled.failure:
                 return self._refusal(compiled)
         unread = [path for path, aspect in self.eager.facts if aspect == UNREAD]
@@ -157,6 +164,26 @@ class Trial:
             intended=label or self._shortcut_at_fault(compiled),
             needs_cache=compiled.hit_cache and self._agrees_uncached(),
         )
+
+    def _compare_from_same_state(
+        self, compiled: Side, found: list[Difference]
+    ) -> tuple[Side, list[Difference]]:
+        """The side that counts for a script, and its differences in the first call that has any.
+
+        Any difference after the first forward pass may be rounding that the script has amplified.
+        So it runs again, with each call starting from eager's state.
+        """
+        own_checks = [difference for difference in found if difference.kind == "ending"]
+        first_call = script.event_of(next(iter(self.eager.facts))[0])
+        at_once = script.event_of(found[0].path) == first_call and not script.is_gradient(
+            found[0].path
+        )
+        self._sides.follows_eager = not at_once
+        if self._sides.follows_eager and found != own_checks:
+            compiled = self.compile()
+            found = [] if compiled.failure else self.differences(compiled) or own_checks
+        first = found and script.event_of(found[0].path)
+        return compiled, [d for d in found if script.event_of(d.path) == first]
 
     def _compare_random(
         self, compiled: Side, found: list[Difference]

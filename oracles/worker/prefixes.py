@@ -11,6 +11,7 @@ import inspect
 import re
 import traceback
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -19,6 +20,7 @@ from torch._dynamo import exc
 from torch._dynamo.symbolic_convert import InstructionTranslatorBase
 
 from oracles.cause import Site
+from oracles.worker.capture import Capture
 from oracles.worker.operators import operator_of
 
 _PASSABLE = torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool
@@ -27,17 +29,23 @@ _PASSABLE = torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool
 class Nodes:
     """The calls in one side's graphs, of which only the first `most` are compiled."""
 
-    def __init__(self, file: str, most: int | None) -> None:
+    def __init__(self, file: str, most: int | None, capture_in: Path | None) -> None:
         self.sites: list[Site] = []
-        self._file, self._most = file, most
+        self._file, self._most, self._capture_in = file, most, capture_in
 
-    def compile(self, graph: Any, backend: Callable[[], Any]) -> Any:
-        """Cut the graph short in place, have the back end compile it, and run the rest eagerly."""
+    def compile(self, graph: Any, backend: Callable[[], Any], options: list[str]) -> Any:
+        """Cut the graph short in place, have the back end compile it, and run the rest eagerly.
+
+        `options` are those of `torch.compile`, as source, for a graph that is captured instead.
+        """
         calls = [node for node in graph.graph.nodes if node.op.startswith("call")]
         room = len(calls) if self._most is None else self._most - len(self.sites)
         stack = traceback.walk_stack(inspect.currentframe())
         caller = next((n for frame, n in stack if frame.f_code.co_filename == self._file), None)
         self.sites += [self._site(node, caller) for node in calls]
+        if self._capture_in:
+            path = self._capture_in / f"graph{len(self.sites):06}"
+            return Capture(graph, path, options, lambda node: self._site(node, caller))
         if room >= len(calls):
             return backend()
         while room > 0 and not all(map(_is_passable, _live(calls[:room]))):
@@ -65,7 +73,7 @@ def _module_path(source: str) -> str | None:
     """`layers.0`, for Dynamo's `L['self']._modules['layers']._modules['0']`."""
     plumbing = "L", "G", "getattr", "_modules", "__dict__", "__closure__", "cell_contents"
     names = [name for name in re.findall(r"\w+", source) if name not in plumbing]
-    return ".".join(names[names[:1] in (["self"], ["fn"]) :]) or None
+    return re.sub(r"^(self|fn|args\.0)\b\.?", "", ".".join(names)) or None
 
 
 def _live(start: list[Any]) -> list[Any]:

@@ -25,6 +25,10 @@ class ScriptExit(Exception):
     """The script ended itself with an error."""
 
 
+class _Enough(BaseException):
+    """The script has made as many calls as were asked for."""
+
+
 class Recorder:
     """Stands in for `torch.compile`. Only the outermost compiled call is recorded.
 
@@ -32,17 +36,28 @@ class Recorder:
     and so more often on one side, does not shift the calls after it.
     """
 
-    def __init__(self, compile: Callable[..., Any], file: str) -> None:
+    def __init__(
+        self,
+        compile: Callable[..., Any],
+        file: str,
+        most_calls: int | None = None,
+        leader: "Recorder | None" = None,
+    ) -> None:
+        """With a `leader`, each tensor and gradient is recorded and then replaced by the leader's.
+
+        So every call starts from the leader's state, and rounding never adds up over many steps.
+        """
         self.facts: Facts = {}
         self.raised: dict[str, Exception] = {}
         """By the name of the call."""
         self._compile, self._file = compile, file
+        self._most_calls, self._leader = most_calls, leader
         self._calls: collections.Counter[str] = collections.Counter()
         self._depth = 0
         self._latest = ""
-        self._met = WeakIdKeyDictionary()
+        self._met, self._copies = WeakIdKeyDictionary(), WeakIdKeyDictionary()
         self._leaves: dict[str, torch.Tensor] = {}
-        self._gradients: dict[str, torch.Tensor] = {}
+        self._gradients: dict[str, list[torch.Tensor]] = {}
 
     def compile(self, model: Any = None, **options: Any) -> Any:
         if model is None:
@@ -58,6 +73,8 @@ class Recorder:
         def call(*args: Any, **kwargs: Any) -> Any:
             if torch.compiler.is_compiling() or self._depth:
                 return compiled(*args, **kwargs)
+            if self._calls.total() == self._most_calls:
+                raise _Enough
             name, ending = self._next_name(), {}
             given = {"args": args, "kwargs": kwargs, **_state_of(original)}
             tracked = [t for t in tree_leaves((args, kwargs)) if _has_history(t)]
@@ -94,6 +111,7 @@ class Recorder:
         for path, _ in flattener.iterators.values():
             self.facts[path, UNREAD] = True
         for path, tensor in flattener.tensors.values():
+            self._follow(path, tensor)
             path = path.removeprefix("result")
             if tensor.requires_grad and tensor not in self._met:
                 self._met[tensor] = True
@@ -103,19 +121,50 @@ class Recorder:
                 if tensor.is_leaf or id(tensor) in intact:
                     tensor.register_hook(functools.partial(self._add_gradient, path))
 
-    def _add_gradient(self, path: str, gradient: torch.Tensor | None) -> None:
-        """Sum what arrives between two calls: the script may take it, or reset it, at once."""
-        if gradient is not None and not self._depth:
-            name = f"result[{self._latest}].<gradient of {path}>"
-            sums, gradient = self._gradients, gradient.detach()
-            sums[name] = sums[name] + gradient if name in sums else gradient.clone()
+    def _follow(self, path: str, tensor: torch.Tensor) -> None:
+        """Give the tensor the leader's elements. Equal copies, as of weights, share memory."""
+        key = path, "values"
+        if key not in self.facts:
+            return
+        led = self._leader.facts.get(key) if self._leader else None
+        same = (known for known in (led, self._copies.get(tensor)) if _same(known, self.facts[key]))
+        self.facts[key] = self._copies[tensor] = next(same, self.facts[key])
+        if _fits(led, tensor) and led is not self.facts[key]:
+            with contextlib.suppress(RuntimeError):  # its elements may overlap
+                tensor.data.copy_(led)
+
+    def _add_gradient(self, path: str, gradient: torch.Tensor | None) -> torch.Tensor | None:
+        """Record each as it arrives: the script may take it, or reset it, at once."""
+        if gradient is None or self._depth:
+            return None
+        name = f"result[{self._latest}].<gradient of {path}>"
+        (arrived := self._gradients.setdefault(name, [])).append(gradient.detach().clone())
+        led = self._leader._gradients.get(name, [])[len(arrived) - 1 :] if self._leader else []
+        return led[0].clone() if led and _fits(led[0], gradient) and not gradient.grad_fn else None
 
     def finish(self) -> Facts:
-        """All the facts, now that no more gradients will arrive."""
+        """All the facts. The gradients that arrived between two calls count as their sum."""
+        sums = {name: sum(parts[1:], parts[0]) for name, parts in self._gradients.items()}
         last = {f"{_LAST}.<gradient of {path}>": leaf.grad for path, leaf in self._leaves.items()}
-        for path, gradient in (self._gradients | last).items():
+        for path, gradient in (sums | last).items():
             Flattener(self.facts).add(gradient, path)
+        order = {
+            event: n for n, event in enumerate(dict.fromkeys(event_of(p) for p, _ in self.facts))
+        }
+        self.facts = dict(sorted(self.facts.items(), key=lambda fact: order[event_of(fact[0][0])]))
         return self.facts
+
+
+def _fits(other: Any, tensor: torch.Tensor) -> bool:
+    described = ((t.shape, t.dtype, t.layout) for t in (other, tensor))
+    return other is not None and len(set(described)) == 1
+
+
+def _same(other: Any, values: torch.Tensor) -> bool:
+    """Whether two copies are equal bit for bit."""
+    if not _fits(other, values):
+        return False
+    return bool(torch.equal(*(t.contiguous().view(-1).view(torch.uint8) for t in (other, values))))
 
 
 def _has_history(value: Any) -> bool:
@@ -132,7 +181,7 @@ def _state_of(original: Any) -> dict[str, Any]:
         with contextlib.suppress(ValueError):  # a cell may be empty
             outer = inspect.getclosurevars(function)
             named = {**outer.globals, **outer.nonlocals}
-    kinds = torch.Tensor, torch.nn.Module
+    kinds = torch.Tensor, torch.nn.Module, torch.optim.Optimizer
     state = {name: named[name] for name in sorted(named) if isinstance(named[name], kinds)}
     return {"module": getattr(original, "__self__", None), "uses": state}
 
@@ -165,15 +214,20 @@ def _recorded_copy(compiled: Any, original: torch.nn.Module) -> _Module:
 
 
 def run(
-    code: types.CodeType, module: types.ModuleType, recorder: Recorder, eager: Recorder | None
+    code: types.CodeType,
+    module: types.ModuleType,
+    arguments: list[str],
+    recorder: Recorder,
+    eager: Recorder | None,
 ) -> Facts:
     """Run a script as `__main__`. On the compiled side, `eager` is the other side's recording."""
     module.__name__ = "__main__"
     escaped: Exception | None = None
     with (
         mock.patch.object(torch, "compile", recorder.compile),
-        mock.patch.object(sys, "argv", [module.__file__]),
+        mock.patch.object(sys, "argv", [module.__file__, *arguments]),
         _as_main(module),
+        contextlib.suppress(_Enough),
     ):
         try:
             exec(code, vars(module))
@@ -210,19 +264,23 @@ def aligned(facts: Facts, eager: Facts) -> Facts:
 
     Whatever stopped the script early shows in its ending. Other calls were left out by a clock.
     """
-    made, expected = ({_event(path) for path, _ in side} for side in (facts, eager))
+    made, expected = ({event_of(path) for path, _ in side} for side in (facts, eager))
     unmade = expected - made
     stopped = facts[_ENDING] != eager[_ENDING]
     if stopped or made != expected:
-        unmade.add(_event(_LAST))
+        unmade.add(event_of(_LAST))
     return facts | {
         key: fact
         for key, fact in eager.items()
-        if _event(key[0]) in unmade or (stopped and ".<gradient" in key[0] and key not in facts)
+        if event_of(key[0]) in unmade or (stopped and is_gradient(key[0]) and key not in facts)
     }
 
 
-def _event(path: str) -> str:
+def is_gradient(path: str) -> bool:
+    return ".<gradient of " in path
+
+
+def event_of(path: str) -> str:
     """The start of a path, which names one call."""
     return path.partition("]")[0]
 

@@ -23,9 +23,10 @@ from oracles.worker import devices, errors, launches, poison, script
 from oracles.worker.backends import Backends
 from oracles.worker.executed import Watchlist
 from oracles.worker.facts import Facts, Flattener, observe
-from oracles.worker.isolation import Isolation
+from oracles.worker.isolation import Isolation, compilations
 from oracles.worker.regions import RegionMode
 from oracles.worker.switching import Switching
+from oracles.worker.without_gpu import Mover
 
 Context = AbstractContextManager[Any]
 
@@ -74,6 +75,9 @@ class Sides:
         self.seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self.seed = 0
         """Of the random generators, at the start of each side."""
+        self.follows_eager = False
+        """Whether each call in a compiled script starts from eager's state, as in eager reruns."""
+        self.mover = Mover() if case.is_script and bench.device is Device.EMULATED else None
         self._eager_recording: script.Recorder | None = None
         self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
         self._name = f"case_{hashlib.sha256(case.source.encode()).hexdigest()[:12]}"
@@ -164,7 +168,7 @@ class Sides:
                 kernels=launches.in_graphs(),
                 backends=backends,
                 switching=switching,
-                compilations=counters["frames"]["total"],
+                compilations=compilations(),
                 graph_breaks=sum(counters["graph_break"].values()),
                 break_reasons=tuple(dict.fromkeys(map(_reason, counters["graph_break"]))),
                 hit_recompile_limit=any(
@@ -174,10 +178,6 @@ class Sides:
             )
         self.seconds["compiled"] -= backends.seconds
         self.seconds["back ends"] += backends.seconds
-        alias = f"__import_{self._name}"  # left in the globals of other frames that were compiled
-        for other in list(sys.modules.values()):
-            if type(other) is types.ModuleType and alias in other.__dict__:
-                del other.__dict__[alias]
         return side
 
     def _isolated(self, *, compiles: bool) -> Context:
@@ -209,15 +209,28 @@ class Sides:
         return side
 
     def _execute(self, module: types.ModuleType, compile: Callable[..., Any], has_gpu: bool) -> Any:
-        code = builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
         if self.case.is_script:
-            recorder = script.Recorder(compile, str(self._file))
-            if compile is torch.compile:
-                return script.run(code, module, recorder, self._eager_recording)
-            self._eager_recording = self._eager_recording or recorder
-            return script.run(code, module, recorder, None)
-        exec(code, vars(module))
+            return self._run_script(module, compile)
+        exec(self._code(), vars(module))
         return module.scenario(compile, "cuda" if has_gpu else "cpu")
+
+    def _code(self) -> types.CodeType:
+        if self.mover:
+            return self.mover.compile(self.case.source, str(self._file))
+        return builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
+
+    def _run_script(self, module: types.ModuleType, compile: Callable[..., Any]) -> Facts:
+        hints, eager = self.case.hints, self._eager_recording
+        follows = not self.seed and (self.follows_eager or compile is not torch.compile)
+        recorder = script.Recorder(
+            compile, str(self._file), hints.calls, eager if follows else None
+        )
+        self._eager_recording = eager or recorder
+        with contextlib.ExitStack() as stack:
+            if self.mover and self.case.path:
+                stack.enter_context(self.mover.importing_from(self.case.path.parent))
+            other = eager if compile is torch.compile else None
+            return script.run(self._code(), module, hints.arguments or [], recorder, other)
 
     @contextlib.contextmanager
     def _module(self) -> Iterator[types.ModuleType]:
@@ -229,9 +242,13 @@ class Sides:
         try:
             yield module
         finally:
-            del sys.modules[self._name]
+            gone = [self._name]
             if self.case.path:
-                _forget_neighbours(set(sys.modules) - before, self.case.path.parent)
+                gone += _neighbours(set(sys.modules) - before, self.case.path.parent)
+            for name in gone:
+                del sys.modules[name]
+            if compilations():
+                _drop_aliases([*gone, "__main__"])
 
 
 def _generator_states(has_gpu: bool) -> tuple[bytes, ...]:
@@ -264,10 +281,18 @@ def _followed_by(action: Callable[[list[Any]], object]) -> Callable[..., Any]:
     return compile
 
 
-def _forget_neighbours(names: set[str], folder: Path) -> None:
+def _neighbours(names: set[str], folder: Path) -> Iterator[str]:
     """Modules beside the case are part of it, and are loaded afresh with it."""
     for name in names:
         file = getattr(sys.modules[name], "__file__", None)
         top = name.partition(".")[0]
         if file and (Path(file) == folder / f"{top}.py" or folder / top in Path(file).parents):
-            del sys.modules[name]
+            yield name
+
+
+def _drop_aliases(modules: list[str]) -> None:
+    """Dynamo leaves a name for each module in the globals of the other frames that it compiled."""
+    aliases = {f"__import_{name.replace('.', '_dot_')}" for name in modules}
+    for other in list(sys.modules.values()):
+        for alias in aliases & other.__dict__.keys() if type(other) is types.ModuleType else ():
+            del other.__dict__[alias]

@@ -6,6 +6,7 @@ Uses the config modules, `torch._dynamo.optimize` and `_callback_from_stance` (t
 import ast
 import contextlib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -24,8 +25,9 @@ class Switching:
 
     def __init__(self, names: Sequence[str], file: str, watchlist: Watchlist) -> None:
         self._names, self._watchlist = names, watchlist
+        folder = next(map(Path, self._given(switches.CAPTURE)), None)
         self.steps = Steps(names)
-        self.nodes = Nodes(file, self._number(switches.FIRST_NODES))
+        self.nodes = Nodes(file, self._number(switches.FIRST_NODES), folder)
         self.lines = Lines(file, self._number(switches.FIRST_LINES))
         self.executed = Executed()
         self._near_aim = Executed(watchlist.covers)

@@ -7,12 +7,10 @@ from fuzz.explain import explain, find_cause, is_cured
 from fuzz.explain.cure import Experiments
 from fuzz.explain.site import first_site
 from fuzz.explain.variants import variants
-from fuzz.runner import Runner, Setup
 from fuzz.triage.judgement import Judgement
 from oracles import switches
 from oracles.case import Case
 from oracles.cause import Cause, Site
-from oracles.target import Device, Target
 from oracles.verdict import Stage, Verdict
 
 MODEL = """\
@@ -33,42 +31,37 @@ torch.compile(nn.Sequential(nn.ReLU(), Block()))(torch.arange(4.0))
 """
 
 
-@pytest.fixture(scope="module")
-def patched(cases):
-    names = "silu_slope", "variance_correction_dropped", "cos_is_sin"
-    patches = tuple(cases / "patches" / f"{name}.py" for name in names)
-    with Runner(Setup(Target(device=Device.EMULATED, patches=patches), "none", 1)) as runner:
-        yield runner
-
-
 def failure(runner, case):
     judgement = Judgement(case, runner.run(case))
     assert judgement.verdict.fails, judgement.outcome.message
     return judgement
 
 
-def test_a_model_is_explained_by_line_module_operator_and_a_workaround(patched):
-    cause = explain(patched, failure(patched, Case.parse(MODEL)), deadline=0)
+def test_a_model_is_explained_by_line_module_operator_and_a_workaround(model_runner):
+    cause = explain(model_runner, failure(model_runner, Case.parse(MODEL)), deadline=0)
     assert (cause.line, cause.module, cause.module_type) == (11, "1.act", "SiLU")
     assert (cause.operator, cause.subsystem) == ("aten.silu", "decomposition (aten.silu)")
     worked_round = Case.parse(f"{cause.workaround}\n{MODEL}")
-    assert patched.run(worked_round, fresh=True).verdict is Verdict.PASS
+    assert model_runner.run(worked_round, fresh=True).verdict is Verdict.PASS
 
 
-def test_one_compile_tells_a_repeat_from_another_bug(patched, make_case):
+def test_one_compile_tells_a_repeat_from_another_bug(model_runner, make_case):
     first, again, other = (
-        failure(patched, make_case(f"return {code}", backend='"inductor"'))
+        failure(model_runner, make_case(f"return {code}", backend='"inductor"'))
         for code in ("(x + 1).var()", "x.std() * 2", "x.var(correction=0) + x.cos()")
     )
-    cause = find_cause(patched, first)
+    cause = find_cause(model_runner, first)
     assert (cause.identity, cause.operator) == ("lowering:aten.var", "aten.var")
-    assert [is_cured(patched, judgement, cause) for judgement in (again, other)] == [True, False]
+    assert [is_cured(model_runner, judgement, cause) for judgement in (again, other)] == [
+        True,
+        False,
+    ]
 
 
-def test_a_wrong_gradient_is_put_down_to_its_forward_operator(patched, make_case):
+def test_a_wrong_gradient_is_put_down_to_its_forward_operator(model_runner, make_case):
     body, result = "y = x * 2\ny = y.sin()\nreturn y.sum()", "f(x.requires_grad_()).backward(), x"
     case = make_case(body, backend='"inductor"', result=result)
-    site, passes_before = first_site(Experiments(patched, failure(patched, case)))
+    site, passes_before = first_site(Experiments(model_runner, failure(model_runner, case)))
     assert "y.sin()" in case.source.splitlines()[site.line - 1]
     assert (replace(site, line=None), passes_before) == (Site(operator="aten.sin"), True)
 

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from fuzz.triage.confirm import check_file
@@ -68,3 +70,69 @@ def test_modules_beside_a_case_are_loaded_afresh_for_each_side(runner, tmp_path)
     source = "from neighbour import CALLS\ndef scenario(c, d):\n    return CALLS.append(1), CALLS"
     (path := tmp_path / "case.py").write_text(source)
     assert check_file(runner, path).verdict is Verdict.PASS
+
+
+CODE = "import torch\nfor n in (1, 2):\n    torch.compile(torch.sin)(torch.ones(n))\n"
+PROMPTED = """>>> import torch
+>>> for n in (1, 2):
+...     torch.compile(torch.sin)(torch.ones(n))
+...
+tensor([0.8415])
+"""
+
+
+def statements(source):
+    return [line for line in source.splitlines() if line.strip() and "pass  #" not in line]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"```python\n{CODE}```\n",
+        f"It fails:\n\n```py\n{CODE}```\n\nwith\n\n```\ntensor([1.])\n```\n",
+        f"```\n{CODE}```\n```\nTraceback (most recent call last):\n```",
+        f"```python\n{CODE}```\n".replace("\n", "\r\n"),
+        PROMPTED,
+        f"```pycon\n{PROMPTED}```\n",
+        "".join(f"    {line}\n" for line in CODE.splitlines()),
+    ],
+)
+def test_pasted_text_gives_its_code_on_the_same_lines(tmp_path, text):
+    (path := tmp_path / "pasted.txt").write_bytes(text.encode())
+    source = Case.read(path).source
+    assert statements(source) == statements(CODE)
+    line = source.splitlines().index("import torch")
+    assert "import torch" in text.splitlines()[line]
+
+
+def test_a_notebook_gives_its_code_cells(tmp_path):
+    cells = [
+        {"cell_type": "markdown", "source": ["# Title"]},
+        {"cell_type": "code", "source": ["!pip install torch\n", "import torch"]},
+        {"cell_type": "code", "source": "%%bash\nls"},
+        {
+            "cell_type": "code",
+            "source": CODE.partition("\n")[2].replace("torch.c", "%time torch.c"),
+        },
+    ]
+    (path := tmp_path / "bug.ipynb").write_text(json.dumps({"cells": cells}))
+    assert statements(Case.read(path).source) == statements(CODE)
+    path.write_text("[]")
+    with pytest.raises(InvalidCase, match="not a Jupyter notebook"):
+        Case.read(path)
+
+
+@pytest.mark.parametrize(
+    ("binding", "is_script"),
+    [
+        ("scenario = 'train'", True),
+        ("scenario = dict(size=2)\nprint(scenario)", True),
+        ("for scenario in 'ab': pass", True),
+        ("def scenario(name): pass", True),
+        ("def scenario(compile, device): pass", False),
+        ("scenario = lambda compile, device: 1", False),
+        ("from other import scenario", False),
+    ],
+)
+def test_another_use_of_the_name_scenario_leaves_a_script_a_script(binding, is_script):
+    assert Case.parse(f"{CODE}{binding}\n").is_script == is_script

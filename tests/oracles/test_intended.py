@@ -38,6 +38,19 @@ def test_a_difference_of_older_versions_is_labelled_where_it_shows(runner, name,
     assert (outcome.verdict, outcome.intended) in [(Verdict.WRONG, label), (Verdict.PASS, None)]
 
 
+def test_a_skipped_guard_is_labelled_past_dynamo_and_under_fullgraph(runner, make_case):
+    header = """
+        act = torch.nn.Identity()
+
+        def twice(f, x):
+            f(x)
+            act.register_forward_hook(lambda module, args, result: result * 0)
+            return f(x)
+    """
+    case = make_case("return act(x) + 1", header, '"aot_eager"', "twice(f, x)", ", fullgraph=True")
+    assert runner.run(case).intended == "module-hooks-unguarded"
+
+
 def test_a_real_bug_beside_a_documented_difference_is_not_labelled(runner):
     source = (CASES / "intended" / "hook_added_later.py").read_text()
     outcome = runner.run(

@@ -1,3 +1,4 @@
+import importlib.util
 from pathlib import Path
 
 import pytest
@@ -15,11 +16,13 @@ def test_a_script_gets_the_verdict_that_its_name_starts_with(faulty_runner, path
         assert outcome.compiled == (path.stem != "pass_uncalled")
     if outcome.verdict == "skipped":
         assert outcome.message == "needs a GPU"
+    else:
+        assert outcome.moved_off_gpu == ("cuda" in path.stem)
 
 
 @pytest.mark.gpu
 def test_a_script_that_names_cuda_runs_on_a_gpu(gpu_runner):
-    outcome = gpu_runner.run(Case.read(SCRIPTS[0].with_name("skipped_cuda.py")))
+    outcome = gpu_runner.run(Case.read(SCRIPTS[0].with_name("pass_cuda.py")))
     assert (outcome.verdict, outcome.compiled) == ("pass", True)
 
 
@@ -100,3 +103,62 @@ torch._dynamo.config.suppress_errors = True
 torch.compile(lambda x: x + 1, backend=lambda graph, inputs: 1 / 0)(torch.ones(2))
 """
     assert runner.run(script(body)).verdict == "crash"
+
+
+ADAM = """
+weight = torch.nn.Parameter(torch.ones(3))
+optimizer = torch.optim.Adam([weight], lr=0.1, eps=1e-12)
+
+@torch.compile(backend="aot_eager")
+def loss(weight, x, step):
+    compiling = torch.compiler.is_compiling()
+    rounding = (weight * x / 3 - weight * (x / 3 + compiling * 2**-25)).sum()
+    return weight[0] * (1 + compiling * (step == 2) * {error}) + rounding
+
+for step in range(4):
+    loss(weight, torch.tensor([0.1, 0.2, 0.7]), step).backward()
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+
+
+def test_rounding_that_an_optimizer_amplifies_is_no_finding_and_hides_none(runner):
+    sound, faulty = (runner.run(script(ADAM.format(error=error))) for error in (0, 0.01))
+    assert (sound.verdict, sound.unjudged) == ("pass", ())
+    assert faulty.verdict == "wrong"
+    assert all(d.path.startswith("result[call 3 on") for d in faulty.differences)
+
+
+def test_a_tiny_llama_trains_alike_on_both_sides(runner, cases):
+    if not importlib.util.find_spec("transformers"):
+        pytest.skip("needs transformers")
+    outcome = runner.run(Case.read(cases / "verdicts" / "train_llama.py"), fresh=True)
+    assert (outcome.verdict, outcome.compiled) == ("pass", True), outcome.detail
+
+
+@pytest.mark.parametrize(("calls", "verdict"), [(2, "pass"), (3, "wrong")])
+def test_a_script_gets_its_arguments_and_is_stopped_after_its_calls(runner, calls, verdict):
+    body = """
+assert sys.argv[1:] == ["--name", "it's"]
+f = torch.compile(lambda x: x + (x > 1) * torch.compiler.is_compiling(), backend="eager")
+for step in range(10**9):
+    f(torch.tensor(float(step)))
+"""
+    assert runner.run(script(body).run_with(["--name", "it's"], calls)).verdict == verdict
+
+
+def test_a_module_beside_a_script_is_moved_off_the_gpu_too(runner, tmp_path):
+    (tmp_path / "data.py").write_text("import torch\nx = torch.ones(2).cuda()\n")
+    source = "import torch, data\ntorch.compile(torch.sin, backend='eager')(data.x)\n"
+    outcome = runner.run(Case.parse(source, tmp_path / "main.py"))
+    assert (outcome.verdict, outcome.moved_off_gpu) == ("pass", True)
+
+
+def test_a_script_leaves_no_trace_of_its_module_for_the_next(runner):
+    body = """
+class Net(torch.nn.Module):
+    def forward(self, x):
+        return torch.sin(x)
+torch.compile(torch.nn.Sequential(Net()), backend="eager")(torch.ones(2))
+"""
+    assert [runner.run(script(body)).verdict for _ in range(2)] == ["pass", "pass"]

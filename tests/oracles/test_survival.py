@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.runner import Runner, Setup
+from oracles.case import Case
 from oracles.pool import Pool
 from oracles.process import Limits
 from oracles.target import Device, SetupError, Target
@@ -135,3 +136,14 @@ def test_tensors_too_large_for_the_emulator_are_skipped(strict_runner, make_case
     outcome = strict_runner.run(make_case("return x", header, result="len([*hold(compile)])"))
     assert outcome.verdict is Verdict.SKIPPED
     assert "--memory" in outcome.message
+
+
+def test_a_script_past_the_memory_limit_is_refused_with_advice(strict_runner):
+    source = """import time, torch
+f = torch.compile(lambda x: x + 1, backend="eager")
+while True:
+    f(torch.rand(2**22)), time.sleep(0.1)
+"""
+    outcome = strict_runner.run(Case.parse(source))
+    assert outcome.verdict is Verdict.INVALID
+    assert "raise --memory, or stop it sooner with --calls" in outcome.message

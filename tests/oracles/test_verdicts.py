@@ -77,6 +77,7 @@ def test_a_gross_error_is_wrong(patched, name, where):
         ("large_sparse_result", ()),
         ("script_deep_copy", ()),
         ("script_timed_loop", ()),
+        ("script_names_cuda", ()),
         ("sort_ties", ("result[0][1]",)),
         ("cast_out_of_range", ("result[0][0]", "result[0][1]")),
     ],

@@ -1,0 +1,55 @@
+import math
+
+import pytest
+
+from fuzz.reduce.graph import is_model, reduced_graph
+from fuzz.triage.judgement import Judgement
+from oracles.case import Case
+from oracles.verdict import Verdict
+
+MODEL = """\
+import torch
+from torch import nn
+
+class Block(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm, self.inner = nn.LayerNorm(4), nn.Linear(4, 8)
+
+    def forward(self, x):
+        gate, up = self.inner(self.norm(x)).chunk(2, dim=-1)
+        up = up.clone()
+        up[:, :2] *= -2
+        return x + {} * up
+
+torch.compile(nn.Sequential(nn.Flatten(), Block()))(torch.randn(3, 2, 2)).sum().backward()
+"""
+
+
+def reduce(runner, activation):
+    case = Case.parse(MODEL.format(activation))
+    failure = Judgement(case, runner.run(case))
+    assert is_model(failure), failure.outcome.message
+    return reduced_graph(runner, failure, math.inf, "small")
+
+
+@pytest.mark.parametrize(
+    ("activation", "operator", "trains"),
+    [("nn.functional.silu(gate)", "aten.silu", False), ("gate.sin()", "aten.sin", True)],
+)
+def test_a_model_becomes_one_call_with_random_inputs(model_runner, activation, operator, trains):
+    with reduce(model_runner, activation) as reduction:
+        case = reduction.judgement.case
+    assert [(site.module, site.operator) for site in reduction.sites] == [("1", operator)]
+    assert (case.is_script, reduction.files, "backward" in case.source) == (False, (), trains)
+    assert case.lines <= 10
+    assert model_runner.run(Case.parse(case.source)).verdict is Verdict.WRONG
+
+
+def test_inputs_are_saved_if_random_ones_pass(model_runner, tmp_path):
+    planted = "(gate > 0).div(4).erfinv()"
+    with reduce(model_runner, planted) as reduction:
+        (path := tmp_path / "small.py").write_text(reduction.judgement.case.source)
+        reduction.save_inputs(path)
+    assert reduction.files
+    assert model_runner.run(Case.read(path)).verdict is Verdict.WRONG
