@@ -76,8 +76,10 @@ class Case:
     def run_with(self, arguments: list[str], calls: int | None) -> "Case":
         """The script with these hints added to its source, so that they go wherever it does."""
         given = {name: v for name, v in {"arguments": arguments, "calls": calls}.items() if v}
-        if not (given and self.is_script):
+        if not given:
             return self
+        if not self.is_script:
+            raise InvalidCase("it defines scenario, and only a script takes --calls or arguments")
         return Case.parse(f"{self.source.rstrip()}\n\nFUZZ = {given!r}\n", self.path)
 
     @classmethod

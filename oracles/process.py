@@ -372,6 +372,8 @@ class Worker:
     def _lost(self, verdict: Verdict, kind: str, message: str) -> Outcome:
         output = self._tail.decode(errors="replace")
         if self._phase == "eager":
+            if verdict is Verdict.TIMEOUT and self._runs_script:
+                message += "; raise --timeout, or stop the script sooner with --calls"
             return Outcome(Verdict.INVALID, kind, f"on the eager side, {message}", detail=output)
         frame = re.search(r'File ".*/(torch/[\w/]+)\.py", line \d+ in (\w+)', output)
         where = (

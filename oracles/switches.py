@@ -25,37 +25,53 @@ COVERAGE = "watch:lines"
 AIM = "watch:aim"
 """Changes nothing, and has the outcome list which lines in and near the aim ran, as `aimed`."""
 
+_SCHEDULER = r"_inductor/(scheduler|dependencies|memory)"
+_REDUCTIONS = r"_inductor/(choices|ir\.py:\w*(Reduction|Scan)|codegen/(simd|triton))"
+_AUTOGRAD = r"_functorch/"
+
 _SETTINGS = {
     Stage.DYNAMO: {
-        "_dynamo.config.specialize_float=True": "symbolic floats",
+        "_dynamo.config.specialize_float=True": ("symbolic floats", r"_dynamo/|tensorify"),
     },
     Stage.AOT: {
-        "_functorch.config.view_replay_for_aliased_outputs=False": "replay of output views",
-        "_functorch.config.cse=False": "common subexpression elimination",
-        "_functorch.config.donated_buffer=False": "donated buffers",
-        "_functorch.config.activation_memory_budget=1.0": "the activation memory budget",
+        "_functorch.config.view_replay_for_aliased_outputs=False": ("output views", _AUTOGRAD),
+        "_functorch.config.cse=False": ("common subexpression elimination", _AUTOGRAD),
+        "_functorch.config.donated_buffer=False": ("donated buffers", _AUTOGRAD),
+        "_functorch.config.activation_memory_budget=1.0": ("recomputation", _AUTOGRAD),
     },
     Stage.INDUCTOR: {
-        "_inductor.config.fx_graph_cache=False": "the graph cache",
-        "_inductor.config.triton.mix_order_reduction=False": "mixed-order reductions",
-        "_inductor.config.comprehensive_padding=False": "stride padding",
-        "_inductor.config.inplace_padding=False": "in-place padding",
-        "_inductor.config.layout_optimization=False": "layout optimization",
-        "_inductor.config.loop_ordering_after_fusion=False": "loop ordering",
-        "_inductor.config.split_reductions=False": "split reductions",
-        "_inductor.config.unroll_reductions_threshold=1": "unrolled reductions",
-        "_inductor.config.triton.persistent_reductions=False": "persistent reductions",
-        "_inductor.config.triton.max_tiles=1": "tiling",
-        "_inductor.config.reorder_for_peak_memory=False": "reordering for memory",
-        "_inductor.config.max_fusion_size=1": "fusion",
-        "_inductor.config.inplace_buffers=False": "in-place buffers",
-        "_inductor.config.allow_buffer_reuse=False": "buffer reuse",
+        f"_inductor.config.{setting}": (subsystem, home)
+        for setting, subsystem, home in [
+            ("fx_graph_cache=False", "the graph cache", r"codecache|autograd_cache"),
+            ("triton.mix_order_reduction=False", "mixed-order reductions", r"[mM]ix_?[oO]rder"),
+            ("comprehensive_padding=False", "stride padding", r"_inductor/(ir|graph)\."),
+            ("inplace_padding=False", "in-place padding", r"_inductor/lowering"),
+            ("layout_optimization=False", "layout optimization", r"_inductor/(graph|kernel/)"),
+            ("loop_ordering_after_fusion=False", "loop ordering", rf"{_SCHEDULER}|loop_body"),
+            ("split_reductions=False", "split reductions", _REDUCTIONS),
+            ("unroll_reductions_threshold=1", "unrolled reductions", _REDUCTIONS),
+            ("triton.persistent_reductions=False", "persistent reductions", _REDUCTIONS),
+            ("triton.max_tiles=1", "tiling", r"_inductor/(tiling_utils|codegen/(simd|triton))"),
+            ("reorder_for_peak_memory=False", "reordering for memory", _SCHEDULER),
+            ("max_fusion_size=1", "fusion", rf"{_SCHEDULER}|codegen/simd"),
+            ("inplace_buffers=False", "in-place buffers", rf"{_SCHEDULER}|codegen/wrapper"),
+            ("allow_buffer_reuse=False", "buffer reuse", rf"{_SCHEDULER}|codegen/wrapper"),
+        ]
     },
 }
-"""What each turns off. Of two that may cure one bug, the narrower comes first."""
+"""What each turns off, and where that lies. Of two that may cure a bug, the narrower is first."""
 
-_SUBSYSTEMS = {SETTING + name: what for table in _SETTINGS.values() for name, what in table.items()}
-_SUBSYSTEMS |= {STATIC_SHAPES: "dynamic shapes", NO_REUSE: "guards"}
+_PARTS = {SETTING + name: part for table in _SETTINGS.values() for name, part in table.items()}
+_PARTS[STATIC_SHAPES] = "dynamic shapes", r"[sS]ym|sizevars|[gG]uard"
+_PARTS[NO_REUSE] = "guards", r"_dynamo/.*([gG]uard|variables/)"
+_HOMES = {
+    PASS: r"fx_passes/|fx/passes/|constant_folding",
+    LOWERING: r"_inductor/(lowering|kernel/|ir\.py:\w+\.create|codegen/triton)",
+    DECOMPOSITION: r"_decomp/|_refs/|_inductor/decomposition",
+    Stage.DYNAMO: r"_dynamo/(variables/|side_effects|symbolic_convert|codegen|polyfills|guards)",
+    Stage.AOT: r"_functorch/|functional_tensor",
+    Stage.INDUCTOR: r"_inductor/|partitioners",
+}
 _ADVICE = {
     STATIC_SHAPES: "compile with dynamic=False",
     NO_REUSE: "call torch.compiler.reset() between the calls",
@@ -75,7 +91,16 @@ def settings(stage: Stage) -> list[str]:
 def subsystem(switch: str) -> str:
     """What the switch turns off, such as `lowerings (aten.var)` or `fusion`."""
     kind, _, what = switch.partition(":")
-    return _SUBSYSTEMS.get(switch, f"{kind}{'s' * switch.startswith(LOWERING)} ({what})")
+    if switch in _PARTS:
+        return _PARTS[switch][0]
+    return f"{kind}{'s' * switch.startswith(LOWERING)} ({what})"
+
+
+def home(switch: str, stage: Stage | None) -> str:
+    """A pattern for the `FILE:FUNCTION` names in what the switch turns off, else in the stage."""
+    if switch in _PARTS:
+        return _PARTS[switch][1]
+    return _HOMES.get(switch.partition(":")[0] + ":", _HOMES[stage or Stage.DYNAMO])
 
 
 def operator(switch: str) -> str | None:

@@ -84,4 +84,8 @@ def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
     )
     name = name or "run"
     importlib.import_module(f"fuzz.cli.commands.{name}").configure(parser)
-    return name, parser.parse_intermixed_args(words, argparse.Namespace(words=words))
+    given = argparse.Namespace(words=words)
+    if parser.get_default("script_arguments") is not None and "--" in words[1:]:
+        end = words.index("--", 1)
+        words, given.script_arguments = words[:end], words[end + 1 :]
+    return name, parser.parse_intermixed_args(words, given)

@@ -208,6 +208,20 @@ def add(parser: argparse.ArgumentParser, *names: str) -> None:
         parser.add_argument(f"--{name}", **OPTIONS[name])
 
 
+def add_script_options(parser: argparse.ArgumentParser) -> None:
+    """`--calls`, and the words after `--`, which become `script_arguments`."""
+    help_text = "stop a script after N calls of what it compiles"
+    parser.add_argument("--calls", type=whole_number(1), metavar="N", help=help_text)
+    parser.epilog = "The words after -- are passed to a script as its arguments."
+    parser.set_defaults(script_arguments=[])
+
+
+def script_words(args: argparse.Namespace) -> list[str]:
+    """Those options again, for the end of a command."""
+    calls = ["--calls", str(args.calls)] if args.calls else []
+    return calls + (["--", *args.script_arguments] if args.script_arguments else [])
+
+
 def setup_from(args: argparse.Namespace) -> "Setup":
     from fuzz.runner import Setup
     from oracles.process import Limits

@@ -22,6 +22,13 @@ _MOST_FUNCTIONS = 10
 _FEW_CALLS = 8
 _COMPILED_VARIANTS, _TRIED_VARIANTS = 16, 80
 """Many variants fail eagerly, which costs next to nothing."""
+_PLAIN = """\
+import torch
+
+def scenario(compile, device):
+    f = compile(lambda x, y: (x + y).sum(0))
+    return [f(torch.ones(9, 9, device=device), torch.ones(9, device=device)) for _ in range(2)]
+"""
 
 
 def explain(runner: Runner, failure: Judgement, deadline: float = float("inf")) -> Cause:
@@ -101,8 +108,9 @@ def _spectrum(experiments: Experiments, cause: Cause, deadline: float) -> suspec
         lambda: watch(case),
         lambda: watch(case, stage, *cause.cure) if cause.cure else None,
         lambda: watch(case, earlier) if earlier else None,
+        lambda: watch(Case.parse(_PLAIN)),
     ]
-    original, cured, before = (o.executed if o else () for o in runner.map(_call, same_case))
+    original, cured, before, plain = (o.executed if o else () for o in runner.map(_call, same_case))
     failing: list[tuple[str, ...]] = []
     passing: list[tuple[str, ...]] = []
     compiled = list(failure.outcome.traced_lines)
@@ -115,7 +123,7 @@ def _spectrum(experiments: Experiments, cause: Cause, deadline: float) -> suspec
                 failing.append(outcome.executed)
             elif outcome.verdict is Verdict.PASS and outcome.compiled:
                 passing.append(outcome.executed)
-    return suspects.Spectrum(original, failing, passing, cured, before)
+    return suspects.Spectrum(original, failing, passing, cured, before, plain)
 
 
 def _call(work: Callable[[], Any]) -> Any:

@@ -1,36 +1,95 @@
-"""Ranks the functions of torch by how likely each is to hold a bug."""
+"""Ranks the functions of torch by how likely each is to hold a bug.
+
+Coverage alone leaves hundreds of functions level, and misses a line that always runs. So a function
+scores by the product of several signs, each a weight that is 1 where it says nothing.
+"""
 
 import collections
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from oracles import switches
 from oracles.cause import Cause
 from oracles.verdict import Outcome
+
+_FILLER = {"aten", "torch", "config", "false", "true", "setting", "pass", "the", "and", "for"}
+_RUNS_COMPILED_CODE = re.compile(r"eval_frame|output_code|_inductor/(runtime/|utils)|_wrappers")
+"""An exception that passes only through these was raised by generated code, far from its cause."""
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """The lines of the compiler that runs executed, each as `FILE:FUNCTION:LINE`."""
+    """The lines of the compiler that some runs executed, each as `FILE:FUNCTION:LINE`."""
 
     original: Sequence[str]
     """Of the failing case itself, in the order that they first ran."""
     failing: Sequence[Sequence[str]]
+    """Of the variants of the case that fail too."""
     passing: Sequence[Sequence[str]]
     cured: Sequence[str] = ()
     """Of the same case, under the switch that cures it."""
     earlier: Sequence[str] = ()
     """Of the same case, when it stops at the stage before the one that fails."""
+    plain: Sequence[str] = ()
+    """Of a case with nothing special in it."""
 
 
 def rank(spectrum: Spectrum, outcome: Outcome, cause: Cause) -> list[str]:
-    failing = collections.Counter(p for run in [spectrum.original, *spectrum.failing] for p in run)
-    passing = collections.Counter(
-        p for run in [*spectrum.passing, spectrum.cured, spectrum.earlier] for p in run
-    )
-    scores: dict[str, float] = collections.defaultdict(float)
+    """The functions that the failing case ran, the likeliest first."""
+    failing = _counts([spectrum.original, *spectrum.failing])
+    passing = _counts([*spectrum.passing, spectrum.cured, spectrum.earlier, spectrum.plain])
+    lines: dict[str, list[str]] = collections.defaultdict(list)
     for point in spectrum.original:
-        function = point.rpartition(":")[0]
-        score = failing[point] / math.sqrt(failing[point] + passing[point])
-        scores[function] = max(scores[function], score)
-    return list(dict.fromkeys([*outcome.frames[:2], *sorted(scores, key=lambda f: -scores[f])]))
+        lines[_function(point)].append(point)
+    cured, earlier, plain = map(set, (spectrum.cured, spectrum.earlier, spectrum.plain))
+    everyday = set(map(_function, spectrum.plain))
+    home = re.compile(switches.home(cause.cure[0] if cause.cure else "", outcome.stage))
+    topic = _topic(outcome, cause, lines)
+    raisers = [f for f in outcome.frames[:3] if not _RUNS_COMPILED_CODE.search(f)]
+    runs = len(spectrum.failing) + 1
+
+    def score(function: str) -> float:
+        points = lines[function]
+        ochiai = max(failing[p] / math.sqrt(runs * (failing[p] + passing[p])) for p in points)
+        signs = [
+            ochiai * (sum(failing[p] for p in points) / len(points) / runs) ** 0.5,
+            math.log2(min(len(points), 64) + 1),  # more code has more room for a slip
+            6.0 if home.search(function) else 1.0,
+            0.25 if plain.issuperset(points) else 0.5 if function in everyday else 1.0,
+            0.3 if earlier.issuperset(points) else 1.0,
+            0.5 if cured.issuperset(points) else 1.0,
+            1 + sum(topic.get(word, 0.0) for word in _words(function.partition(":")[2])),
+            50 / 8 ** raisers.index(function) + 1 if function in raisers else 1.0,
+        ]
+        return math.prod(signs)
+
+    return sorted(lines, key=score, reverse=True) or list(outcome.frames)
+
+
+def _topic(outcome: Outcome, cause: Cause, functions: Iterable[str]) -> dict[str, float]:
+    """A weight for each word that the failure is about. A word in many names says little."""
+    named = _words(" ".join([*cause.cure, cause.subsystem or "", cause.operator or ""]))
+    if outcome.kind == "aliasing" or any(name.endswith("_") for name in outcome.operators):
+        named |= _words("alias view mutation inplace")
+    operators = _words(" ".join(outcome.operators))
+    uses = collections.Counter(w for name in functions for w in _words(name.partition(":")[2]))
+    weights = dict.fromkeys(operators, 1.5) | dict.fromkeys(named, 5.0)
+    return {word: weight / math.sqrt(uses[word] or 1) for word, weight in weights.items()}
+
+
+def _words(text: str) -> set[str]:
+    """The stems of the words in some names, such as `pool` for `avg_pool2d` and `_avg_poolnd`."""
+    words = (word.lower() for word in re.findall(r"[A-Z]?[a-z]{3,}", text))
+    return {
+        word[:3] if word.startswith("fus") else word[:4] for word in words if word not in _FILLER
+    }
+
+
+def _counts(runs: Iterable[Sequence[str]]) -> collections.Counter[str]:
+    return collections.Counter(point for run in runs for point in run)
+
+
+def _function(point: str) -> str:
+    return point.rpartition(":")[0]

@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Collection, Iterator
 
 from oracles import syntax
@@ -56,12 +57,15 @@ def _other_constant(node: ast.AST) -> Iterator[Edit]:
         case ast.Constant(int(value) | float(value)):
             other = type(value)(value // 8 if value > 16 else 0 if value == 1 else 1)
             yield node, ast.Constant(other)
+        case ast.Attribute(ast.Name("torch"), name) if re.fullmatch(r"(b?float|u?int)\d+", name):
+            yield node, ast.Attribute(ast.Name("torch"), "float32")
 
 
 def _operand_alone(node: ast.AST) -> Iterator[Edit]:
     match node:
         case ast.BinOp(left, _, right):
             yield node, right if isinstance(left, ast.Constant) else left
+            yield node, left if isinstance(left, ast.Constant) else right
         case ast.Subscript(value, ctx=ast.Load()):
             yield node, value
         case ast.Call(ast.Attribute(owner), arguments):

@@ -97,7 +97,7 @@ class Excerpt:
         path = (
             f"Path(__file__).parent / {self.tensor_folder + '/' + self.graph.tensor_file(node)!r}"
         )
-        made = _random_like(sample, device) if self.seeded else f"torch.load({path}).to({device})"
+        made = _random_like(sample, device) if self.seeded else f"torch.load({path}, {device})"
         return made + ".requires_grad_()" * trained
 
 
@@ -119,17 +119,19 @@ def completed(graph: Graph, calls: tuple[int, ...]) -> tuple[int, ...]:
 def _random_like(sample: Sample, device: str) -> str:
     """Source for a tensor with the sample's layout, and with values of its range or spread."""
     shape = tuple(sample.shape[axis] for axis in sample.order)
+    kind = f"dtype={sample.dtype}, device={device}"
     if sample.low == sample.high:
-        made = f"torch.full({shape}, {sample.low:.6g})"
+        made = f"torch.full({shape}, {sample.low:.6g}, {kind})"
     elif not re.search("float|complex", sample.dtype):
-        made = f"torch.randint({sample.low:.0f}, {sample.high + 1:.0f}, {shape})"
+        made = f"torch.randint({sample.low:.0f}, {sample.high + 1:.0f}, {shape}, {kind})"
     elif sample.low >= 0:
-        made = f"torch.empty({shape}).uniform_({sample.low:.3g}, {sample.high:.3g})"
+        made = f"torch.rand({shape}, {kind}) * {sample.high - sample.low:.3g} + {sample.low:.3g}"
     else:
-        made = f"torch.normal({sample.mean:.2g}, {sample.deviation:.2g}, {shape})"
+        made = f"torch.normal({sample.mean:.2g}, {sample.deviation:.2g}, {shape}, {kind})"
+    made = f"({made})" if " * " in made else made
     if sample.order != sorted(sample.order):
         made += f".permute{tuple(map(sample.order.index, range(len(shape))))}"
-    return f"{made}.to({device}, {sample.dtype})"
+    return made
 
 
 def _indented(lines: list[str]) -> str:

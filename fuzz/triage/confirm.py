@@ -1,5 +1,6 @@
 """From an outcome to a judgement: the reference's verdict, the stage, the fix, a fresh process."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,9 +17,18 @@ def earliest(runner: Runner, case: Case, outcome: Outcome) -> Outcome:
     stages = list(Stage)
     for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
         earlier = runner.run(case, stage)
-        if same_failure(case, outcome, case, earlier):
+        if same_failure(case, outcome, case, earlier) and _has_difference(earlier, outcome):
             return earlier
     return outcome
+
+
+def _has_difference(earlier: Outcome, later: Outcome) -> bool:
+    """Whether an earlier stage shows a wrong result's first difference, and not just any."""
+    return not later.differences or any(
+        (found.path, found.kind) == (later.where, later.kind)
+        and found.beyond_default >= later.differences[0].beyond_default
+        for found in earlier.differences
+    )
 
 
 def cure(runner: Runner, case: Case, outcome: Outcome, reference: Outcome | None) -> str | None:
@@ -79,10 +89,15 @@ def judge(runner: Runner, case: Case) -> Judgement:
     return confirmed(runner, judgement) if judgement.verdict.differs else judgement
 
 
-def check_file(runner: Runner, path: Path) -> Judgement:
-    """The judgement on a file. One that is no case is `invalid`."""
+def check_file(
+    runner: Runner, path: Path, arguments: Sequence[str] = (), calls: int | None = None
+) -> Judgement:
+    """The judgement on a file. One that is no case is `invalid`.
+
+    A script gets the arguments, and is stopped after so many calls of what it compiles.
+    """
     try:
-        case = Case.read(path)
+        case = Case.read(path).run_with(list(arguments), calls)
     except (InvalidCase, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error)
         return Judgement(Case("", Hints(), False), Outcome(Verdict.INVALID, message=cause or ""))

@@ -92,6 +92,7 @@ class Judgement:
             "severity_reason": self.rating and self.rating.reason,
             "cause": self.cause and self.cause.to_json(),
             "unjudged": list(self.outcome.unjudged),
+            "moved_off_gpu": self.outcome.moved_off_gpu,
             "kernels": list(self.outcome.kernels),
             "kernels_in_graphs": list(self.outcome.kernels_in_graphs),
             "break_reasons": list(self.outcome.break_reasons),

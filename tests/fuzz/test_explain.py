@@ -121,12 +121,14 @@ def test_the_command_explains_a_file_and_refuses_when_nothing_fails(
 ):
     (tmp_path / "mine.py").write_text(make_case("return x.erfc()").source)
     words = "explain", "mine.py", "--device", "emulated", "--against", "none"
-    done = cli(*words, "--patch", cases / "patches" / "faulty.py", json=True)
+    done = cli(*words, "--patch", cases / "patches" / "faulty.py", "--save", json=True)
     (result,) = done.json["results"]
     assert (done.status, result["severity"]) == (0, "normal")
     assert {"line", "module", "operator", "subsystem", "functions", "workaround"} <= {
         *result["cause"]
     }
     assert "return x.erfc()" in done.out
+    issue = cli(*done.out.rpartition("python -m fuzz ")[2].split())
+    assert result["cause"]["workaround"] in issue.out
     passing = cli(*words, json=True)
     assert (passing.status, passing.json["results"][0]["cause"]) == (2, None)

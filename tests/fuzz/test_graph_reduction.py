@@ -53,3 +53,15 @@ def test_inputs_are_saved_if_random_ones_pass(model_runner, tmp_path):
         reduction.save_inputs(path)
     assert reduction.files
     assert model_runner.run(Case.read(path)).verdict is Verdict.WRONG
+
+
+def test_minimize_turns_a_script_with_arguments_into_a_case(cli, cases, tmp_path):
+    script = "import sys, torch\nf = torch.compile(lambda x: x.flip(0).std() + 1)\n"
+    (tmp_path / "train.py").write_text(f"{script}while True:\n    f(torch.randn(int(sys.argv[2])))")
+    patch = cases / "patches" / "variance_correction_dropped.py"
+    words = "--device", "emulated", "--against", "none", "--patch", patch, "--calls", 1
+    done = cli("minimize", "train.py", *words, "--", "--size", 8)
+    assert (done.status, "needs 1 call" in done.out) == (0, True), done.err
+    small = Case.read(tmp_path / "train.min.py")
+    assert (small.is_script, "flip" in small.source, "std" in small.source) == (False, False, True)
+    assert "device=device" in small.source

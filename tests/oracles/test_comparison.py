@@ -408,3 +408,9 @@ def scenario(compile, device):
     return compile(fn, backend="eager")(torch.ones(2)), list(log)
 """
     assert runner.run(Case.parse(source)).verdict.value == verdict
+
+
+def test_a_stage_is_named_only_if_it_shows_the_same_difference(model_runner, make_case):
+    case = make_case("return x.var(), x + compiling", backend='"inductor"')
+    outcome = judge(model_runner, case).outcome
+    assert (outcome.stage, outcome.where) == (Stage.INDUCTOR, "result[0]")

@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="repeatable, in any order; builds of one version stay in the order given",
     )
     options.add(parser, "device", "patch", "timeout", "memory", "json")
+    options.add_script_options(parser)
     parser.set_defaults(python="", against="none", jobs=1)
 
 
@@ -61,7 +62,7 @@ def _judge(
     with Runner(
         replace(setup, target=replace(setup.target, python=python)), cancel, isolated=True
     ) as runner:
-        judgement = check_file(runner, args.file)
+        judgement = check_file(runner, args.file, args.script_arguments, args.calls)
         subsystem = find_cause(runner, judgement).subsystem if judgement.verdict.fails else None
         where = {"path": str(args.file), "python": python, "torch": runner.build.release}
         order = runner.record(judgement.verdict, "").build[0]

@@ -16,13 +16,16 @@ from oracles.verdict import Outcome, Verdict
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=options.existing_file, metavar="FILE")
     options.add(parser, "json", *options.TARGET_OPTIONS)
+    options.add_script_options(parser)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     judgements = []
     with Runner(options.setup_from(args), cancel, isolated=True) as runner:
         print(runner.description)
-        results = runner.map(lambda path: check_file(runner, path), args.files)
+        results = runner.map(
+            lambda path: check_file(runner, path, args.script_arguments, args.calls), args.files
+        )
         for path, judgement in zip(args.files, results, strict=True):
             judgements.append(judgement)
             print(console.printable(f"{path}: {_describe(judgement, len(args.files) == 1)}"))
@@ -30,7 +33,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
                 print(f"    {console.one_line(note, 300)}")
         failed = [str(p) for p, j in zip(args.files, judgements, strict=True) if _fails(j)]
         if failed:
-            explain = console.command("explain", *failed, *runner.setup.arguments())
+            explain = console.command(
+                "explain", *failed, *runner.setup.arguments(), *options.script_words(args)
+            )
             print(console.printable(f"For the cause: {explain}"))
     listed = [{"path": str(p), **j.to_json()} for p, j in zip(args.files, judgements, strict=True)]
     console.write_json(args.json, {"results": listed})
@@ -45,6 +50,8 @@ def _fails(judgement: Judgement) -> bool:
 
 def _notes(outcome: Outcome) -> Iterator[str]:
     """What the verdict does not cover."""
+    if outcome.moved_off_gpu:
+        yield "it names a GPU, and ran on the emulated device instead"
     if outcome.kernels and outcome.verdict in (Verdict.PASS, Verdict.WRONG):
         launched = console.plural(len(outcome.kernels), "launched kernel")
         outside = [name for name in outcome.kernels if name not in outcome.kernels_in_graphs]
@@ -53,7 +60,7 @@ def _notes(outcome: Outcome) -> Iterator[str]:
     for reason in outcome.break_reasons:
         yield f"graph break: {reason}"
     if outcome.unjudged:
-        paths = ", ".join(outcome.unjudged)
+        paths = ", ".join(outcome.unjudged[:3]) + ", and more" * (len(outcome.unjudged) > 3)
         yield f"not compared, since rounding or chance could make it anything: {paths}"
 
 

@@ -7,11 +7,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from corpus import Corpus, Entry
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
 from fuzz.explain import explain
-from fuzz.reports import console
+from fuzz.reports import console, stored
 from fuzz.runner import Runner
+from fuzz.triage import signatures
 from fuzz.triage.confirm import check_file
 from fuzz.triage.judgement import Judgement
 from oracles.cause import Cause
@@ -24,21 +26,31 @@ _FUNCTIONS_SHOWN = 5
 def configure(parser: argparse.ArgumentParser) -> None:
     help_text = "a case, a script, or the id of an entry"
     parser.add_argument("names", nargs="+", metavar="FILE or ID", help=help_text)
+    help_text = "store each failure with its cause in the corpus, for show and report"
+    parser.add_argument("--save", action="store_true", help=help_text)
     options.add(parser, "corpus", "json", *options.TARGET_OPTIONS)
+    options.add_script_options(parser)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     paths = [_path(name, args.corpus) for name in args.names]
-    results = []
+    results, corpus = [], Corpus(args.corpus or options.DEFAULT_CORPUS)
+    if args.save:
+        corpus.check_writable()
     with Runner(options.setup_from(args), cancel) as runner:
         print(runner.description)
         for path in paths:
-            judgement = check_file(runner, path)
+            judgement = check_file(runner, path, args.script_arguments, args.calls)
             print(console.printable(f"\n{path}: {_verdict(judgement)}"))
             if judgement.verdict.differs:
                 cause = explain(runner, judgement, time.monotonic() + _SECONDS_FOR_VARIANTS)
                 judgement = replace(judgement, cause=cause)
                 print(console.printable(textwrap.indent(_describe(judgement, cause), "    ")))
+                if args.save:
+                    name = _save(runner, corpus, path, judgement)
+                    where = ["--corpus", corpus.folder] if args.corpus else []
+                    show = console.command("show", name, *where, "--format", "markdown")
+                    print(console.printable(f"Saved as {name}. For an issue: {show}"))
             results.append({"path": str(path), **judgement.to_json()})
     console.write_json(args.json, {"results": results})
     if not any(result["cause"] for result in results):
@@ -54,6 +66,16 @@ def _path(name: str, corpus: Path | None) -> Path:
         raise options.UsageError(f"{name}: no such file")
     home, entry = Lookup(corpus).one(name)
     return home.case_path(entry)
+
+
+def _save(runner: Runner, corpus: Corpus, path: Path, judgement: Judgement) -> str:
+    """Add the failure to the corpus, or update the entry that it came from. Gives the id."""
+    name = signatures.identifier(judgement.signature)
+    entry = Entry(name, "", judgement.signature, "", judgement.group, "report")
+    if path.name == "case.py" and path.resolve().parent.parent == corpus.folder.resolve():
+        entry = corpus.read(path.resolve().parent.name)
+    entry = stored.described(entry, runner, judgement)
+    return corpus.add(entry, stored.files_of(runner, judgement), replaces=True).id
 
 
 def _verdict(judgement: Judgement) -> str:

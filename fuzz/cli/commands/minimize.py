@@ -14,11 +14,12 @@ from fuzz.campaign.policy import Policy
 from fuzz.campaign.resume import resume
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
+from fuzz.reduce.graph import GraphReduction, is_model, reduced_graph
 from fuzz.reduce.reduce import reduce, verify
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.triage import signatures
-from fuzz.triage.confirm import check_file
+from fuzz.triage.confirm import check_file, examine
 from fuzz.triage.failure import Failure
 from oracles.process import Cancelled
 from oracles.verdict import Verdict
@@ -31,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help_text = "where the smaller case goes (default: beside FILE, as NAME.min.py)"
     parser.add_argument("-o", "--output", type=options.output_file, metavar="OUT", help=help_text)
     options.add(parser, "time", "json", *options.TARGET_OPTIONS)
+    options.add_script_options(parser)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
@@ -55,7 +57,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
 
 
 def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[object]:
-    original = check_file(runner, args.source)
+    original = check_file(runner, args.source, args.script_arguments, args.calls)
     if not original.verdict.differs:
         why = f" ({console.one_line(original.title)})" if original.title else ""
         raise options.UsageError(
@@ -66,12 +68,18 @@ def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[obje
     deadline = (
         policy.last_experiment if args.time else time.monotonic() + policy.seconds_to_minimize
     )
-    reduction = reduce(
-        runner.limited(deadline, runner.jobs), Failure(original, original.case.source)
-    )
-    verified = False
-    with contextlib.suppress(Cancelled):
-        reduction, verified = verify(runner, original, reduction), True
+    with contextlib.ExitStack() as stack:
+        start = original
+        if is_model(original):
+            graph = stack.enter_context(reduced_graph(runner, original, deadline, output.stem))
+            if graph is not None:
+                start = examine(runner, graph.judgement.case, graph.judgement.outcome)
+                print(_origin(graph))
+                graph.save_inputs(output)
+        reduction = reduce(runner.limited(deadline, runner.jobs), Failure(start, start.case.source))
+        verified = False
+        with contextlib.suppress(Cancelled):
+            reduction, verified = verify(runner, start, reduction), True
     result, finished = reduction.judgement, reduction.finished and verified
     console.write_text(output, result.case.source)
     ending = "" if finished else " when it had to stop"
@@ -81,6 +89,15 @@ def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[obje
         console.write_text(path, crash.case.source)
         print(f"Another failure on the way, in {path}: {console.one_line(crash.title)}")
     return [{"path": str(output), **result.to_json(), "minimized": finished}]
+
+
+def _origin(graph: GraphReduction) -> str:
+    modules = ", ".join(dict.fromkeys(site.module for site in graph.sites if site.module))
+    said = f"The failure needs {console.plural(len(graph.sites), 'call')} of the captured graph"
+    said += f", in {modules}." if modules else "."
+    if graph.files:
+        said += f" Random inputs pass, so its own are saved in {graph.files[0].parent.name}."
+    return console.printable(said)
 
 
 def _corpus(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[object]:

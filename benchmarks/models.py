@@ -1,0 +1,161 @@
+"""Real architectures under `check`, `explain` and `minimize`. Six of them need `transformers`.
+
+| part | what it measures |
+|---|---|
+| `stock` | each model trains for three steps, in float32 and under bf16 autocast |
+| `faults` | each model, with a fault in one operator, is explained and minimized |
+| `minifier` | torch's own accuracy minifier gets the same faults |
+| `scaling` | the time and memory of `check`, from 2 to 20 layers |
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from fuzz.cli import options
+from fuzz.reports import markdown
+from oracles.case import Case
+from oracles.process import ENVIRONMENT
+
+_CASES = Path(__file__).resolve().parent / "cases"
+_SCRIPT, _PATCH = _CASES / "train.py", _CASES / "scaled_operator.py"
+_SECONDS = 300
+_FAULTS = {
+    "llama": "silu",
+    "gpt2": "tanh_backward",
+    "bert": "gelu_backward",
+    "t5": "rsqrt",
+    "vit": "gelu",
+    "convnext": "native_layer_norm_backward",
+    "resnet": "threshold_backward",
+    "mobilenet": "hardswish",
+    "encoder": "native_layer_norm",
+    "unet": "leaky_relu_backward",
+}
+_UNDER_PATCH = """
+import runpy, sys
+runpy.run_path(sys.argv.pop(1))
+sys.argv.pop(0)
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+def _command(
+    args: argparse.Namespace, words: list[object], script: list[str], operator: str = ""
+) -> tuple[dict[str, Any], float, float]:
+    """A command's first result, its seconds, and the peak MiB of its largest process."""
+    with tempfile.TemporaryDirectory() as folder:
+        report, started, peak = Path(folder, "result.json"), time.monotonic(), 0
+        words += [_SCRIPT, "--device", args.device, "--jobs", args.jobs, "--json", report]
+        words += ["--against", "none", "--timeout", _SECONDS, *["--patch", _PATCH] * bool(operator)]
+        process = psutil.Popen(
+            [sys.executable, "-m", "fuzz", *map(str, words), "--", *script],
+            env=os.environ | {"FAULTY_OPERATOR": operator},
+            stdout=subprocess.DEVNULL,
+        )
+        while process.poll() is None:
+            try:
+                peak = max([peak, *(p.memory_info().rss for p in process.children(True))])
+            except psutil.NoSuchProcess:
+                continue
+            time.sleep(0.5)
+        result = json.loads(report.read_text())["results"][0] if report.exists() else {}
+    return result, time.monotonic() - started, peak / 2**20
+
+
+def _stock(args: argparse.Namespace, words: str) -> list[object]:
+    result, seconds, peak = _command(args, ["check"], words.split())
+    said = "" if result["verdict"] == "pass" else result["detail"][-300:] or result["title"]
+    return [words, result["verdict"], len(result["unjudged"]), round(seconds), round(peak), said]
+
+
+def _fault(args: argparse.Namespace, model: str) -> list[object]:
+    operator = _FAULTS[model]
+    explained, explaining, _ = _command(args, ["explain", "--calls", 1], [model], operator)
+    cause = explained.get("cause") or {}
+    with tempfile.TemporaryDirectory() as folder:
+        small = Path(folder, "small.py")
+        words = ["minimize", "--calls", 1, "--time", _SECONDS, "-o", small]
+        _, minimizing, _ = _command(args, words, [model], operator)
+        lines = Case.read(small).lines if small.exists() else "none"
+    named = cause.get("module"), cause.get("operator")
+    return [model, operator, *named, round(explaining), lines, round(minimizing)]
+
+
+def _minifier(args: argparse.Namespace, model: str) -> list[object]:
+    """It first writes a launcher for the graph that fails, and that writes a smaller `repro.py`."""
+    settings = {"TORCHDYNAMO_REPRO_AFTER": "aot", "TORCHDYNAMO_REPRO_LEVEL": "4"}
+    environment = os.environ | ENVIRONMENT | {"FAULTY_OPERATOR": _FAULTS[model]}
+    started, ending = time.monotonic(), "no launcher"
+    with tempfile.TemporaryDirectory() as folder:
+
+        def run(extra: dict[str, str], *words: object) -> None:
+            subprocess.run(
+                [sys.executable, "-c", _UNDER_PATCH, *map(str, (_PATCH, *words))],
+                cwd=folder,
+                env=environment | extra | {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache"},
+                capture_output=True,
+                timeout=started + _SECONDS - time.monotonic(),
+            )
+
+        try:
+            run(settings, _SCRIPT, model)
+            for launcher in list(Path(folder).rglob("minifier_launcher.py"))[:1]:
+                run({}, launcher)
+                ending = "no repro.py"
+        except subprocess.TimeoutExpired:
+            ending = "out of time"
+        for repro in list(Path(folder).rglob("repro.py"))[:1]:
+            source = repro.read_text()
+            calls = len(re.findall(r"= torch\.ops\.", source))
+            ending = f"{sum(map(bool, source.splitlines()))} lines, {calls} calls"
+    return [model, _FAULTS[model], ending, round(time.monotonic() - started)]
+
+
+_CHECKED = "model", "verdict", "unjudged results", "seconds", "peak MiB", "what differs"
+_EXPLAINED = "model", "fault", "module", "operator", "seconds", "lines", "seconds to minimize"
+_PARTS: dict[str, tuple[Callable[..., list[object]], list[str], tuple[str, ...]]] = {
+    "stock": (_stock, [f"{m}{cast}" for m in _FAULTS for cast in ("", " --bf16")], _CHECKED),
+    "faults": (_fault, list(_FAULTS), _EXPLAINED),
+    "minifier": (_minifier, list(_FAULTS), ("model", "fault", "result", "seconds")),
+    "scaling": (_stock, [f"llama --layers {count}" for count in (2, 5, 10, 20)], _CHECKED),
+}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=_PARTS)
+    parser.add_argument(
+        "models", nargs="*", help="default: all. `stock` also takes a pretrained one"
+    )
+    parser.add_argument("--parallel", type=options.whole_number(1), default=1, metavar="N")
+    options.add(parser, "device", "jobs")
+    parser.set_defaults(jobs=2)
+    args = parser.parse_args()
+    measure, everything, headers = _PARTS[args.part]
+
+    def row(model: str) -> list[str]:
+        cells = list(map(str, measure(args, model)))
+        print(*cells, sep=" | ", file=sys.stderr, flush=True)
+        return cells
+
+    with ThreadPoolExecutor(args.parallel) as threads:
+        print(markdown.table(headers, list(threads.map(row, args.models or everything))))
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,34 @@
+"""An ordinary training script, for the steps in docs/debug-a-model.md."""
+
+import argparse
+
+import torch
+from torch import nn
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--width", type=int, default=256)
+parser.add_argument("--steps", type=int, default=10_000)
+args = parser.parse_args()
+
+
+class Block(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        self.act = nn.SiLU()
+
+    def forward(self, x):
+        hidden = self.act(self.up(self.norm(x)))
+        return x + self.down(hidden)
+
+
+model = nn.Sequential(Block(args.width), Block(args.width), nn.Linear(args.width, 10)).to("cuda")
+optimizer = torch.optim.AdamW(model.parameters())
+compiled = torch.compile(model)
+for _ in range(args.steps):
+    inputs = torch.randn(8, args.width, device="cuda")
+    labels = torch.randint(10, (8,), device="cuda")
+    nn.functional.cross_entropy(compiled(inputs), labels).backward()
+    optimizer.step()
+    optimizer.zero_grad()
