@@ -68,7 +68,7 @@ _HOMES = {
     PASS: r"fx_passes/|fx/passes/|constant_folding",
     LOWERING: r"_inductor/(lowering|kernel/|ir\.py:\w+\.create|codegen/triton)",
     DECOMPOSITION: r"_decomp/|_refs/|_inductor/decomposition",
-    Stage.DYNAMO: r"_dynamo/(variables/|side_effects|symbolic_convert|codegen|polyfills|guards)",
+    Stage.DYNAMO: r"_dynamo/(variables/(?!builder)|side_effects|symbolic_convert|codegen|polyf)",
     Stage.AOT: r"_functorch/|functional_tensor",
     Stage.INDUCTOR: r"_inductor/|partitioners",
 }

@@ -71,7 +71,7 @@ def _finished(cause: Cause, whole: Experiments, small: Experiments, deadline: fl
         lambda: _spectrum(small, cause, deadline),
     ]
     workaround, spectrum = whole.runner.map(_call, searches)
-    functions = suspects.rank(spectrum, small.failure.outcome, cause)[:_MOST_FUNCTIONS]
+    functions = suspects.rank(spectrum, small.failure, cause)[:_MOST_FUNCTIONS]
     return replace(cause, workaround=workaround, functions=tuple(functions))
 
 

@@ -10,9 +10,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from fuzz.triage import signatures
+from fuzz.triage.judgement import Judgement
 from oracles import switches
 from oracles.cause import Cause
-from oracles.verdict import Outcome
+from oracles.verdict import Stage
 
 _FILLER = {"aten", "torch", "config", "false", "true", "setting", "pass", "the", "and", "for"}
 _RUNS_COMPILED_CODE = re.compile(r"eval_frame|output_code|_inductor/(runtime/|utils)|_wrappers")
@@ -36,8 +38,9 @@ class Spectrum:
     """Of a case with nothing special in it."""
 
 
-def rank(spectrum: Spectrum, outcome: Outcome, cause: Cause) -> list[str]:
+def rank(spectrum: Spectrum, failure: Judgement, cause: Cause) -> list[str]:
     """The functions that the failing case ran, the likeliest first."""
+    outcome = failure.outcome
     failing = _counts([spectrum.original, *spectrum.failing])
     passing = _counts([*spectrum.passing, spectrum.cured, spectrum.earlier, spectrum.plain])
     lines: dict[str, list[str]] = collections.defaultdict(list)
@@ -46,7 +49,7 @@ def rank(spectrum: Spectrum, outcome: Outcome, cause: Cause) -> list[str]:
     cured, earlier, plain = map(set, (spectrum.cured, spectrum.earlier, spectrum.plain))
     everyday = set(map(_function, spectrum.plain))
     home = re.compile(switches.home(cause.cure[0] if cause.cure else "", outcome.stage))
-    topic = _topic(outcome, cause, lines)
+    topic = _topic(failure, cause, lines)
     raisers = [f for f in outcome.frames[:3] if not _RUNS_COMPILED_CODE.search(f)]
     runs = len(spectrum.failing) + 1
 
@@ -68,14 +71,17 @@ def rank(spectrum: Spectrum, outcome: Outcome, cause: Cause) -> list[str]:
     return sorted(lines, key=score, reverse=True) or list(outcome.frames)
 
 
-def _topic(outcome: Outcome, cause: Cause, functions: Iterable[str]) -> dict[str, float]:
+def _topic(failure: Judgement, cause: Cause, functions: Iterable[str]) -> dict[str, float]:
     """A weight for each word that the failure is about. A word in many names says little."""
+    outcome = failure.outcome
     named = _words(" ".join([*cause.cure, cause.subsystem or "", cause.operator or ""]))
     if outcome.kind == "aliasing" or any(name.endswith("_") for name in outcome.operators):
         named |= _words("alias view mutation inplace")
-    operators = _words(" ".join(outcome.operators))
+    used = _words(" ".join(outcome.operators))
+    if outcome.stage is Stage.DYNAMO:  # its classes are named after the Python that they model
+        named |= _words(" ".join(signatures.traits(failure.case.source)))
     uses = collections.Counter(w for name in functions for w in _words(name.partition(":")[2]))
-    weights = dict.fromkeys(operators, 1.5) | dict.fromkeys(named, 5.0)
+    weights = dict.fromkeys(used, 1.5) | dict.fromkeys(named, 5.0)
     return {word: weight / math.sqrt(uses[word] or 1) for word, weight in weights.items()}
 
 
