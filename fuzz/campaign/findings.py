@@ -129,6 +129,14 @@ class Findings:
             if finding.judgement.is_regression == new.is_regression
         ]
 
+    def knows_by_features(self, failure: Failure) -> bool:
+        """Whether its features name a bug that has no cure to go by, so that none need be sought."""
+        judgement = failure.judgement
+        if not failure.is_trigger or judgement.outcome.kind in signatures.SUBTLE_KINDS:
+            return False
+        found_before = self._adaptive and self.get(judgement.signature)
+        return bool(found_before or self.known.named(judgement.signature))
+
     def count_by_symptom(self, failure: Failure) -> Finding | None:
         """Count a crash that plainly is a finding already, unless a closer look could add to it."""
         judgement = failure.judgement
@@ -136,7 +144,7 @@ class Findings:
             return None
         finding = self.get(failure.symptom)
         if failure.is_vague and not (finding and finding.judgement.fixed_by):
-            finding = self._with_same_trigger(failure) if failure.recipe else None
+            finding = self._with_same_trigger(failure)
         if finding is None or self._is_better(failure, finding):
             return None
         if judgement.reference is None and self._reference_may_pass(finding):
@@ -159,19 +167,27 @@ class Findings:
 
     def _same_as(self, failure: Failure) -> Finding | None:
         same = self.get(failure.judgement.signature) or self.get(_id_of(failure))
-        return same or (None if failure.judgement.identity else self._with_same_trigger(failure))
+        if same or failure.judgement.identity:
+            return same
+        return self._with_same_trigger(failure) or self._with_nothing_to_tell_apart(failure)
 
     def _with_same_trigger(self, failure: Failure) -> Finding | None:
-        """A crash with the same generic message, unless their features tell the two apart."""
-        judgement = failure.judgement
-        if not self._adaptive or judgement.verdict is not Verdict.CRASH or not failure.is_vague:
+        alike = self._with_same_generic_message(failure)
+        return next((f for f in alike if shares_trigger(failure, f.triggers)), None)
+
+    def _with_nothing_to_tell_apart(self, failure: Failure) -> Finding | None:
+        """With no cure, a bare assertion goes by its function: any operators may lead there."""
+        outcome = failure.judgement.outcome
+        if failure.is_trigger and (outcome.message or not outcome.where):
             return None
-        symptom = failure.symptom
-        for finding in self._by_id.values():
-            alike = signatures.without_blame(finding.entry.signature) == symptom
-            if alike and (failure.recipe is None or shares_trigger(failure, finding.triggers)):
-                return finding
-        return None
+        alike = self._with_same_generic_message(failure)
+        return next((finding for finding in alike if not finding.judgement.identity), None)
+
+    def _with_same_generic_message(self, failure: Failure) -> Iterator[Finding]:
+        if self._adaptive and failure.is_vague and failure.judgement.verdict is Verdict.CRASH:
+            for finding in self._by_id.values():
+                if signatures.without_blame(finding.entry.signature) == failure.symptom:
+                    yield finding
 
     def _is_better(self, failure: Failure, finding: Finding) -> bool:
         """A case that the reference passes shows one bug alone. In a fixed list, the first wins."""

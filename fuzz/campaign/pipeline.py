@@ -174,18 +174,17 @@ class Pipeline:
 
     async def _name(self, runner: Runner, failure: Failure) -> Failure:
         """Name a failure after its cure, or else after the generator features that it needs."""
-        if failure.judgement.outcome.stage is not Stage.DYNAMO:  # where a cure is rare
-            likely = self.findings.likely_causes(failure)
-            failure = await run_stage(stages.diagnose, runner, failure, likely)
-            named = stages.named_after_cure(failure)
-            repeats = named.judgement.identity and self.findings.get(named.judgement.signature)
-            if repeats and self._policy.adaptive:
-                return named
-        if failure.recipe is not None:
-            cause, before = failure.judgement.cause, failure.judgement.case
+        findings = self.findings
+        failure = await run_stage(
+            stages.try_cures, runner, failure, findings.likely_causes(failure)
+        )
+        if failure.judgement.identity:
+            return stages.named_after_cure(failure)
+        if failure.recipe is not None:  # a small program is quicker to diagnose, and more surely
             failure = await run_stage(mute, runner, failure, self._guesses())
-            if cause and failure.judgement.case != before:  # it may have had a second bug
-                failure = await run_stage(stages.diagnose, runner, failure, [cause])
+        in_dynamo = failure.judgement.outcome.stage is Stage.DYNAMO  # where no cure is specific
+        if not in_dynamo and not findings.knows_by_features(failure):
+            failure = await run_stage(stages.diagnose, runner, failure)
         return stages.named_after_cure(failure)
 
     async def minimize(self, finding: Finding, until: float = math.inf) -> None:
@@ -215,10 +214,11 @@ class Pipeline:
             if self._is_new_lead(crash):
                 self.start(self.examine(Failure(crash, crash.case.source)))
         reduction = await run_stage(verify, runner, failure.judgement, reduction)
-        cause = failure.judgement.cause
-        smaller = replace(failure, judgement=replace(reduction.judgement, cause=cause))
+        smaller = replace(
+            failure, judgement=replace(reduction.judgement, cause=failure.judgement.cause)
+        )
         with contextlib.suppress(Cancelled):  # the smaller case is worth saving without it
-            smaller = await run_stage(stages.diagnose, runner, smaller, [cause] if cause else [])
+            smaller = await run_stage(stages.diagnose, runner, smaller)
         reduction = replace(reduction, judgement=smaller.judgement)
         self.findings.shrink(finding, reduction, time.monotonic() - started)
         if self._runner.build.device is Device.EMULATED and policy.adaptive:

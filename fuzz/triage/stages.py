@@ -24,13 +24,18 @@ def locate(runner: Runner, failure: Failure) -> Failure:
     return replace(failure, judgement=explained(runner, failure.judgement))
 
 
-def diagnose(runner: Runner, failure: Failure, likely: Sequence[Cause] = ()) -> Failure:
-    """Add the cause. Each `likely` one takes one compile to try, and a search takes several."""
+def try_cures(runner: Runner, failure: Failure, causes: Sequence[Cause]) -> Failure:
+    """Add the first of these causes whose cure works. Each that applies takes one compile."""
+    cause = next((cause for cause in causes if is_cured(runner, failure.judgement, cause)), None)
+    return replace(failure, judgement=replace(failure.judgement, cause=cause))
+
+
+def diagnose(runner: Runner, failure: Failure) -> Failure:
+    """Add the cause, unless the cure that the failure had before it was reduced still works."""
     judgement = failure.judgement
-    cause = next((cause for cause in likely if is_cured(runner, judgement, cause)), None)
-    return replace(
-        failure, judgement=replace(judgement, cause=cause or find_cause(runner, judgement))
-    )
+    if judgement.cause and is_cured(runner, judgement, judgement.cause):
+        return failure
+    return replace(failure, judgement=replace(judgement, cause=find_cause(runner, judgement)))
 
 
 def named_after_cure(failure: Failure) -> Failure:
