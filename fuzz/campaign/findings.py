@@ -130,7 +130,7 @@ class Findings:
         ]
 
     def knows_by_features(self, failure: Failure) -> bool:
-        """Whether its features name a bug that has no cure to go by, so that none need be sought."""
+        """Whether its features already name a known bug, so that no cure need be sought."""
         judgement = failure.judgement
         if not failure.is_trigger or judgement.outcome.kind in signatures.SUBTLE_KINDS:
             return False

@@ -158,7 +158,7 @@ def drop_parameters(text: Text) -> Edits:
                 continue
             edit = [text.remove_item(list(zip(parameters, ends, strict=True)), index)]
             for call in text.nodes(ast.Call):
-                direct = re.match(rf"{re.escape(function.name)}\b", ast.unparse(call.func))
+                direct = _calls(text, call, function.name)
                 for position, (argument, _) in enumerate(items := _arguments(call)):
                     name = (
                         argument.arg if isinstance(argument, ast.keyword) else ast.unparse(argument)
@@ -168,6 +168,16 @@ def drop_parameters(text: Text) -> Edits:
                     ):
                         edit.append(text.remove_item(items, position))
             yield edit
+
+
+def _calls(text: Text, call: ast.Call, name: str) -> bool:
+    """Whether this calls the function of that name, or what `compile` made of it."""
+    callee = ast.unparse(call.func)
+    values = [
+        ast.unparse(n.value) for n in text.nodes(ast.Assign) if text.of(n.targets[0]) == callee
+    ]
+    pattern = rf"((torch\.)?compile\()?{re.escape(name)}\b"
+    return any(re.match(pattern, called) for called in [callee, *values])
 
 
 def lift_operands(text: Text) -> Edits:

@@ -23,7 +23,8 @@ def title(case: Case, outcome: Outcome, cause: Cause | None = None) -> str:
     if outcome.verdict is Verdict.WRONG:
         first, *_ = outcome.differences or [Difference(outcome.where, outcome.kind, "", "")]
         place = cause.subsystem or _STAGES[outcome.stage or Stage.DYNAMO]
-        return f"wrong {severity.subject(first)}{_through(case, outcome, cause)} ({place})"
+        place = place.removesuffix(f" ({cause.operator})")
+        return f"wrong {severity.subject(first)}{_through(case, outcome, cause)} in {place}"
     if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
         message = re.sub(signatures.PATH, "...", outcome.message)[:140]
         raised = f"{outcome.kind} from {cause.operator}" if cause.operator else outcome.kind

@@ -182,6 +182,11 @@ def test_a_spent_budget_gives_back_an_unfinished_case(faulty_runner, make_case):
             "def f(a, b=1): return a\nf(1, 2)\n",
             "def f(a): return a\nf(1)\n",
         ),
+        (
+            passes.drop_parameters,
+            "def f(a, b): return b\ng = compile(f)\ng(1, 2)\ncompile(f)(3, 4)\n",
+            "def f(b): return b\ng = compile(f)\ng(2)\ncompile(f)(4)\n",
+        ),
         (passes.lift_operands, "y = g(a + b).c\n", "y = (a + b).c\n"),
         (passes.inline_variables, "a = b + c\nd = a * 2\n", "d = (b + c) * 2\n"),
         (
@@ -302,7 +307,7 @@ def scenario(compile, device):
     assert (outcome.verdict, outcome.compiled, outcome.operators) == (
         Verdict.PASS,
         True,
-        ("aten.full",),
+        ("aten.div", "aten.full"),
     )
     namespace = {}
     exec(filled, namespace)

@@ -97,8 +97,8 @@ def test_a_regression_is_high_unless_the_reference_only_has_a_built_in_fix(
 def test_a_title_has_torchs_words_and_none_of_a_generators(make_case):
     case = make_case("return x.var()", 'FUZZ = {"blame": "layout.transposed op.var"}')
     outcome = wrong(path="result.grad", stage=Stage.INDUCTOR)
-    cause = Cause(operator="aten.var", subsystem="the lowering of aten.var")
+    cause = Cause(operator="aten.var", subsystem="lowerings (aten.var)")
     title = Judgement(case, outcome, cause=cause).title
-    assert title == "wrong gradient from aten.var (the lowering of aten.var)"
+    assert title == "wrong gradient from aten.var in lowerings"
     assert "transposed" not in Judgement(case, wrong()).title
     assert "var" in Judgement(case, wrong()).title
