@@ -61,6 +61,23 @@ class Frame:
     def columns(self) -> Dim:
         return Dim("columns", max(columns for _, columns in self.sizes))
 
+    def dim(self, by_call: Sequence[int]) -> Dim:
+        """The dimension that has these sizes on the calls."""
+        for dim in (self.columns, self.rows):
+            if self.by_call(dim) == tuple(by_call):
+                return dim
+        numbers = by_call if len(set(by_call)) > 1 else by_call[:1]
+        return Dim("/".join(map(str, numbers)), max(by_call))
+
+    def by_call(self, dim: Dim) -> tuple[int, ...] | None:
+        """The size of a dimension on each call, if its label tells that."""
+        if dim in (self.rows, self.columns):
+            return tuple(sizes[dim == self.columns] for sizes in self.sizes)
+        numbers = dim.label.split("/")
+        if not all(map(str.isdigit, numbers)):
+            return None
+        return tuple(map(int, numbers * (self.calls // len(numbers))))
+
     @property
     def may_be_empty(self) -> bool:
         return any(0 in size for size in self.sizes)
@@ -218,6 +235,10 @@ class Builder(Choices):
         made_by = {name: step.statement for step in self.draft.steps for name in step.defines}
         weights = [(k, 3.0 ** (made_by[v.name] // STATEMENT_GAP)) for k, v in fitting.items()]
         return fitting[self.ranked(sort.__name__, weights)[0]]
+
+    def forget(self, value: Value) -> None:
+        """Take a value out of scope, since what it holds is no longer known."""
+        self.draft.values = {k: v for k, v in self.draft.values.items() if v.name != value.name}
 
     def plain_tensor(self, kinds: str = "f", most: float = 2000) -> Tensor:
         """A tensor of modest, finite values and no gradient."""

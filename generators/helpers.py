@@ -27,7 +27,7 @@ def with_weights(layer, seed, device, dtype=torch.float32):
     return layer.to(device, dtype)""",
     "backpropagate": """\
 def backpropagate(*results):
-    results = [result for result in results if result.requires_grad]
+    results = [result for result in results if getattr(result, "requires_grad", False)]
     grads = [small_values(r.shape, 0, r.device, r.dtype) + 0.25 for r in results]
     torch.autograd.backward(results, grads)""",
 }

@@ -30,6 +30,7 @@ _IMPORTS = {
     "nn": "from torch import nn",
     "checkpoint": "from torch.utils.checkpoint import checkpoint",
     "tree_map_only": "from torch.utils._pytree import tree_map_only",
+    "tree_leaves": "from torch.utils._pytree import tree_leaves",
     "triton": "import triton",
     "tl": "import triton.language as tl",
     "libdevice": "from triton.language.extra import libdevice",

@@ -13,9 +13,11 @@ from fuzz.campaign.pipeline import Pipeline
 from fuzz.campaign.policy import SEARCH, Policy
 from fuzz.campaign.scheduler import Urgency
 from fuzz.campaign.tally import Tally, digest
+from fuzz.reports import console
 from fuzz.reports.console import plural
 from fuzz.runner import Runner
 from fuzz.search.plan import Plan
+from fuzz.search.plugins import probed
 from fuzz.search.steering import Trial, try_program
 
 
@@ -42,6 +44,7 @@ class Campaign:
             if exitfirst and gate and finding.meets(gate):
                 runner.cancel.set()
 
+        plan = probed(runner, plan, console.warn)
         changed = runner.setup.target.patches and runner.reference_differs
         self._policy = Policy(
             *(time.monotonic() if started is None else started, deadline),

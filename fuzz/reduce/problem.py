@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
+from fuzz.reduce.kept import Kept
 from fuzz.runner import Runner
 from fuzz.triage.judgement import Judgement, same_failure
 from fuzz.triage.signatures import SUBTLE_KINDS, symptom
@@ -36,6 +37,7 @@ class Problem:
         """By symptom, the first candidate that crashed in another way than the failure."""
         self._failure, self._width = failure, runner.jobs
         self._outcomes: dict[str, tuple[Case, Outcome]] = {}
+        self._kept = Kept(failure.case.source)
         self._references: dict[str, Outcome | None] = {}
 
     def first(self, candidates: Iterable[tuple[T, str]]) -> T | None:
@@ -70,6 +72,8 @@ class Problem:
             try:
                 case = Case.parse(source, failure.case.path)
             except InvalidCase:
+                return None
+            if not self._kept.survive_in(source):
                 return None
             self._outcomes[source] = case, self.runner.run(case, failure.outcome.stage)
         case, outcome = self._outcomes[source]

@@ -18,15 +18,13 @@ from generators.tensors.model import (
     Given,
     Request,
     Role,
-    Size,
     Sketch,
     Style,
     Value,
-    most,
     on_call,
     size_of,
 )
-from generators.values import ONE, Dim, Range, Tensor
+from generators.values import Range, Tensor
 
 _COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 16, "copies": 10, "indexing": 8}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
@@ -50,7 +48,7 @@ _STYLES = {
     "graph": _style(
         (22, 14, 26, 3, 18, 30, 8, 20),
         _EVERYTHING | {"rewrites": 5, "transforms": 2.5},
-        gradients=0.35,
+        gradients=0.4,
     ),
     # Views and plain arithmetic have no decompositions, so this one has fewer of them.
     "long-graph": _style(
@@ -58,30 +56,30 @@ _STYLES = {
         _EVERYTHING
         | {name: 2 * share for name, share in _LAYERS.items()}
         | {"activations": 18, "pointwise": 20, "views": 5, "catalogue": 7, "transforms": 6},
-        gradients=0.65,
+        gradients=0.7,
     ),
     "memory": _style(
         (14, 6, 20, 10),
         {"views": 24, "writes": 36, "copies": 10, "pointwise": 12, "reductions": 7, "indexing": 5}
         | {"products": 4, "rewrites": 3, "transforms": 1},
-        gradients=0.3,
+        gradients=0.35,
     ),
     "rewrites": _style(
         (10, 6, 14),
         {"rewrites": 70, "pointwise": 8, "views": 6, "writes": 4, "products": 6, "modules": 6},
-        gradients=0.2,
+        gradients=0.25,
     ),
     "changing-sizes": _style(
         (8, 5, 11, 3),
         _EVERYTHING | {"views": 24, "copies": 20, "creation": 10, "writes": 9, "rewrites": 8},
-        gradients=0.25,
+        gradients=0.3,
         varying=1,
     ),
     "large": _style(
         (7, 5, 9, 3),
         {"reductions": 45, "pointwise": 18, "views": 10, "copies": 7, "norms": 8, "indexing": 4}
         | {"writes": 4, "products": 3, "pooling": 2},
-        gradients=0.25,
+        gradients=0.3,
         varying=0.15,
         large=True,
     ),
@@ -110,20 +108,6 @@ NEED_TORCH = frozenset(f"tensors.{name}" for name in (*_STYLES, "operate", "go-o
 assert set(STATEMENTS) >= NEED_TORCH
 
 
-def _size(b: Builder, dim: Dim) -> Size | None:
-    """The size on each call, if the label of the dimension tells it."""
-    if dim in (b.frame.rows, b.frame.columns):
-        return size_of(tuple(sizes[dim.label == "columns"] for sizes in b.frame.sizes))
-    numbers = dim.label.split("/")
-    return size_of(tuple(map(int, numbers))) if all(map(str.isdigit, numbers)) else None
-
-
-def _dim(size: Size, calls: int) -> Dim:
-    by_call = (on_call((size,), call)[0] for call in range(calls))
-    label = str(size) if isinstance(size, int) else "/".join(map(str, by_call))
-    return ONE if size == 1 else Dim(label, most(size))
-
-
 def _foreign(b: Builder) -> Tensor | None:
     """The latest result of another family whose shape is known."""
     for value in reversed(b.draft.values.values()):
@@ -134,7 +118,7 @@ def _foreign(b: Builder) -> Tensor | None:
             and not value.grad
             and value.range.bound <= 2000
             and 0 < value.count <= 512
-            and all(_size(b, dim) is not None for dim in value.shape)
+            and all(map(b.frame.by_call, value.shape))
         ):
             return value
     return None
@@ -146,7 +130,7 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
     deal = replace(b.frame.deal, deck=f"{b.frame.deal.deck}/{b.statement}")
     request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu, deal)
     if foreign:
-        shape = tuple(_size(b, dim) or 0 for dim in foreign.shape)
+        shape = tuple(size_of(b.frame.by_call(dim) or ()) for dim in foreign.shape)
         request = replace(request, foreign=Foreign(shape, foreign.dtype, foreign.range.bound))
     whole = growth.grow(request)
     require(whole.lines)
@@ -276,7 +260,8 @@ class _Steps:
         for name in results:
             value = self.sketch.values[name]
             if _can_be_offered(value) and name not in final and not self._shares_argument(value):
-                shape = tuple(_dim(size, self.b.frame.calls) for size in value.shape)
+                shapes = [on_call(value.shape, call) for call in range(self.b.frame.calls)]
+                shape = tuple(map(self.b.frame.dim, zip(*shapes, strict=True)))
                 values = Range(max(value.bound, 1), value.bits)
                 tensor = Tensor(self.names[name], value.dtype, shape, values)
                 self.b.draft.values[f"{self.b.scope}/{name}"] = tensor

@@ -1,5 +1,7 @@
 """Tensor inputs: their sizes, dtypes, layouts, and how these change from call to call."""
 
+from collections.abc import Sequence
+
 from generators.builder import Builder
 from generators.helpers import data
 from generators.kinship import count_as, incidental
@@ -44,9 +46,12 @@ def new_tensor(
     grad: bool = False,
     tame: bool = False,
     finite: bool = False,
-    odd_layouts: float = 0.2,
+    each_call: Sequence[str] = (),
 ) -> Tensor:
-    """A new argument. A tame one is contiguous as well as finite."""
+    """A new argument. A tame one is contiguous as well as finite.
+
+    With `each_call`, it is made anew for every call, and these methods are called on its values.
+    """
     with b.inside(b.ask("input")):
         frame, name = b.frame, b.name("x")
         dtype = dtype or b.variant("dtype", {name: name for name in _DTYPES}, 0.45)
@@ -54,7 +59,7 @@ def new_tensor(
             shape = frame.rows, frame.columns
         suffix = ""
         if not tame and 1 <= len(shape) <= 2:
-            suffix = b.variant("layout", _LAYOUTS, odd_layouts)
+            suffix = b.variant("layout", _LAYOUTS, 0.2)
         wild = (
             dtype in FLOATS
             and not (tame or grad or finite)
@@ -65,8 +70,8 @@ def new_tensor(
         suffix += ".requires_grad_()" * grad
 
         def source(call: int, step: int) -> str:
-            size = dict(zip(("rows", "columns"), frame.sizes[call], strict=True))
-            code = data(tuple(size.get(dim.label, dim.most) for dim in shape), dtype, step)
+            sizes = ((frame.by_call(dim) or (dim.most,) * frame.calls)[call] for dim in shape)
+            code = data(tuple(sizes), dtype, step) + (each_call[call] if each_call else "")
             return f"{name} = {code}{special}{suffix}"
 
         steps = [b.pick(3, 5, 7, 11) for _ in range(frame.calls)]
@@ -75,7 +80,7 @@ def new_tensor(
         tensor = b.add(tensor, source(0, steps[0]))
         fresh = not grad and b.maybe("input.new-values", 0.2)
         for call in range(1, frame.calls):
-            if fresh or frame.sizes[call] != frame.sizes[call - 1]:
+            if fresh or each_call or frame.sizes[call] != frame.sizes[call - 1]:
                 b.change(call, source(call, steps[call]), name)
         if shape and shape[0] != ONE and b.maybe("input.marked-dynamic", 0.06):
             # The strict mark_dynamic rightly raises if anything specializes the size.

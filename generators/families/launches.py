@@ -146,7 +146,7 @@ def _operand(b: Builder, k: Kernel) -> Tensor:
             b.show((t := b.derive(t, f"-{t}", t.range)).name)
         t = b.derive(t, f"{t}.clone(memory_format=torch.contiguous_format)", t.range)
     b.widen(t, k.values)
-    b.draft.values = {key: value for key, value in b.draft.values.items() if value.name != t.name}
+    b.forget(t)
     b.show(t.name)
     return t
 

@@ -46,7 +46,7 @@ def grow(request: Request) -> Sketch:
     """The graph of a request, with nothing muted."""
     with plain_torch():
         graph = _empty_graph(request)
-        scene = Scene(request.key, request.style, graph, request.calls, request.gpu)
+        scene = Scene(request, graph)
         if foreign := request.foreign:
             scale = f".mul({max(foreign.bound, 4) / 4})" * (foreign.bound > 4)
             stand_in = _stand_in(FOREIGN, foreign.shape, foreign.dtype, request.calls)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from generators.builder import require
-from generators.tensors.model import Given, Role, Shape, Size, Traits, Value, least
+from generators.tensors.model import RESULT, Given, Role, Shape, Size, Traits, Value, least
 from generators.tensors.rules import EXACT, RULES, Rule
 from generators.tensors.scene import Scene
 
@@ -152,6 +152,7 @@ class Proposal:
         inner = self.about(t)
         inner.traits = rule.traits
         source = inner.fill(rule.propose(inner))
+        require(RESULT not in source)
         value = inner.peek(source if _is_atom(source) else f"({source})")
         require(value.kind == "f" or t.kind != "f")
         # A rounded part may come to rest on a kink of the next, where no operand shows it.

@@ -10,10 +10,10 @@ from generators.builder import require
 from generators.tensors.model import (
     GRADIENT,
     Given,
+    Request,
     Role,
     Shape,
     Size,
-    Style,
     Value,
     VaryingSize,
     most,
@@ -71,9 +71,10 @@ def sample(shape: Shape, dtype: str, seed: int, call: int, helper: str = "small_
 class Scene:
     """The draws that all of a graph's proposals share."""
 
-    def __init__(self, key: str, style: Style, graph: "Graph", calls: int, gpu: bool) -> None:
-        self.graph, self.style, self.calls, self.gpu = graph, style, calls, gpu
-        self.random = random.Random(key)
+    def __init__(self, request: Request, graph: "Graph") -> None:
+        style, gpu = request.style, request.gpu
+        self.graph, self.style, self.calls = graph, style, request.calls
+        self.random = random.Random(request.key)
         self.visible: list[str] = []
         """The values that a line may take as operands, oldest first."""
         self.unread: set[str] = set()
@@ -81,7 +82,8 @@ class Scene:
         """The arguments that become visible once a line reads them."""
         self.write_next = ""
         """The value that the next line should write to, if the last one prepared for that."""
-        self.differentiated = self.chance(style.gradients)
+        start = random.Random(request.deal.deck).random()
+        self.differentiated = (start + request.deal.turn * math.sqrt(2)) % 1 < style.gradients
         self.dtype = self.weighted(_DTYPES)
         self._names: collections.Counter[str] = collections.Counter()
         self._sizes: list[Size] = [self.weighted(_SMALL_SIZES) for _ in range(5)]

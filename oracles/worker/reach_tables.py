@@ -94,6 +94,8 @@ def _is_functional(target: Any) -> bool:
 def _survives_tracing(target: Any, decomposed: Any) -> bool:
     if not isinstance(target, torch._ops.OpOverload):
         return not isinstance(target, type)
+    if not torch._C._dispatch_has_kernel(target.name()):  # an overload of TorchScript alone
+        return False
     composite = torch._C.DispatchKey.CompositeImplicitAutograd
     rewritten = target in decomposed or target.has_kernel_for_dispatch_key(composite)
     return _is_functional(target) and not rewritten

@@ -1,6 +1,7 @@
 """Operators that work element by element: arithmetic, comparisons, casts and activations."""
 
 from generators.builder import require
+from generators.tensors.model import RESULT
 from generators.tensors.proposal import Proposal
 from generators.tensors.rules import EXACT, MOVES, ROUNDS, Rules
 
@@ -152,6 +153,23 @@ rounds(
 rounds(
     "incomplete-gamma", "torch.{igamma|igammac}({positive}.detach(), {u}.detach().abs() + 1)", 0.1
 )
+
+_PRIMITIVES = (
+    "abs acos asin asinh atan atanh bessel_j0 bessel_j1 cos cosh erf erfc erfcx exp exp2 expm1"
+    " lgamma log log10 log1p log2 ndtri neg reciprocal rsqrt sin sinh spherical_bessel_j0 sqrt tan"
+    " tanh add atan2 div hypot maximum minimum sub"
+).split()
+
+
+@rounds.rule(1.5, grad=False)
+def primitives(p: Proposal) -> str:
+    """The operators that decompositions are written in. Those from `add` on take two operands."""
+    calls = [
+        f"torch.ops.prims.{name}(inside{', 1 - inside' * (number >= _PRIMITIVES.index('add'))})"
+        for number, name in p.scene.random.sample(list(enumerate(_PRIMITIVES)), 4)
+    ]
+    return f"inside = {{unit}} / 4 + 0.5\n{RESULT} = {', '.join(calls)}"
+
 
 activation = Rules("activations", most=16)
 linear = activation.but(arithmetic=EXACT, non_finite=True)

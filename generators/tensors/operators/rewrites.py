@@ -107,8 +107,7 @@ def product_plus(p: Proposal) -> str:
     return p.pick(
         *[f"{product} + {term}", f"{term} + {product}"] * 2,
         f"{term} - {product}",
-        f"torch.add({term}, {product}, alpha={{2|-1}})",
-        f"torch.add({product}, {term}, alpha={{2|-1}})",
+        f"torch.{{add|sub}}({{{term}, {product}|{product}, {term}}}, alpha={{2|-1}})",
         f"({product} + {term}).relu()",
         f"{product} + {{number}}",
         f"{product} {{+|+|-}} {second}",

@@ -1,0 +1,281 @@
+import math
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves
+
+from fuzz.runner import Runner, Setup
+from fuzz.search import programs
+from generators import Recipe, generate, requests
+from generators.builder import Deal, Unsuitable
+from generators.families import options
+from generators.families.graphs import NEED_TORCH
+from generators.model import Place
+from generators.muting import without
+from generators.recipe import statement_name
+from generators.tensors import catalogue, growth
+from generators.tensors.graph import Graph, plain_torch
+from generators.tensors.model import RESULT, Given, Line, Request, Role, Style, Traits
+from generators.tensors.rules import EXACT, MOVES, RULES
+from oracles.case import Case
+from oracles.process import Call
+from oracles.target import Device, SetupError, Target
+from oracles.verdict import Stage, Verdict
+
+RAMP = "torch.tensor([[-1.0, 0.0, 1.0], [2.0, 2.0, 5.0]])"
+
+
+def recipe(index, **fields):
+    return Recipe(3, index, ("tensors",), **fields)
+
+
+@pytest.fixture(scope="module")
+def sample():
+    return [generate(recipe(index)) for index in range(120)]
+
+
+def eagerly(source):
+    exec(source, case := {"__name__": "case"})
+    with plain_torch():
+        return case["scenario"](lambda function, **options: function, "cpu")
+
+
+def graph_of(*lines, x=RAMP):
+    """Adds each line, a template with its traits, and gives the last one's value."""
+    with plain_torch():
+        graph = Graph(calls=1, most_elements=100, largest=4096)
+        graph.declare(Given("x1", Role.ARGUMENT, (x,)))
+        for code, traits in lines:
+            written = re.match(r"(\w+)\.\w+_\(", code)
+            line = Line("op.any", code if written else f"{RESULT} = {code}", traits)
+            line = graph.add(replace(line, written=written[1] if written else ""))
+        return graph.values[line.written or line.results[0]]
+
+
+ROUNDED, SUMS, COPIES = Traits(), Traits(EXACT), Traits(MOVES)
+
+
+@pytest.mark.parametrize(
+    ("code", "traits", "x", "exact"),
+    [
+        ("x1 * 3 - 0.5", SUMS, RAMP, True),
+        ("x1 * 0.1", SUMS, RAMP, False),
+        ("(x1 * x1).sqrt()", ROUNDED, f"{RAMP} + 2", False),  # exact here, approximated on a GPU
+        ("x1 + 256", SUMS, f"{RAMP}.bfloat16()", False),
+        ("x1 + 256 - 256", SUMS, f"{RAMP}.bfloat16()", False),
+        ("x1.bfloat16()", COPIES, "torch.tensor(64.125)", False),
+    ],
+)
+def test_exactness_is_measured(code, traits, x, exact):
+    assert graph_of((code, traits), x=x).exact is exact
+
+
+@pytest.mark.parametrize(
+    ("lines", "x"),
+    [
+        ([("x1.tanh()", ROUNDED), ("t1 > 0.5", SUMS)], RAMP),
+        ([("x1.tanh()", ROUNDED), ("t1.floor()", SUMS)], RAMP),
+        ([("x1.tanh()", ROUNDED), ("t1.relu()", SUMS)], f"{RAMP}.requires_grad_()"),
+        ([("x1.topk(2).indices", Traits(EXACT, fragile=True))], RAMP),
+        ([("x1.log()", ROUNDED)], RAMP),
+        ([("x1.abs().sqrt()", ROUNDED)], f"{RAMP}.requires_grad_()"),
+        ([("x1.exp()", ROUNDED), ("t1 + 3000 - t1.mean() - 3000 + t1.mean() - t1", SUMS)], RAMP),
+        ([("x1 * 30", SUMS)], f"{RAMP}.to(torch.int8)"),
+        ([("x1.as_strided((2, 2), (1, 1))", COPIES), ("t1.fill_(2)", SUMS)], RAMP),
+        ([("x1.expand(2, 2, 3)", COPIES), ("t1[0]", COPIES), ("t2.add_(1)", SUMS)], RAMP),
+        ([("x1.exp()", ROUNDED), ("t1.add_(1)", SUMS)], f"({RAMP} / 4).requires_grad_()"),
+    ],
+)
+def test_a_line_that_is_undefined_or_that_rounding_could_flip_is_refused(lines, x):
+    if len(lines) > 1:
+        graph_of(*lines[:-1], x=x)
+    with pytest.raises(Unsuitable):
+        graph_of(*lines, x=x)
+
+
+def test_a_kink_is_allowed_where_the_operand_is_exact_or_clear_of_it():
+    assert graph_of(("x1.relu()", SUMS), x=f"{RAMP}.requires_grad_()").grad
+    lines = ("(x1 + 0.5).tanh()", ROUNDED), ("t1.relu()", SUMS)
+    assert graph_of(*lines, x=f"{RAMP}.requires_grad_()").grad
+
+
+def test_a_write_of_rounded_values_makes_every_alias_rounded():
+    lines = [("x1[0]", COPIES), ("t1.sigmoid_()", ROUNDED), ("x1.mT", COPIES)]
+    assert not graph_of(*lines).exact
+
+
+def test_a_refused_write_leaves_no_trace():
+    with plain_torch():
+        graph = Graph(calls=1, most_elements=100, largest=4096)
+        graph.declare(Given("x1", Role.ARGUMENT, ("torch.ones(2, requires_grad=True)",)))
+        graph.add(Line("op.exp", f"{RESULT} = x1.exp()", ROUNDED))
+        with pytest.raises(Unsuitable):
+            graph.add(Line("op.add_", "t1.add_(1)", SUMS, written="t1"))
+        assert graph.tensor("t1").tolist() == pytest.approx([math.e] * 2)
+
+
+def test_every_rule_gives_a_line(monkeypatch):
+    idle = []
+    for name, rule in RULES.items():
+        monkeypatch.setattr(growth, "_dealt", lambda style, deal, name=name: [name])
+        for attempt in range(12):
+            gradients = rule.grad if rule.grad is not None else attempt % 2
+            style = Style((1,), ((rule.group, 1.0), ("views", 0.01)), gradients)
+            lines = growth.grow.__wrapped__(
+                Request(str(attempt), style, 1, False, Deal("", 0))
+            ).lines
+            if any(line.feature == rule.feature or rule.group == "catalogue" for _, line in lines):
+                break
+        else:
+            idle.append(name)
+    assert len(RULES) > 400
+    assert idle == []
+
+
+def test_programs_run_eagerly(sample):
+    for program in sample:
+        assert eagerly(program.source)
+
+
+def test_wider_arithmetic_flips_no_integer_and_moves_no_float_far(sample):
+    compared = 0
+    for program in sample:
+        if re.search(
+            r"float16|half|autocast|rand(?!int\(-8|perm\(count)|dropout|bernoulli", program.source
+        ):
+            continue
+        wide = program.source.replace("dtype=torch.float32)", "dtype=torch.float64)")
+        try:
+            results = tree_leaves(eagerly(program.source)), tree_leaves(eagerly(wide))
+        except RuntimeError:  # a line that names float32 beside the wider arguments
+            continue
+        compared += 1
+        for narrow, exact in zip(*results, strict=True):
+            if isinstance(narrow, torch.Tensor) and narrow.numel():
+                scale = max(float(exact.detach().double().nan_to_num(0, 0, 0).abs().max()), 1)
+                torch.testing.assert_close(
+                    narrow.double(), exact.double(), rtol=0, atol=scale / 1000, equal_nan=True
+                )
+    assert compared > 25
+
+
+def test_a_third_have_gradients_and_some_of_those_have_writes(sample):
+    differentiated = [p for p in sample if "backward" in p.source]
+    assert len(differentiated) >= len(sample) / 3
+    assert sum(any(step.writes for step in p.at(Place.BODY)) for p in differentiated) > 10
+
+
+def test_a_short_list_has_most_operators(sample):
+    drawn = {name for p in sample for name in p.feature_names if name.startswith("op.")}
+    assert len(drawn) > 380
+    assert {"op.var", "op.pad", "op.silu", "op.conv2d", "op.attention", "op.embedding"} <= drawn
+
+
+def test_every_result_is_read_or_compared(sample):
+    for program in sample:
+        read = {name for step in program.steps for name in step.mentions}
+        for step in program.at(Place.BODY):
+            assert set(step.defines) <= read | set(program.outputs)
+
+
+def test_the_other_families_take_and_give_the_graphs_tensors():
+    mixed = [p for p in (generate(Recipe(3, index)) for index in range(100)) if p.mixes_all]
+    takes = gives = 0
+    for program in mixed:
+        steps = program.at(Place.BODY)
+        lines = [step for step in steps if step.statement % 100]
+        others = [step for step in steps if not step.statement % 100]
+        takes += any(set(a.defines) & b.mentions for a in lines for b in others)
+        gives += any(set(b.defines) & a.mentions for a in lines for b in others)
+    assert min(takes, gives) > len(mixed) / 2 > 8
+
+
+def test_muting_a_line_leaves_the_others_and_makes_its_result_an_argument(sample):
+    def shapes_of_code(program):
+        return {
+            s.statement: re.sub(r"\b[a-zA-Z]+\d+\b", "_", s.code) for s in program.at(Place.BODY)
+        }
+
+    kept = total = 0
+    for index, program in enumerate(sample[:25]):
+        lines = shapes_of_code(program)
+        gone = min(lines)
+        smaller = without(recipe(index), [statement_name(gone)])[1]
+        left = shapes_of_code(smaller)
+        assert gone not in left
+        assert eagerly(smaller.source)
+        kept += sum(left.get(number) == code for number, code in lines.items())
+        total += len(lines) - 1
+    assert kept > 0.9 * total
+
+
+def test_muting_the_backward_pass_leaves_no_gradient(sample):
+    index = next(k for k, p in enumerate(sample) if "graph.backward" in p.feature_names)
+    source = without(recipe(index), ["graph.backward"])[1].source
+    assert "requires_grad_()" not in source
+    assert "backpropagate" not in source
+
+
+def test_generating_leaves_the_callers_torch_as_it_was(sample):
+    growth.grow.cache_clear()
+    torch.manual_seed(5)
+    expected = torch.rand(3)
+    torch.manual_seed(5)
+    with torch.no_grad():
+        assert [generate(recipe(index)) for index in range(5)] == sample[:5]
+        assert not torch.is_grad_enabled()
+    assert torch.equal(torch.rand(3), expected)
+
+
+def test_torch_knows_every_option():
+    tables = options._OPTIONS | options._OPTIONS_OF_A_GPU
+    named = {name for _, settings in tables.values() for name in settings}
+    assert named <= set(torch._inductor.list_options())
+
+
+def test_the_tables_are_read_once_and_leave_torch_alone(monkeypatch):
+    tables = catalogue.catalogue()
+    assert len(tables.operators) > 400
+    assert len(tables.modules) > 70
+    monkeypatch.setattr(subprocess, "run", None)
+    assert catalogue.catalogue.__wrapped__() == tables
+    assert "torch.testing._internal.common_methods_invocations" not in sys.modules
+
+
+def test_a_worker_gives_the_same_programs(runner, sample):
+    assert [programs.generate(runner, recipe(index)) for index in range(6)] == sample[:6]
+
+
+def test_a_proposal_that_kills_its_process_costs_only_the_graph(runner, monkeypatch, tmp_path):
+    (package := tmp_path / "dying").mkdir()
+    (package / "__init__.py").write_text("import os\n\ndef answer(request):\n    os.abort()\n")
+    monkeypatch.setattr(programs, "_ANSWER", Call(package, "dying", "answer"))
+    assert programs.generate(runner, recipe(0)) == generate(recipe(0, muted=NEED_TORCH))
+
+
+def test_an_error_in_a_generator_is_named(runner):
+    with pytest.raises(SetupError, match=r"answer raised KeyError\('recipe'\)"):
+        runner.call(Call(programs._ANSWER.package, requests.__name__, "answer"), {})
+
+
+def test_short_graphs_are_valid_and_are_compiled(any_runner, sample):
+    for program in sorted(sample, key=lambda program: len(program.source))[10:16]:
+        outcome = any_runner.run(Case.parse(program.source), Stage.AOT)
+        assert outcome.verdict is not Verdict.INVALID, outcome.message
+        assert outcome.compiled or outcome.verdict is not Verdict.PASS
+
+
+def test_reach_counts_operators_lowerings_decompositions_and_passes(make_case):
+    body = "return torch.nn.functional.silu(x).cumsum(0) + torch.full((4,), 2.0).cumsum(0)"
+    with Runner(Setup(Target(device=Device.EMULATED), jobs=1, coverage=True)) as runner:
+        reached = set(runner.search(make_case(body, backend='"inductor"'))[0].reached)
+        everything = set(runner.coverage_points())
+    counted = {"lowering:aten.cumsum", "decomposition:aten.silu"}
+    counted.add("pattern:pointless_cumsum_replacement")
+    assert counted <= reached & everything
+    assert "operator:silu" in reached
+    assert {"lowering:aten.sort", "pattern:_sfdp_pattern_1"} <= everything - reached
