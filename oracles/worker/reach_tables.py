@@ -30,7 +30,7 @@ def watch(add: Callable[[str], None]) -> None:
                     add(f"operator:{getattr(node.target, '__name__', node.target)}")
 
     def on_lowering(lowered: Any, target: Any, *rest: Any) -> None:
-        if target in lowering.lowerings and target not in lowering.fallbacks:
+        if _has_own_lowering(target):
             add(f"lowering:{_name(target)}")
             add(f"any-lowering:{_name(target)}")
 
@@ -56,7 +56,7 @@ def everything() -> list[str]:
     decomposed or made functional first, or it is for quantized or distributed code.
     """
     decomposed = decomposition.select_decomp_table()
-    own = [target for target in lowering.lowerings if target not in lowering.fallbacks]
+    own = [target for target in lowering.lowerings if _has_own_lowering(target)]
     overloads = [t for t in own if not isinstance(t, torch._ops.OpOverloadPacket)]
     held = {_name(target) for target in overloads if _survives_tracing(target, decomposed)}
     points = {f"lowering:{name}" for name in held}
@@ -74,6 +74,12 @@ def _before(owner: Any, name: str, note: Callable[..., None]) -> None:
         return stock(*args, **kwargs)
 
     setattr(owner, name, noting)
+
+
+def _has_own_lowering(target: Any) -> bool:
+    """Some operators that Inductor lists as fallbacks fall back only for certain arguments."""
+    handler = lowering.lowerings.get(target)
+    return handler is not None and not getattr(handler, "_is_fallback_handler", False)
 
 
 def _name(target: Any) -> str:

@@ -53,7 +53,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     progress.say("\n" + markdown.table(("", "count", "missed"), rows, escape=False))
     for part, title in _TITLES.items():
         print(f"\nReached {title}: {', '.join(parts[part]['reached'])}")
-    print(f"\nPasses that fired: {', '.join(parts['pattern']['reached'])}")
+    print(f"\nPasses that matched: {', '.join(parts['pattern']['reached'])}")
     if not any(part.endswith(".py") for part in parts):
         console.warn("line coverage needs Python 3.12 or newer in the target")
     console.write_json(args.json, campaign.to_json() | {"reach": parts})

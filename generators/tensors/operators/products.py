@@ -9,6 +9,9 @@ product = Rules("products", arithmetic=EXACT, portable=False)
 # A convolution may go through a transform, as Winograd's does, whose results are rounded.
 rounded = product.but(arithmetic=ROUNDS, most=16)
 
+FIRST_KEY_SEEN = "{}.index_fill(-1, torch.tensor(0, device=device), 1)"
+"""The domain of an attention mask. A query that sees no key has no defined result."""
+
 
 def width(p: Proposal) -> int:
     return p.pick(1, 2, 3, 4, 5, 8, 9, *((33, 70) if p.scene.style.large else ()))
@@ -164,8 +167,5 @@ def scaled_dot_product_attention(p: Proposal) -> str:
     if mask == "added":
         mask = f", attn_mask={p.new((length, keys), grad=False)}"
     elif mask == "flags":
-        mask = f", attn_mask={p.new((length, keys), 'bool', _FIRST_KEY_SEEN)}"
+        mask = f", attn_mask={p.new((length, keys), 'bool', FIRST_KEY_SEEN)}"
     return f"F.scaled_dot_product_attention({{t}}, {key}, {value}{mask}{named})"
-
-
-_FIRST_KEY_SEEN = "{}.index_fill(-1, torch.tensor(0, device=device), True)"

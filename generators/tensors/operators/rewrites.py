@@ -5,8 +5,8 @@ either leave alone or get right.
 """
 
 from generators.builder import require
-from generators.tensors.model import RESULT, fixed, least
-from generators.tensors.operators.products import width
+from generators.tensors.model import RESULT, Size, fixed, least
+from generators.tensors.operators.products import FIRST_KEY_SEEN, width
 from generators.tensors.operators.shapes import sections
 from generators.tensors.proposal import Proposal
 from generators.tensors.rules import EXACT, ROUNDS, Rules
@@ -36,44 +36,55 @@ def _switch_on(p: Proposal, stage: str, passes: tuple[str, ...], share: float) -
         p.options[f"option.{stage}-grad-fusions"] = f'"{stage}_grad_fusion_options": {{{listed}}}'
 
 
-@rounded.rule(7, ranks=(3, 4), most=4)
+def _masked(p: Proposal, dtype: str, batch: Size, length: Size) -> str:
+    """`scores` under one of the usual kinds of attention mask."""
+    kind = p.pick("added", "added", "filled", "selected")
+    lowest = "scores.new_full((), {-math.inf|-math.inf|-math.inf|-2.0})"
+    if kind == "added":
+        shape = p.pick((length, length), (batch, 1, 1, length), (batch, 1, length, length))
+        return f"(scores {{+|+|+|+|-}} {p.new(shape, dtype, '({} / 2)', grad=False)})"
+    if kind == "filled":
+        seen = p.new((batch, length), dtype, FIRST_KEY_SEEN, grad=False)
+        hidden = f"({seen} == 0).view(len({seen}), 1, 1, -1).expand_as(scores)"
+        return f"scores.masked_fill({hidden}, {lowest})"
+    return f"torch.where({p.new((length, length), 'bool', FIRST_KEY_SEEN)}, scores, {lowest})"
+
+
+@rounded.rule(9, ranks=(4, 4), most=4)
 def attention(p: Proposal) -> str:
-    q, k, v = p.t.name, *(str(p.operand(p.t.shape)) for _ in "kv")
-    if p.t.rank == 3 and p.chance(0.6):
-        scores = f"torch.bmm({q}, {k}.transpose(1, 2)){{||.mul(0.5)}}"
-        return f"torch.bmm({scores}.softmax({{-1|-1|-1|1}}), {v})"
-    heads_second = p.t.rank == 4 and p.chance(0.5)
-    length = p.t.shape[1 if heads_second else -2]
+    """On a GPU, Inductor rewrites it in float32 only where TF32 is allowed."""
+    dtype = p.pick("float64", "float64", "float16", "float16", "bfloat16", p.t.dtype)
+    q = "({t} / 2)" + f".to(torch.{dtype})" * (dtype != p.t.dtype)
+    k, v = (str(p.new(p.t.shape, dtype, domain)) for domain in ("({} / 4)", ""))
+    heads_second = p.chance(0.6)
+    length = p.t.shape[1 if heads_second else 2]
     if heads_second:
         q, k, v = (f"{name}.permute(0, 2, 1, 3)" for name in (q, k, v))
     keys = k + p.pick(*[".transpose(-2, -1)"] * 6, "")
     scale = p.pick("2.0", "4.0", "3.0", "math.sqrt({t}.size(-1))", "-2.0")
     scores = p.pick(
-        *[f"{q} @ {keys} / {scale}"] * 4,
-        *[f"{q} @ {keys} * {{0.25|0.5|0.125}}"] * 2,
+        *[f"{q} @ {keys} / {scale}"] * 5,
+        *[f"{q} @ {keys} * {{0.25|0.5|2.0}}"] * 2,
         f"({q} / {scale}) @ {keys}",
+        f"{q} @ {keys} / {v}.new_full((), {scale})",
         f"{q} @ {keys}",
-        f"{q} @ {keys} / {p.new((length,), domain='positive', grad=False)}",
+        f"{q} @ {keys} / {p.new((length,), dtype, 'positive', grad=False)}",
     )
-    masked = p.pick("", "", "added", "added", "filled", "selected")
-    if masked == "added":
-        shape = p.pick((length, length), (1, length), (p.t.shape[0], *[1] * (p.t.rank - 2), length))
-        scores += f" {{+|+|+|-}} {p.new(shape, grad=p.chance(0.2))}"
-    elif masked:
-        seen = p.new((length, length), "bool", "{}.fill_diagonal_(True)")
-        lowest = "torch.full((), {-math.inf|-1e4|-2.0}, {like})"
-        scores = (
-            f"({scores}).masked_fill(~{seen}, {lowest})"
-            if masked == "filled"
-            else f"torch.where({seen}, {scores}, {lowest})"
-        )
-    weights = f"({scores}){{||.float()}}.softmax({{-1|-1|-1|-1|-2}}).type_as({{t}})"
+    masked = _masked(p, dtype, p.t.shape[0], length) if p.chance(0.5) else "scores"
+    widened = p.pick("", "", ".float()") * (dtype != "float64")
+    weights = f"{masked}{widened}.softmax({{-1|-1|-1|-1|-1|-1|-2}}).type_as(scores)"
     weights = p.pick(weights, weights, f"F.dropout({weights}, 0.0)")
-    if p.chance(0.12):  # the weights have another user
-        return f"weights = {weights}\n{RESULT} = weights @ {v}, weights"
-    return f"{weights} @ {v}"
+    also = ", weights" * p.chance(0.1)
+    return f"scores = {scores}\nweights = {weights}\n{RESULT} = weights @ {v}{also}"
 
 
+rounded(
+    "batched-attention",
+    "torch.bmm(torch.bmm({t}, {same}.transpose(1, 2)){||.mul(0.5)}.softmax({-1|-1|-1|1}), {t} + 1)",
+    1,
+    ranks=(3, 3),
+    most=4,
+)
 rounded(
     "scaled-softmax",
     "({t} {*|/} {2.0|-2.0|0.5|-0.25|{divisor}}).{softmax|softmax|log_softmax}({dim})",
@@ -182,6 +193,9 @@ def split_and_join(p: Proposal) -> str:
         "[part.relu() for part in parts]",
         "[part.squeeze({dim}) for part in parts]",
         "[*parts[0].split(1, {dim}), *parts[1:]]",
+        "[piece for part in parts for piece in torch.split(part, 1, {dim})]",
+        "[part.reshape(part.shape[0], -1) for part in parts]",
+        "[part.clamp(max=1).detach() for part in parts]",
     )
     joined = f"torch.{{cat|cat|cat|stack}}({parts}, {{{{dim}}|{{dim}}|{{dim}}|0|-1}})"
     return f"parts = {split}\n{RESULT} = {joined}{{| + 1| + 1|, parts[0] + 1}}"
@@ -250,12 +264,15 @@ rewrite(
     1.5,
     jumps=True,
 )
-rewrite(
-    "permuted-twice",
-    "{t}.permute({order}).permute({{order}|{order}|*range({t}.dim())}) + 1",
-    1.5,
-    ranks=(2, 5),
-)
+
+
+@rewrite.rule(1.5, ranks=(2, 5))
+def permuted_twice(p: Proposal) -> str:
+    order, other = (p.scene.random.sample(range(p.t.rank), p.t.rank) for _ in range(2))
+    inverse = [order.index(dim) for dim in range(p.t.rank)]
+    return f"{{t}}.permute({order}).permute({p.pick(inverse, inverse, order, other)}) + 1"
+
+
 rewrite(
     "transposed-twice",
     "{t}.transpose({dim}, {other_dim}).transpose({0|{dim}}, {-1|{other_dim}}) + 1",
@@ -302,3 +319,31 @@ def folded_into_weights(p: Proposal) -> str:
         return f"{norm}({layer}({{t}}))"
     other = f"torch.arange(1, 5, {{like}}).view({constant})"
     return f"{layer}({{t}}) {{+|-|*|/}} {{{other}|{{number}}}}"
+
+
+rewrite("added-quotient", "{t} + {u} / {divisor} * {number}", 0.7, arithmetic=ROUNDS)
+rewrite(
+    "partial-and-whole", "{t}.{amax({dim}, True) + {t}.{max|max|min}()|amin({dim}) - {t}.min()}", 1
+)
+rewrite(
+    "shuffled-rows",
+    "{{t}[torch.randperm(len({t}), device={t}.device){|[:2]}]"
+    "|{t}.index_add(0, torch.randperm(len({t}), device={t}.device)[:2], {same}[:2])}",
+    0.4,
+    final=True,
+    jumps=True,
+)
+
+
+@rewrite.rule(1, ranks=(3, 3), portable=False)
+def batched_product_plus(p: Proposal) -> str:
+    n, (batch, rows, inner) = width(p), p.t.shape
+    bias, right = p.operand(p.pick((n,), (batch, rows, n))), p.operand((batch, inner, n))
+    return f"torch.baddbmm({bias}, {{t}}, {right}{{|{{factors}}}}).{{relu()|neg()}}"
+
+
+@rewrite.rule(1, ranks=(2, 2), portable=False)
+def projections(p: Proposal) -> str:
+    """Layers on one input, which freezing joins into one product."""
+    constructor = p.fill("nn.Linear({features}, 4{|, bias=False})")
+    return ", ".join(f"{p.layer(constructor)}({{t}})" for _ in range(p.pick(2, 3, 3)))
