@@ -28,6 +28,8 @@ class Allowance:
         """Paths that hold something, other than elements, that a correct run may change."""
         self._rounded_runs = 0
         self._is_random: bool | None = None
+        self.drops_attention = False
+        """Whether a fused attention kernel draws some of the numbers, once `is_random` is known."""
 
     @property
     def is_random(self) -> bool:
@@ -92,7 +94,7 @@ class Allowance:
     def _try_choices(self) -> None:
         for run in range(OtherChoices.RUNS if self._is_random is None else 0):
             facts = self._rerun(mode := OtherChoices(run))
-            self._is_random = mode.is_random
+            self._is_random, self.drops_attention = mode.is_random, mode.drops_attention
             if not mode.chose:
                 return
             self._widen([facts], torch.inf)

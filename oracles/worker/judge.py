@@ -45,6 +45,10 @@ class Trial:
         # With the winner named, the other configs need not even be built.
         self._launches = 1 if sides.case.hints.winner is None else 0
         self._random_numbers = ""
+        self._start()
+
+    def _start(self, *, drops_attention: bool = True) -> None:
+        self._sides.start_over(drops_attention=drops_attention)
         self.eager = self._run_eagerly()
         self.allowance = self._allowance_for(self.eager)
 
@@ -178,8 +182,8 @@ class Trial:
         at_once = script.event_of(found[0].path) == first_call and not script.is_gradient(
             found[0].path
         )
-        self._sides.follows_eager = not at_once
-        if self._sides.follows_eager and found != own_checks:
+        if not (at_once or self._sides.follows_eager or found == own_checks):
+            self._sides.follows_eager = True
             compiled = self.compile()
             found = [] if compiled.failure else self.differences(compiled) or own_checks
         first = found and script.event_of(found[0].path)
@@ -200,6 +204,9 @@ class Trial:
         if certain:
             return compiled, [d for d in found if d.path in certain], None
         self._random_numbers = "eager"
+        if self.allowance.drops_attention:
+            self._start(drops_attention=False)
+        self._sides.follows_eager = True
         compiled = self.compile()
         found = [] if compiled.failure else self.differences(compiled)
         certain_ones = [difference for difference in found if difference.path not in by_chance]

@@ -84,12 +84,16 @@ class Rounding(RegionMode):
         if op.namespace != "aten" or draws_numbers(op, args, kwargs):  # a second run would show
             return []
 
+        # Some of a GPU's float64 kernels have float32 constants, which only the CPU's can show.
+        on_cpu = torch.Tag.pointwise in op.tags and getattr(args[0], "dtype", None) is torch.float64
+
         def widened(value: Any) -> Any:
             if isinstance(value, torch.dtype):
                 return _WIDER.get(value, value)
             if not isinstance(value, torch.Tensor):
                 return value
-            wide = value.to(_WIDER.get(value.dtype, value.dtype), copy=True)
+            device = "cpu" if on_cpu else value.device
+            wide = value.to(device, _WIDER.get(value.dtype, value.dtype), copy=True)
             if _is_float(value) and _SUMS.search(name):
                 terms, wide_terms = _real(value), _real(wide)
                 half = terms.itemsize == 2 and _ROUNDS_PARTS.search(name)
@@ -99,7 +103,7 @@ class Rounding(RegionMode):
                     terms.shape, generator=self._generator, dtype=torch.float64, device="cpu"
                 )
                 shift = ((draws - 0.5).sign() / 2 + 2 * draws - 1).to(terms.device)
-                wide_terms.mul_(1 + shift * shaken * self._way * unit)
+                wide_terms.mul_((1 + shift * shaken * self._way * unit).to(device))
             return wide
 
         try:
@@ -120,7 +124,7 @@ class Rounding(RegionMode):
         """Move each element that is not exact to one side of its true value, in place."""
         result = _real(result)
         actual, unit = result.double(), _working_unit(result.dtype)
-        true = actual if truth is None else _real(truth).double()
+        true = actual if truth is None else _real(truth).to(actual)
         error = (actual - true).abs()
         inexact = (error > 0) | (approximated & (actual != 0))
         if truth is None or result.dtype is torch.float64:  # nothing wider can tell

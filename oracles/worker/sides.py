@@ -26,6 +26,7 @@ from oracles.worker.facts import Facts, Flattener, observe
 from oracles.worker.isolation import Isolation, compilations
 from oracles.worker.regions import RegionMode
 from oracles.worker.switching import Switching
+from oracles.worker.unspecified import no_dropout_in_attention
 from oracles.worker.without_gpu import Mover
 
 Context = AbstractContextManager[Any]
@@ -77,6 +78,7 @@ class Sides:
         """Of the random generators, at the start of each side."""
         self.follows_eager = False
         """Whether each call in a compiled script starts from eager's state, as in eager reruns."""
+        self._drops_attention = True
         self.mover = Mover() if case.is_script and bench.device is Device.EMULATED else None
         self._eager_recording: script.Recorder | None = None
         self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
@@ -90,6 +92,11 @@ class Sides:
     def __exit__(self, *exception: object) -> None:
         self._file.unlink(missing_ok=True)
         linecache.cache.pop(str(self._file), None)
+
+    def start_over(self, *, drops_attention: bool = True) -> None:
+        """The next eager run is the one that later runs are held to."""
+        self._eager_recording, self.follows_eager = None, False
+        self._drops_attention = drops_attention
 
     def eager(self, *contexts: Context) -> Side:
         """Run with a `compile` that does nothing, inside the given contexts."""
@@ -190,6 +197,7 @@ class Sides:
         explain: Callable[[BaseException, bool], Outcome],
     ) -> Side:
         has_gpu, started = self.bench.device is Device.CUDA, time.monotonic()
+        contexts += () if self._drops_attention else (no_dropout_in_attention(),)
         try:
             with self._module() as module:
                 with contextlib.ExitStack() as stack:

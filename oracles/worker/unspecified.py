@@ -1,6 +1,8 @@
 """Eager runs that choose otherwise where torch leaves the result open, or leaves it to chance."""
 
+from contextlib import AbstractContextManager
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -21,11 +23,15 @@ class OtherChoices(RegionMode):
         """Whether the case had any such choice."""
         self.is_random = False
         """Whether it drew random numbers in what it compiles."""
+        self.drops_attention = False
+        """Whether a fused attention kernel drew some of them."""
         self._run = run
 
     def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         result, name = op(*args, **kwargs), name_of(op)
-        self.is_random |= draws_numbers(op, args, kwargs)
+        if draws_numbers(op, args, kwargs):
+            self.is_random = True
+            self.drops_attention |= "attention" in name
         if name in ("_to_copy", "copy"):
             self._recast(args[name == "copy"], result)
         elif name in _ANY_OF_EQUALS and isinstance(result, tuple) and is_plain(result[1]):
@@ -79,3 +85,15 @@ class OtherDraws(RegionMode):
             torch.manual_seed(self._seed)
             self._seed = None
         return op(*args, **kwargs)
+
+
+def no_dropout_in_attention() -> AbstractContextManager[Any]:
+    """Each fused attention kernel draws another mask from one seed, and torch may pick any."""
+    stock = torch.nn.functional.scaled_dot_product_attention
+
+    def attention(*args: Any, **options: Any) -> Any:
+        if len(args) > 4:
+            return stock(*args[:4], 0.0, *args[5:], **options)
+        return stock(*args, **{**options, "dropout_p": 0.0})
+
+    return mock.patch.object(torch.nn.functional, "scaled_dot_product_attention", attention)

@@ -103,3 +103,27 @@ def test_streams_that_cannot_be_aligned_excuse_only_what_is_random(judge, error,
     compiled = f"torch.rand(9, device=x.device)[5:] + torch.rand_like(x), x + {error}"
     outcome = judge("torch.rand_like(x), x + 0", compiled)
     assert (outcome.verdict, outcome.intended) == (WRONG, label)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (1e-5, WRONG)])
+def test_a_float32_constant_in_eagers_float64_kernel_is_eagers_error(
+    gpu_runner, make_case, error, verdict
+):
+    body = f"return F.hardswish(x.double() - 3) + compiling * {error}"
+    assert gpu_runner.run(make_case(body, HEADER, '"inductor"')).verdict is verdict
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("gain", "verdict"), [(1, PASS), (2, WRONG)])
+def test_attention_may_drop_other_weights_but_may_not_be_wrong(
+    gpu_runner, make_case, gain, verdict
+):
+    body = f"""
+        q = torch.arange(512.0, device=x.device).sin().view(1, 2, 16, 16).bfloat16()
+        mask = torch.ones(16, 16, device=x.device).tril().bool() if compiling else None
+        y = F.scaled_dot_product_attention(q, q, q, mask, 0.5, is_causal=mask is None)
+        return y * ({gain} if compiling else 1)
+    """
+    outcome = gpu_runner.run(make_case(body, HEADER, '"inductor"'))
+    assert (outcome.verdict, outcome.intended) == (verdict, None)
