@@ -92,6 +92,8 @@ def _generated(runner: Runner, failure: Failure, entry: Entry) -> Failure:
     """The failure with the entry's recipe, unless it has none that these generators can follow."""
     try:
         recipe = Recipe.from_json(entry.recipe or {})
-        return replace(failure, recipe=recipe, features=generate(runner, recipe).feature_names)
+        features = generate(runner, recipe).feature_names
     except (KeyError, TypeError, IndexError, ValueError):
         return failure
+    muted = sorted(features) in entry.triggers
+    return replace(failure, recipe=recipe, features=features, is_trigger=muted)

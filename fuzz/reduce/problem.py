@@ -101,7 +101,10 @@ class Problem:
         return candidate if self._reference_agrees(candidate) else None
 
     def _reference_agrees(self, candidate: Judgement) -> bool:
-        """A reference that fails in another way shows a second bug, which may be reduced away."""
+        """Whether the reference still passes, or still shares the failure, if it did before.
+
+        If it failed in another way, the case had a second bug, and that one is free to go.
+        """
         if self.best.is_regression:
             return candidate.is_regression
         return _shared(candidate) or not _shared(self.best)

@@ -98,10 +98,11 @@ def _statement_names(program: Program) -> list[str]:
 
 
 def blame(program: Program, outcome: Outcome) -> str:
-    """What a wrong result is put down to, once its program has no needless feature.
+    """The features that name a failure, once its program has none that it does not need.
 
-    Statements before the last only supply its operands. Past Dynamo, almost any operation can show
-    the loss of a zero's sign or of a copy, so that is all the blame unless it takes a kernel.
+    Only the last statement counts, since the earlier ones just supply its operands. Past Dynamo,
+    almost any operation can show wrong aliasing or the wrong sign of a zero. Those are therefore
+    named by their kind alone, and by whether a Triton kernel is involved.
     """
     if outcome.kind in SUBTLE_KINDS and outcome.stage is not Stage.DYNAMO:
         return outcome.kind.replace(" ", "-") + " kernel" * Case.parse(program.source).has_kernel

@@ -78,5 +78,5 @@ def verify(runner: Runner, original: Judgement, reduction: Reduction) -> Reducti
 
 
 def _grew(before: Case, after: Case) -> bool:
-    """A longer line is no growth: the edits that suit a case to a GPU make one."""
+    """Whether it has both more lines and more text. Suiting a case to a GPU may add text."""
     return after.lines > before.lines and len(after.source) > len(before.source)

@@ -41,7 +41,7 @@ def _suit_a_gpu(problem: Problem) -> None:
 
 
 def suited_to_a_gpu(runner: Runner, failure: Judgement) -> Judgement:
-    """An unreduced failure with those edits, in few runs: it may never be minimized."""
+    """The edits of `portable` for an unreduced failure, since it may never be minimized."""
     if runner.build.device is not Device.EMULATED or failure.outcome.stage is Stage.DYNAMO:
         return failure
     problem = Problem(runner, failure)

@@ -31,8 +31,10 @@ def _has_difference(earlier: Outcome, later: Outcome) -> bool:
     )
 
 
-def cure(runner: Runner, case: Case, outcome: Outcome, reference: Outcome | None) -> str | None:
-    """The built-in fix that makes the case pass, or that takes a crash off another bug."""
+def built_in_fix(
+    runner: Runner, case: Case, outcome: Outcome, reference: Outcome | None
+) -> str | None:
+    """The fix under which the case passes, or no longer crashes and shows another bug instead."""
 
     def cured(fixed: Outcome) -> bool:
         behind = outcome.verdict is Verdict.CRASH and fixed.verdict.differs
@@ -59,13 +61,13 @@ def compared(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
 def examine(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
     """Find a failure's stage, the reference's verdict and the fix."""
     judgement = compared(runner, case, outcome)
-    return explained(runner, judgement) if outcome.verdict.differs else judgement
+    return with_stage_and_fix(runner, judgement) if outcome.verdict.differs else judgement
 
 
-def explained(runner: Runner, failure: Judgement) -> Judgement:
-    """A failure that the reference has seen, with its stage and the fix."""
+def with_stage_and_fix(runner: Runner, failure: Judgement) -> Judgement:
+    """Add the first stage that fails, and the built-in fix. It needs the reference's outcome."""
     case, outcome = failure.case, failure.outcome
-    fixed_by = cure(runner, case, outcome, failure.reference)
+    fixed_by = built_in_fix(runner, case, outcome, failure.reference)
     return replace(failure, outcome=earliest(runner, case, outcome), fixed_by=fixed_by)
 
 

@@ -100,7 +100,7 @@ class Judgement:
 
 
 def same_failure(case: Case, outcome: Outcome, other_case: Case, other: Outcome) -> bool:
-    """Whether two outcomes can be one bug. Little but their cases tells wrong results apart."""
+    """Whether two outcomes can be one bug. For crashes, the symptom must be the same."""
     if (outcome.verdict, outcome.intended) != (other.verdict, other.intended):
         return False
     if outcome.verdict in (Verdict.WRONG, Verdict.TIMEOUT):

@@ -7,7 +7,7 @@ from fuzz.explain import find_cause, is_cured
 from fuzz.reduce.source import suited_to_a_gpu
 from fuzz.reduce.text import with_blame
 from fuzz.runner import Runner
-from fuzz.triage.confirm import compared, confirmed, explained
+from fuzz.triage.confirm import compared, confirmed, with_stage_and_fix
 from fuzz.triage.failure import Failure
 from oracles.cause import Cause
 from oracles.verdict import Verdict
@@ -21,7 +21,7 @@ def compare(runner: Runner, failure: Failure) -> Failure:
 
 def locate(runner: Runner, failure: Failure) -> Failure:
     """Add the first stage of the compiler that shows the failure, and the fix that cures it."""
-    return replace(failure, judgement=explained(runner, failure.judgement))
+    return replace(failure, judgement=with_stage_and_fix(runner, failure.judgement))
 
 
 def try_cures(runner: Runner, failure: Failure, causes: Sequence[Cause]) -> Failure:
