@@ -35,7 +35,7 @@ from oracles.target import Device
 from oracles.verdict import Stage, Verdict
 
 _TICK_SECONDS = 0.1
-_LEARN_AT = 2, 4, 8, 16, 32, 64
+_LEARN_AT = 3, 9, 27, 81
 """A crash that gets past the steering so often is searched for one more trigger."""
 
 

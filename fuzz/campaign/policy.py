@@ -80,10 +80,15 @@ class Policy:
         gated = self.gate in ("new", "any") or (self.gate and judgement.is_regression)
         if gated or judgement.is_introduced or not self.adaptive:
             return AT_ONCE
+        rank, in_dynamo = (
+            severity.order(judgement.severity),
+            judgement.outcome.stage is Stage.DYNAMO,
+        )
+        if rank == 0 and not familiar and not in_dynamo:
+            return Priority(Urgency.SOON, 0, 3)  # right after the minimizing of its like
         if judgement.is_regression or not (familiar or failure.is_vague):
             return Priority(Urgency.SOON, 1)  # its message or its fix names it: a few compiles
-        in_dynamo = judgement.outcome.stage is Stage.DYNAMO
-        return Priority(Urgency.LATER, severity.order(judgement.severity) + familiar, in_dynamo)
+        return Priority(Urgency.LATER, rank + familiar, in_dynamo)
 
     def to_minimize(self, finding: Finding) -> Priority:
         rank = severity.order(finding.entry.severity)

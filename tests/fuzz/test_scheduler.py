@@ -92,6 +92,8 @@ def test_failures_are_examined_by_severity_and_the_unfamiliar_first(make_case):
 
     assert priority("values") < priority("dtype") < priority("zero sign")
     assert priority("values") < priority("values", familiar=True)
+    crash = Judgement(make_case("return x"), Outcome(Verdict.CRASH, "ValueError", "a new message"))
+    assert priority("values") < Policy(0).to_examine(Failure(crash, ""), familiar=False)
 
 
 def test_only_a_gate_ends_its_search_early():
