@@ -2,12 +2,16 @@
 
 A fault is detected at the first finding that is not flaky and that torch passes without the fault.
 A bundled patch gets its family as the campaign's focus. Every other fault gets a default campaign.
+With `--aimed`, an edit is given as a diff instead, which aims the campaign at its lines. So does a
+diff of your own. No campaign grows programs from the bundled bugs.
 The exit status is 1 if a fault is missed, and 2 if a campaign cannot run.
 """
 
 import argparse
 import contextlib
 import json
+import math
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,7 +24,7 @@ from typing import Any
 from tabulate import tabulate
 
 from benchmarks import planted
-from benchmarks.edited_install import EditError, check_edits, edited_install
+from benchmarks.edited_install import EditError, as_diff, check_edits, edited_install
 from benchmarks.planted import EditFault, PatchFault
 
 _CAMPAIGN_OPTIONS = {"time": "2m", "seed": "0"} | dict.fromkeys(
@@ -44,6 +48,8 @@ class Detection:
     programs: int
     title: str | None
     """Of the finding that detected the fault."""
+    aimed_programs: int | None = None
+    """If the campaign was aimed, how many programs ran the changed lines."""
 
     @property
     def time(self) -> str:
@@ -55,7 +61,7 @@ def detect(fault: EditFault | PatchFault, args: argparse.Namespace) -> Detection
     with tempfile.TemporaryDirectory() as folder, _planted(fault, args) as target:
         report = Path(folder, "report.json")
         command = [sys.executable, "-m", "fuzz", *target, "--fail-on", "regression"]
-        command += ["--no-minimize", "--exitfirst", "--corpus", f"{folder}/corpus"]
+        command += ["--no-minimize", "--no-bundled", "--exitfirst", "--corpus", f"{folder}/corpus"]
         command += ["--json", str(report)]
         command += [f"--{o}={value}" for o in _CAMPAIGN_OPTIONS if (value := getattr(args, o))]
         done = subprocess.run(command, capture_output=True, text=True)
@@ -68,7 +74,13 @@ def detect(fault: EditFault | PatchFault, args: argparse.Namespace) -> Detection
 @contextlib.contextmanager
 def _planted(fault: EditFault | PatchFault, args: argparse.Namespace) -> Iterator[list[str]]:
     """The options that give a campaign a target with this fault, and a reference without it."""
-    if isinstance(fault, EditFault):
+    if isinstance(fault, EditFault) and args.aimed:
+        with tempfile.TemporaryDirectory() as folder:
+            (diff := Path(folder, "fault.diff")).write_text(
+                as_diff(args.python, fault.edit), "utf-8"
+            )
+            yield ["--python", args.python, "--patch", str(diff), "--against", "stock"]
+    elif isinstance(fault, EditFault):
         with edited_install(args.python, fault.edit) as python:
             yield ["--python", str(python), "--against", args.python]
     else:
@@ -84,9 +96,9 @@ def detection_in(report: dict[str, Any], fault: planted.Fault) -> Detection:
         if finding["reference"] == "pass" and finding["verdict"] != "flaky"
     ]
     seconds, title = min(regressions, default=(None, None))
-    return Detection(
-        fault.name, fault.group, fault.area, fault.description, seconds, report["programs"], title
-    )
+    about = fault.name, fault.group, fault.area, fault.description
+    aimed = (report.get("aim") or {}).get("programs")
+    return Detection(*about, seconds, report["programs"], title, aimed)
 
 
 def totals(detections: list[Detection]) -> dict[str, dict[str, int]]:
@@ -123,6 +135,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--narrow", action="append_const", dest="group", const="narrow", help="--group narrow")
     add("--area", "--family", action="append", choices=areas, help="repeatable")
     add("--patch", action="append", type=Path, default=[], help="repeatable: a fault of your own")
+    add("--aimed", action="store_true", help="give each edit as a diff")
     add("--python", default=sys.executable, help="an interpreter with torch 2.11.0")
     add("--parallel", type=int, default=1, help="campaigns at a time")
     add("--json", type=Path, help="write the result here too, after every campaign")
@@ -155,10 +168,15 @@ def main() -> int:
                 _write_json(args.json, detections)
     except (CampaignError, EditError, OSError, SyntaxError) as error:
         parser.exit(2, f"{error}\n")
-    rows = [[d.name, d.group, d.description, d.time, d.programs] for d in detections]
-    print(f"\n{tabulate(rows, ['fault', 'group', 'slip', 'seconds', 'programs'], 'github')}\n")
+    rows = [
+        [d.name, d.group, d.description, d.time, d.programs, d.aimed_programs] for d in detections
+    ]
+    headings = "fault", "group", "slip", "seconds", "programs", "at the aim"
+    print(f"\n{tabulate(rows, headings, 'github')}\n")
     for group, count in totals(detections).items():
         print(f"{group}: {count['detected']} of {count['planted']} detected")
+    median = statistics.median(math.inf if d.seconds is None else d.seconds for d in detections)
+    print(f"median, with a miss as endless: {median:.0f} s")
     return int(any(detection.seconds is None for detection in detections))
 
 

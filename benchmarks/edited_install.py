@@ -10,6 +10,7 @@ and nothing is written through a link. The rest, which is nearly all of the byte
 
 import ast
 import contextlib
+import difflib
 import json
 import re
 import shutil
@@ -99,6 +100,14 @@ def edited_install(python: str | Path, *edits: Edit) -> Iterator[Path]:
         if not (packages / "torch").samefile(imported):
             raise EditError(f"{imported} hides the edited torch; is it on PYTHONPATH?")
         yield interpreter
+
+
+def as_diff(python: str | Path, edit: Edit) -> str:
+    """The edit as `git diff` would write it for this interpreter's torch."""
+    packages = Path(_describe(python)["torch"]).parent
+    after = _edited_sources(packages, (edit,))[edit.file]
+    sides = (packages / edit.file).read_text("utf-8").splitlines(True), after.splitlines(True)
+    return "".join(difflib.unified_diff(*sides, f"a/{edit.file}", f"b/{edit.file}"))
 
 
 def check_edits(python: str | Path, *edits: Edit) -> None:

@@ -21,6 +21,7 @@ from pathlib import Path
 
 from benchmarks.edited_install import Edit
 from oracles import syntax
+from oracles.diffs import is_diff
 
 FOLDER = Path(__file__).resolve().parent / "faults"
 GROUPS = "seen", "unseen", "dynamo", "broad", "narrow"
@@ -67,5 +68,7 @@ def patch_faults() -> list[PatchFault]:
 
 def patch_fault(path: Path, group: str, area: str) -> PatchFault:
     """The fault that a patch file plants, described by its docstring."""
+    if is_diff(path):
+        return PatchFault(path.stem, group, area, "a diff", path)
     docstring = ast.get_docstring(syntax.parse(path.read_text(encoding="utf-8"))) or ""
     return PatchFault(path.stem, group, area, docstring.partition("\n")[0], path)

@@ -1,4 +1,4 @@
-# Fuzzes a change in four shards, and joins their findings into one report.
+# Fuzzes the diff of a pull request to PyTorch in four shards, and joins their findings.
 # Copy it to .github/workflows/, and set COMPILE_FUZZ to what pip should install: a path in your
 # checkout, or git+https://... for your clone of compile-fuzz. It is written here, not kept in a
 # repository variable or secret, because pull requests from forks get neither.
@@ -6,6 +6,7 @@ name: compile-fuzz
 
 on:
   pull_request:
+    paths: ["torch/**.py"]
 
 permissions:
   contents: read
@@ -24,19 +25,22 @@ jobs:
       - uses: actions/checkout@v4
         with:
           submodules: true
+          fetch-depth: 2 # the merge commit and its base
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      - name: Install the torch to compare with
-        run: python -m venv /tmp/base && /tmp/base/bin/pip install torch numpy
-      - name: Install the torch under test
-        run: pip install torch # your build of the change goes here
+      - name: Install the torch that the diff applies to
+        run: pip install --pre torch # the nightly nearest to the base, or your build of the base
       - run: pip install "$COMPILE_FUZZ"
-      - name: Fuzz
-        run: >-
-          pytest -n auto --junitxml junit.xml
-          --fuzz-programs 2000 --fuzz-seed ${{ github.run_id }} --fuzz-shard ${{ matrix.shard }}/4
-          --fuzz-against /tmp/base/bin/python --fuzz-fail-on regression
+      - name: Fuzz the diff
+        # It runs outside the checkout, whose own torch/ is not built.
+        working-directory: ${{ runner.temp }}
+        run: |
+          git -C "$GITHUB_WORKSPACE" diff HEAD^ HEAD > change.diff
+          pytest -n auto --junitxml "$GITHUB_WORKSPACE/junit.xml" \
+            --fuzz-patch change.diff --fuzz-against stock --fuzz-fail-on regression \
+            --fuzz-programs 1200 --fuzz-seed ${{ github.run_id }} --fuzz-shard ${{ matrix.shard }}/4 \
+            --fuzz-corpus "$GITHUB_WORKSPACE/fuzz-corpus"
       - uses: actions/upload-artifact@v4
         if: always()
         with:

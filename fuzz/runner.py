@@ -220,6 +220,11 @@ class Runner:
         with self.slots.take(self.purpose):
             return self._call(call, json.dumps(argument))
 
+    def rehearse(self, call: Call, argument: Any) -> Any:
+        """The same in a worker, where the function is also handed a way to run cases eagerly."""
+        with self.slots.take(self.purpose), self._target.worker() as worker:
+            return worker.call(call, json.dumps(argument))
+
     def coverage_points(self) -> list[str]:
         with self._target.worker() as worker:
             return worker.coverage_points()

@@ -106,8 +106,10 @@ class Builder(Choices):
 
     frame: Frame
 
-    def __init__(self, key: str, muted: frozenset[str]) -> None:
-        super().__init__(key, muted)
+    def __init__(
+        self, key: str, muted: frozenset[str], favoured: frozenset[str] = frozenset()
+    ) -> None:
+        super().__init__(key, muted, favoured)
         self.draft = Draft()
 
     @contextlib.contextmanager

@@ -6,24 +6,31 @@ draw as it was, so a failing program can be rebuilt without a feature to see whe
 
 import collections
 import contextlib
+import functools
 import hashlib
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _SWARM_SHARE = 0.7
+_FAVOUR, _FAVOURED_CHANCE = 25.0, 0.55
+"""How much heavier a favoured alternative is, and how likely a favoured feature is at least."""
+_NO_MEANING = {"op", "aten", "prims", "native", "backward", "forward", "with", "nd", "data", "d"}
 
 
 class Choices:
     """Draws for one program. A feature is a named choice that departs from the plainest program."""
 
-    def __init__(self, key: str, muted: frozenset[str]) -> None:
+    def __init__(
+        self, key: str, muted: frozenset[str], favoured: frozenset[str] = frozenset()
+    ) -> None:
         self.scope = self._key = key
         self.statement = 0
         self.drawn: list[tuple[int, str]] = []
-        self.muted = muted
+        self.muted, self.favoured = muted, favoured
         self._asked: collections.Counter[str] = collections.Counter()
 
     @contextlib.contextmanager
@@ -57,26 +64,35 @@ class Choices:
 
     def maybe(self, feature: str, probability: float) -> bool:
         """Whether to use a feature here."""
+        probability = max(
+            probability, _FAVOURED_CHANCE * bool(probability and self.favours(feature))
+        )
         wanted = self.chance(feature, probability / _SWARM_SHARE) and self.in_swarm(feature)
         return wanted and self.use(feature)
 
     def variant(self, group: str, options: Mapping[str, T], unusual: float = 0.5) -> T:
         """The first option, or with the probability `unusual` another, which is a feature."""
         plain, *others = options
-        if not others or not self.chance(f"{group}?", unusual):
+        liked = [name for name in others if self.favours(f"{group}.{name}")]
+        if not others or not self.chance(f"{group}?", max(unusual, _FAVOURED_CHANCE * bool(liked))):
             return options[plain]
-        name = self.ranked(group, [(name, 1.0) for name in others])[0]
+        name = self.ranked(group, [(n, _FAVOUR if n in liked else 1.0) for n in others])[0]
         return options[name if self.use(f"{group}.{name}") else plain]
 
     def ranked(self, question: str, weighted: Sequence[tuple[str, float]]) -> list[str]:
         """Names in a random order, heavy ones early. Leaving one out does not move the rest."""
         key = self.ask(question)
+        if self.favoured:
+            weighted = [(n, weight * (_FAVOUR if self.favours(n) else 1)) for n, weight in weighted]
         times = {name: -math.log(uniform(f"{key}:{name}")) / weight for name, weight in weighted}
         return sorted(times, key=times.__getitem__)
 
     def in_swarm(self, feature: str) -> bool:
         """Each program does without some features, so that no shallow bug is in all of them."""
-        return uniform(f"{self._key}/swarm/{feature}") < _SWARM_SHARE
+        return uniform(f"{self._key}/swarm/{feature}") < _SWARM_SHARE or self.favours(feature)
+
+    def favours(self, feature: str) -> bool:
+        return any(affinity(item, feature) for item in self.favoured)
 
     def use(self, feature: str) -> bool:
         """Note a feature as drawn, unless it is muted or skipped."""
@@ -91,6 +107,24 @@ class Choices:
     def skips(self, feature: str) -> bool:
         """Whether to go on to the next alternative, as if this one did not suit."""
         return skip_name(feature) in self.muted
+
+
+@functools.lru_cache(maxsize=1 << 16)
+def affinity(item: str, feature: str) -> float:
+    """From 0 to 1, how well a feature's name fits an item of `Recipe.favoured`."""
+    if "." in item and not item.startswith(("aten.", "prims.")):
+        return float(item == feature)
+    wanted, parts = (
+        {*re.findall("[a-z]+", name.lower())} - _NO_MEANING for name in (item, feature)
+    )
+    shared = sum(any(_are_akin(word, part) for part in parts) for word in wanted)
+    return min(1.0, shared / max(len(wanted) + len(parts) - shared, 1))
+
+
+def _are_akin(one: str, other: str) -> bool:
+    """Such as `conv` and `convolution`, or `default` and `kwdefaults`."""
+    short, long = sorted((one, other), key=len)
+    return long in (short, f"{short}s") or (len(short) >= 4 and short in long)
 
 
 def skip_name(feature: str) -> str:

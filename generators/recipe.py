@@ -86,26 +86,29 @@ class Recipe:
     """The text of each plugin file. With any, every program calls one of their operations."""
     backend: str = ""
     """The back end of `compile`. By default it follows the kind of program."""
+    favoured: frozenset[str] = frozenset()
+    """Features, operators such as `aten.var`, and plain words. Draws prefer what fits them."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
             raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {self.focus}")
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"focus": list(self.focus), "muted": sorted(self.muted)}
+        sets = {"muted": sorted(self.muted), "favoured": sorted(self.favoured)}
+        return vars(self) | {"focus": list(self.focus), **sets}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Recipe":
-        kinds = {"focus": tuple, "plugins": tuple, "muted": frozenset}
-        return cls(**data | {name: kind(data[name]) for name, kind in kinds.items()})
+        kinds = {"focus": tuple, "plugins": tuple, "muted": frozenset, "favoured": frozenset}
+        return cls(**data | {name: kind(data.get(name, ())) for name, kind in kinds.items()})
 
 
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process that has the same build of torch."""
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
-    theme = _theme(recipe.seed, recipe.index, recipe.focus)
+    theme = _theme(recipe.seed, recipe.index, recipe.focus, recipe.favoured)
     length = outline.pick(*theme.lengths)
-    b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted)
+    b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted, recipe.favoured)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
     calls = max(calls, length + 1 if "guards" in theme.families else 0)
     families = frozenset(recipe.focus)
@@ -143,12 +146,17 @@ def _deal(recipe: Recipe, theme: Theme) -> Deal:
 
 
 @functools.lru_cache(maxsize=2 * _RUN)
-def _theme(seed: int, index: int, focus: tuple[str, ...]) -> Theme:
+def _theme(
+    seed: int, index: int, focus: tuple[str, ...], favoured: frozenset[str] = frozenset()
+) -> Theme:
     choices = Choices(f"{seed}/{index}/theme", frozenset())
     themes = {name: theme for name, theme in _THEMES.items() if set(theme.families) <= set(focus)}
     for family in focus:
         themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))
-    weights = [(name, theme.weight) for name, theme in themes.items()]
+    liked = {
+        n: theme for n, theme in themes.items() if theme.opening and {*theme.opening} <= favoured
+    }
+    weights = [(name, theme.weight) for name, theme in (liked or themes).items()]
     return themes[choices.ranked("theme", weights)[0]]
 
 

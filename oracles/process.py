@@ -274,9 +274,11 @@ class Worker:
     def call(self, call: Call, argument: str) -> Any:
         """What the function returns for this JSON, or None if the process died or hung in it."""
         place = {"package": str(call.package), "module": call.module, "function": call.function}
-        reply = self._ask({**place, "argument": argument})
+        reply = self._ask({"job": "call", **place, "argument": argument})
         if isinstance(reply, Outcome):
             return None
+        if not reply.get("healthy", True):
+            self.close()
         if "error" in reply:
             raise SetupError(f"{call.module}.{call.function} raised {reply['error']}")
         return reply["result"]

@@ -18,7 +18,10 @@ from fuzz.reports.console import plural
 from fuzz.runner import Runner
 from fuzz.search.plan import Plan
 from fuzz.search.plugins import probed
-from fuzz.search.steering import Trial, try_program
+from fuzz.search.programs import CannotRewrite
+from fuzz.search.progress import Progress
+from fuzz.search.search import Search
+from fuzz.search.trials import Trial
 
 
 class Campaign:
@@ -55,6 +58,9 @@ class Campaign:
         )
         self.runner, self.plan, self.tally = runner, plan, Tally()
         self.pipeline = Pipeline(runner, corpus, self._policy, plan.seed, on_event)
+        self.search = Search(runner, plan)
+        self.progress = runner.aim and Progress(runner.aim, asked=bool(runner.setup.aim))
+        """Towards the aim, if there is one."""
         self._corpus = corpus
 
     @property
@@ -123,13 +129,22 @@ class Campaign:
 
     async def _try(self, index: int) -> Trial:
         steering, tally = self.pipeline.steering, self.tally
-        recipe = self.plan.recipe(index, self.runner.build.device)
-        trial = await asyncio.to_thread(try_program, self.runner, recipe, steering.detours())
-        steering.count(trial.program)
-        tally.count(trial.outcome, trial.program)
+        choice = self.search.choose(index)
+        try:
+            trial = await asyncio.to_thread(self.search.attempt, choice, steering.detours())
+        except CannotRewrite as refusal:
+            self.search.give_up(refusal)
+            return await self._try(index)
+        self.search.learn(choice, trial)
+        steering.count(trial.features)
+        tally.count(trial.outcome, trial.program, trial.case.source)
+        tally.rewrites.update(trial.rewrites)
+        tally.counts["rewritten"] += bool(trial.rewrites)
+        if self.progress:
+            self.progress.count(trial.outcome)
         tally.first_verdict_seconds = tally.first_verdict_seconds or self.seconds
         if not self.plan.adaptive:
-            tally.digests[index] = digest(trial.program)
+            tally.digests[index] = digest(trial.case.source)
         return trial
 
     def doubt(self) -> str | None:
@@ -143,6 +158,7 @@ class Campaign:
         return self.tally.to_json() | {
             "seconds": round(self.seconds, 2),
             "findings": [finding.to_json() for finding in self.findings],
+            "aim": self.progress and self.progress.to_json(),
             "seed": self.plan.seed,
             "torch": build.torch,
             "device": build.device.value,

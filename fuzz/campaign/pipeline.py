@@ -23,7 +23,8 @@ from fuzz.campaign.waiting import Waiting
 from fuzz.reduce.problem import STEADY_WIDTH
 from fuzz.reduce.reduce import mute, reduce, verify
 from fuzz.runner import OutOfTime, Runner
-from fuzz.search.steering import Steering, try_program
+from fuzz.search.steering import Steering
+from fuzz.search.trials import try_program
 from fuzz.triage import stages
 from fuzz.triage.failure import Failure, Features
 from fuzz.triage.hardware import real_record

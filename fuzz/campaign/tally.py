@@ -9,7 +9,7 @@ from typing import Any
 from generators import Program
 from oracles.verdict import Outcome, Verdict
 
-_COUNTED = "intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged"
+_COUNTED = "intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged", "rewritten"
 _KERNELS = "kernels", "kernels_in_graphs"
 _DISABLING = "TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE"
 _MAY_ALL_CRASH = 10
@@ -25,6 +25,7 @@ class Tally:
     counts: collections.Counter[str] = field(default_factory=collections.Counter)
     break_reasons: collections.Counter[str] = field(default_factory=collections.Counter)
     """For each reason, the number of programs in which it broke a graph."""
+    rewrites: collections.Counter[str] = field(default_factory=collections.Counter)
     digests: dict[int, str] = field(default_factory=dict)
     """For a fixed list, a hash of each program by its index."""
     reached: set[str] = field(default_factory=set)
@@ -42,7 +43,7 @@ class Tally:
     def programs(self) -> int:
         return sum(self.verdicts.values())
 
-    def count(self, outcome: Outcome, program: Program | None = None) -> None:
+    def count(self, outcome: Outcome, program: Program | None = None, source: str = "") -> None:
         verdict = outcome.verdict
         self.verdicts[verdict.value] += 1
         self.first_messages.setdefault(verdict.value, outcome.message)
@@ -51,8 +52,12 @@ class Tally:
         self.counts.update({name: len(getattr(outcome, name)) for name in _KERNELS})
         for part, seconds in outcome.seconds.items():
             self.seconds[part] += seconds
-        if program and verdict is Verdict.INVALID and not self.first_invalid:
-            self.first_invalid = {"message": outcome.message, "source": program.source}
+        if (
+            (source := program.source if program else source)
+            and verdict is Verdict.INVALID
+            and not self.first_invalid
+        ):
+            self.first_invalid = {"message": outcome.message, "source": source}
         broke = outcome.graph_breaks > 0 or verdict is Verdict.GRAPH_BREAK
         facts = {
             "intended": outcome.intended,
@@ -91,6 +96,7 @@ class Tally:
             "verdicts": dict(self.verdicts),
             **{name: self.counts[name] for name in (*_COUNTED, *_KERNELS)},
             "break_reasons": dict(self.break_reasons.most_common(_MOST_REASONS)),
+            "rewrites": dict(self.rewrites.most_common()),
             "first_invalid": self.first_invalid,
             "first_verdict_seconds": self.first_verdict_seconds,
             "search_seconds": {part: round(spent, 1) for part, spent in self.seconds.items()},
@@ -106,5 +112,5 @@ def compiler_disabled() -> str | None:
     return next((f"{name}=1 turns the compiler off" for name in given), None)
 
 
-def digest(program: Program) -> str:
-    return hashlib.sha256(program.source.encode()).hexdigest()[:12]
+def digest(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()[:12]

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import dataclasses
 import math
 import os
 import random
@@ -82,6 +83,41 @@ def plugin(text: str) -> str:
         return plugins.read(existing_file(text))
     except plugins.InvalidPlugin as error:
         raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def aim(text: str) -> str:
+    """The target checks that it has the operator, the file or the function."""
+    from oracles.aim import CHANGES, OPERATOR, PLACE
+
+    short = re.sub(r"^.*-packages/|^(\./|[ab]/)", "", text.strip())
+    if short != CHANGES and not OPERATOR.fullmatch(short) and not PLACE.fullmatch(short):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not an operator (aten.var), a file (torch/_inductor/lowering.py), "
+            "FILE:FUNCTION, FILE:120-140 or changes"
+        )
+    return short
+
+
+def origins(text: str) -> list[list[str]]:
+    """The path and the source of a case or a script, or of each in a folder or a corpus."""
+    from fuzz.reports import console
+    from oracles.case import Case, InvalidCase
+
+    given, found = Path(text).expanduser(), []
+    if not given.exists():
+        raise argparse.ArgumentTypeError(f"{text}: no such file or folder")
+    entries = [*given.glob("entry.json"), *sorted(given.glob("*/entry.json"))]
+    files = [entry.with_name("case.py") for entry in entries] or sorted(given.glob("*.py"))
+    for path in files if given.is_dir() else [given]:
+        try:
+            found.append([str(path.resolve()), Case.read(path).source])
+        except (InvalidCase, OSError) as error:
+            if not given.is_dir():
+                raise argparse.ArgumentTypeError(f"{text}: {error}") from None
+            console.warn(f"{path} is left out: {error}")
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text}: holds no case, script or corpus entry")
+    return found
 
 
 def output_file(text: str) -> Path:
@@ -185,6 +221,21 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "choices": ("eager", "aot_eager", "inductor"),
         "help": "send every program to this back end (default: each to the one that it needs)",
     },
+    "from": {
+        "type": origins,
+        "action": "append",
+        "default": [],
+        "metavar": "FILE|DIR",
+        "help": "grow the programs from these cases, scripts or corpora",
+    },
+    "aim": {
+        "type": aim,
+        "action": "append",
+        "default": [],
+        "metavar": "WHAT",
+        "help": "aten.var, torch/FILE.py[:FUNCTION|:120-140], or changes (since the reference)",
+    },
+    "no-bundled": {"action": "store_true", "help": "grow no programs from the bundled bugs"},
     "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
     "no-minimize": {"action": "store_true", "help": "save findings unreduced"},
     "fail-on": {
@@ -231,16 +282,27 @@ def setup_from(args: argparse.Namespace) -> "Setup":
     return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))
 
 
+def campaign_setup_from(args: argparse.Namespace) -> "Setup":
+    """A campaign is aimed by `--aim`, and by a diff."""
+    setup = setup_from(args)
+    aimed = args.aim or setup.target.diffs
+    return dataclasses.replace(setup, coverage=True, aim=tuple(args.aim) if aimed else None)
+
+
 def plan_from(args: argparse.Namespace) -> "Plan":
     """The programs that the options name. Without a seed, one is drawn."""
     from fuzz.search.plan import Plan
     from generators import FAMILIES
+    from oracles.case import Case
 
+    cases = [pair for found in getattr(args, "from", ()) for pair in found]
     seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
     first, shards = args.shard
     return Plan(
         *(seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)),
         backend=args.backend or "",
+        origins=tuple(Case.parse(source, Path(path)) for path, source in cases),
+        bundled=not getattr(args, "no_bundled", False),
     )
 
 
@@ -250,8 +312,19 @@ def check_campaign(args: argparse.Namespace, prefix: str = "--") -> None:
         raise UsageError(f"{prefix}shard needs {prefix}seed, so that all shards share one list")
     if args.exitfirst and not args.fail_on and prefix == "--":  # under pytest the default is `new`
         raise UsageError("--exitfirst needs --fail-on, which says what ends the campaign")
+    check_origins(args, prefix)
+    if "changes" in args.aim and args.against in ("fixed", "stock", "none") and not args.patch:
+        raise UsageError(f"{prefix}aim changes needs another install: {prefix}against PATH")
     if args.fail_on == "regression" and args.against == "none":
         raise UsageError(f"{prefix}fail-on regression needs a reference, not {prefix}against none")
+
+
+def check_origins(args: argparse.Namespace, prefix: str = "--") -> None:
+    for other in ("focus", "plugin") if getattr(args, "from") else ():
+        if getattr(args, other):
+            raise UsageError(
+                f"{prefix}{other} chooses generated programs, and {prefix}from has none"
+            )
 
 
 @contextlib.contextmanager

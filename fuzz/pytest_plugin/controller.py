@@ -15,7 +15,9 @@ from fuzz.cli import options
 from fuzz.pytest_plugin import order
 from fuzz.pytest_plugin.items import NODE_PREFIX, ItemSource
 from fuzz.reports import console
+from fuzz.search.progress import Progress
 from fuzz.triage import severity
+from oracles.aim import Aim
 from oracles.verdict import Outcome
 
 _COUNTS = "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons"
@@ -52,6 +54,7 @@ class Controller:
         if self._args.exitfirst:
             config.option.maxfail = 1
         self._tally = Tally()
+        self._progress: Progress | None = None
         self._doubt: str | None = None
         self._programs: list[dict[str, Any]] = []
         self._results: list[dict[str, Any]] = []
@@ -81,6 +84,10 @@ class Controller:
         if self._cache and report.failed and report.nodeid.startswith(f"{NODE_PREFIX}program"):
             self._cache.set(_FAILED_SEED, self.order.options["seed"])
         news = json.loads(getattr(report, "fuzz_news", "{}"))
+        if "aim" in news and self._progress is None:
+            self._progress = Progress(Aim.from_json(news["aim"]), asked=bool(self._args.aim))
+        if self._progress and "program" in news:
+            self._progress.count(Outcome.from_json(news["outcome"]))
         if "outcome" in news:
             self._tally.count(Outcome.from_json(news["outcome"]))
         if "result" in news:
@@ -105,6 +112,7 @@ class Controller:
         lists_only = any(session.config.getoption(name) for name in ("collectonly", "setuponly"))
         if session.exitstatus == pytest.ExitCode.OK and not lists_only:
             self._doubt = self._tally.doubt(replayed=not self._args.programs)
+            self._doubt = self._doubt or (self._progress.doubt() if self._progress else None)
         if self._doubt:
             session.exitstatus = 2
         seconds, seed = round(time.monotonic() - self._started, 2), self.order.options["seed"]
@@ -116,6 +124,7 @@ class Controller:
             "invalid": sum(program["verdict"] == "invalid" for program in programs),
             "seconds": seconds,
             "findings": list(self._findings.values()),
+            "aim": self._progress and self._progress.to_json(),
             "seed": seed,
             "program_digests": {program["index"]: program["digest"] for program in programs},
             "results": self._results,
@@ -137,5 +146,7 @@ class Controller:
             terminalreporter.line(console.findings_table(findings))
         for note in console.compile_notes(self._tally.to_json()):
             terminalreporter.line(note)
+        for line in self._progress.report() if self._progress else ():
+            terminalreporter.line(line)
         if self._doubt:
             terminalreporter.line(console.printable(f"error: the gate cannot pass: {self._doubt}"))

@@ -24,6 +24,7 @@ from fuzz.pytest_plugin.order import Order, Packed
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.triage.replay import Status, replay_entry
+from oracles.aim import Aim
 from oracles.target import SetupError
 from oracles.verdict import Outcome, Verdict
 
@@ -114,7 +115,7 @@ class ItemSource:
         if not self._failure:
             try:
                 return self._stack.enter_context(
-                    Runner(replace(options.setup_from(args), first_gpu=gpu, coverage=True))
+                    Runner(replace(options.campaign_setup_from(args), first_gpu=gpu))
                 )
             except SetupError as error:
                 self._failure = str(error)
@@ -136,9 +137,11 @@ class ItemSource:
         trial, finding = campaign.run_one(index, minimize_until=self._deadline)
         outcome = trial.outcome
         news["outcome"] = _brief(outcome)
+        if (aim := self._runner.aim) and campaign.tally.programs == 1:
+            news["aim"] = Aim(aim.points, at_start=aim.at_start).to_json()
         news["program"] = {
             "index": index,
-            "digest": digest(trial.program),
+            "digest": digest(trial.case.source),
             "verdict": outcome.verdict.value,
             "coverage": len(campaign.tally.reached),
             "campaign": campaign.pipeline.findings.campaign,

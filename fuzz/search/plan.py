@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from generators import FAMILIES, Recipe
+from oracles.case import Case
 from oracles.target import Device
 
 
@@ -19,6 +20,10 @@ class Plan:
     shard: tuple[int, int] = (1, 1)
     plugins: tuple[str, ...] = ()
     backend: str = ""
+    origins: tuple[Case, ...] = ()
+    """If there are any, every program is grown from these."""
+    bundled: bool = True
+    """Whether a share of a timed campaign is grown from bundled bugs."""
 
     @property
     def adaptive(self) -> bool:

@@ -4,7 +4,7 @@ Tensor graphs are grown by running them, so this asks a process that has the tar
 """
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,20 @@ import generators
 from fuzz.runner import Runner
 from generators import Program, Recipe, requests
 from generators.families.graphs import NEED_TORCH
+from generators.rewrites import Leads
+from oracles.case import Case
 from oracles.process import Call
 
 _ANSWER = Call(Path(generators.__file__).parent, requests.__name__, requests.answer.__name__)
+_REWRITE = replace(_ANSWER, module="generators.rewrites.growth")
+
+
+class CannotRewrite(Exception):
+    """Eager mode does not run a case cleanly. The message says why."""
+
+    def __init__(self, case: Case, why: str) -> None:
+        super().__init__(why)
+        self.case = case
 
 
 def generate(runner: Runner, recipe: Recipe) -> Program:
@@ -25,6 +36,20 @@ def generate(runner: Runner, recipe: Recipe) -> Program:
 def without(runner: Runner, recipe: Recipe, names: Iterable[str]) -> tuple[Recipe, Program]:
     """The recipe and its program with these features muted, and no others in their place."""
     return _ask(runner, recipe, sorted(names))
+
+
+def rewritten(
+    runner: Runner, case: Case, key: str, leads: Leads, donor: Case | None, only: Iterable[str] = ()
+) -> tuple[Case, tuple[str, ...]]:
+    """The case after a few rewrites, and their names. It stays as it is if none holds."""
+    request = {"source": case.source, "path": case.path and str(case.path), "key": key}
+    more = {"leads": asdict(leads), "donor": donor and donor.source, "only": list(only)}
+    reply = runner.rehearse(_REWRITE, request | more)
+    if reply is None:  # eager torch died or hung on a candidate
+        return case, ()
+    if "error" in reply:
+        raise CannotRewrite(case, reply["error"])
+    return Case.parse(reply["source"], case.path), tuple(reply["rewrites"])
 
 
 def _ask(runner: Runner, recipe: Recipe, names: list[str] | None) -> tuple[Recipe, Program]:

@@ -1,63 +1,9 @@
 """Keeps a timed campaign's programs away from the bugs that it has already hit."""
 
 import collections
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
 
-from fuzz.runner import Runner
-from fuzz.search.programs import generate
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
-from generators import Program, Recipe
-from generators.choices import uniform
-from oracles.case import Case
-from oracles.verdict import Outcome
-
-_LET_THROUGH = 0.1
-"""The share of programs that keep a known trigger, since other bugs may need it too."""
-_HISTORY_KEPT = 50
-
-Detours = Mapping[frozenset[str], str]
-"""For each trigger to avoid, the one of its features that a program then does without."""
-
-
-@dataclass(frozen=True)
-class Trial:
-    """A program, and how it fared."""
-
-    recipe: Recipe
-    program: Program
-    case: Case
-    outcome: Outcome
-    history: tuple[str, ...]
-    """The last cases that its worker ran before it."""
-
-    @property
-    def failure(self) -> Failure | None:
-        """What there is for triage to look into."""
-        if not self.outcome.verdict.differs or self.outcome.intended:
-            return None
-        judgement, features = Judgement(self.case, self.outcome), self.program.feature_names
-        return Failure(judgement, self.case.source, self.recipe, features, history=self.history)
-
-
-def draw(runner: Runner, recipe: Recipe, detours: Detours) -> tuple[Recipe, Program]:
-    """The recipe's program, most often without the triggers that it would have had."""
-    program = generate(runner, recipe)
-    features = program.feature_names
-    muted = frozenset(name for trigger, name in detours.items() if trigger <= features)
-    if not muted or uniform(f"{recipe.seed}/{recipe.index}/steer") < _LET_THROUGH:
-        return recipe, program
-    recipe = replace(recipe, muted=muted)
-    return recipe, generate(runner, recipe)
-
-
-def try_program(runner: Runner, recipe: Recipe, detours: Detours) -> Trial:
-    """Draw a program and run it."""
-    recipe, program = draw(runner.for_search(), recipe, detours)
-    case = Case.parse(program.source)
-    outcome, history = runner.search(case)
-    return Trial(recipe, program, case, outcome, tuple(history[-1 - _HISTORY_KEPT : -1]))
+from fuzz.search.trials import Detours
 
 
 class Steering:
@@ -74,8 +20,8 @@ class Steering:
     def avoids(self, features: frozenset[str]) -> bool:
         return any(trigger <= features for trigger in self.triggers)
 
-    def count(self, program: Program) -> None:
-        self._uses.update(program.feature_names)
+    def count(self, features: frozenset[str]) -> None:
+        self._uses.update(features)
 
     def detours(self) -> Detours:
         """Muting the rarest feature of a trigger takes the least from the search."""

@@ -41,7 +41,7 @@ class KnownBugs:
         self._by_symptom: dict[str, list[KnownBug]] = collections.defaultdict(list)
         for corpus in (bundled, own):
             for entry in corpus.entries():
-                record = _nearest(entry, build)
+                record = nearest_record(entry, build)
                 if record is None or record.verdict != Verdict.PASS:
                     self._add(KnownBug(corpus, entry, corpus is bundled), record)
 
@@ -75,7 +75,8 @@ class KnownBugs:
         return [bug for bug in alike if any(t <= failure.features for t in bug.triggers)]
 
 
-def _nearest(entry: Entry, build: Record) -> Record | None:
+def nearest_record(entry: Entry, build: Record) -> Record | None:
+    """The entry's record of this build, on another device if this one has none."""
     record = entry.record_for(build)
     for device in sorted({other.device for other in entry.records}):
         record = record or entry.record_for(replace(build, device=device))

@@ -129,6 +129,9 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
 
     deal = replace(b.frame.deal, deck=f"{b.frame.deal.deck}/{b.statement}")
     request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu, deal)
+    if b.favoured and not style.plain:
+        gradients = 0.9 if GRADIENT in b.favoured else style.gradients
+        request = replace(request, style=replace(style, gradients=gradients), favoured=b.favoured)
     if foreign:
         shape = tuple(size_of(b.frame.by_call(dim) or ()) for dim in foreign.shape)
         request = replace(request, foreign=Foreign(shape, foreign.dtype, foreign.range.bound))

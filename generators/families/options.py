@@ -5,7 +5,7 @@ from generators.kinship import count_as
 from generators.model import Place
 
 # Each has its share of the programs with a tensor graph. All exist in torch 2.9 to 2.16.
-_OPTIONS: dict[str, tuple[float, dict[str, object]]] = {
+OPTIONS: dict[str, tuple[float, dict[str, object]]] = {
     "block-pointers": (0.03, {"triton.use_block_ptr": True}),
     "nd-tiling": (0.025, {"triton.prefer_nd_tiling": True}),
     "tiled-reductions": (0.015, {"triton.tile_reductions": True, "triton.prefer_nd_tiling": True}),
@@ -71,7 +71,7 @@ def _of_inductor(b: Builder) -> list[str]:
     if b.maybe("option.max-autotune-mode", 0.01 * on_device):
         return ['mode="max-autotune-no-cudagraphs"']
     chosen: dict[str, object] = {}
-    for options, scale in ((_OPTIONS, 1), (_OPTIONS_OF_A_GPU, on_device)):
+    for options, scale in ((OPTIONS, 1), (_OPTIONS_OF_A_GPU, on_device)):
         for name, (share, settings) in options.items():
             if b.maybe(f"option.{name}", share * scale):
                 chosen |= settings

@@ -14,6 +14,7 @@ import torch
 import generators.tensors.operators  # noqa: F401 - registers the rules
 from generators.builder import Deal, Unsuitable, require
 from generators.model import mentions_in_order
+from generators.tensors.favoured import favoured_rules
 from generators.tensors.graph import Graph, plain_torch
 from generators.tensors.model import (
     FOREIGN,
@@ -54,8 +55,13 @@ def grow(request: Request) -> Sketch:
             graph.declare(Given(FOREIGN, Role.FOREIGN, sources))
             scene.visible.append(FOREIGN)
             scene.unread.add(FOREIGN)
-        growth = _Growth(scene)
+        favoured = favoured_rules(request.favoured)
+        scene.favoured = request.favoured
+        growth = _Growth(scene, favoured)
         dealt = _dealt(request.style, request.deal)
+        if favoured:  # a short graph that is mostly of these
+            wanted = scene.random.choices([*favoured], [*favoured.values()], k=scene.pick(3, 5, 7))
+            dealt = dealt[: scene.pick(1, 3, 5)] + wanted
         scene.random.shuffle(dealt)
         for name in dealt:
             growth.extend(name)
@@ -101,14 +107,14 @@ def regrow(request: Request, lines: frozenset[int], features: frozenset[str]) ->
 
 
 class _Growth:
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, favoured: dict[str, float]) -> None:
         self.scene = scene
         self.shown: set[str] = set()
         self.options: dict[str, str] = {}
         exact = not scene.differentiated and scene.chance(0.1)  # to be compared bit for bit
         self._weights = {
             name: weight
-            for name, weight in _weights(scene.style).items()
+            for name, weight in (dict.fromkeys(favoured, 0.1) | _weights(scene.style)).items()
             if not (exact and RULES[name].traits.arithmetic is Arithmetic.ROUNDS)
             and (scene.differentiated or not RULES[name].grad)
         }

@@ -236,3 +236,4 @@ class Request:
     gpu: bool
     deal: Deal
     foreign: Foreign | None = None
+    favoured: frozenset[str] = frozenset()

@@ -80,6 +80,7 @@ class Scene:
         self.unread: set[str] = set()
         self.shared: set[str] = set()
         """The arguments that become visible once a line reads them."""
+        self.favoured: frozenset[str] = frozenset()
         self.write_next = ""
         """The value that the next line should write to, if the last one prepared for that."""
         start = random.Random(request.deal.deck).random()

@@ -52,6 +52,8 @@ class Aiming:
             self._add_changes(file, Path(diffs.location(file)))
         for file, old in _differing(reference) if CHANGES in asked and reference else ():
             self._add_changes(file, old)
+        if CHANGES in asked and not any(self._lines.values()) and not self._nearby:
+            raise SetupError("--aim changes: no line of Python that can run differs")
         for place in filter(None, map(PLACE.fullmatch, asked)):
             self._add_place(place)
         self._early = Watchlist(f"{file}:{n}" for file, lines in self._lines.items() for n in lines)

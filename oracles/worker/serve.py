@@ -1,6 +1,7 @@
 """A worker's life: set up, then answer one request after another."""
 
 import faulthandler
+import functools
 import gc
 import importlib.util
 import json
@@ -23,6 +24,7 @@ from oracles.worker import devices, reach
 from oracles.worker.executed import Watchlist
 from oracles.worker.isolation import Isolation
 from oracles.worker.judge import judge
+from oracles.worker.rehearsal import rehearse
 from oracles.worker.sides import Bench, Sides
 
 _WARM_UP = """
@@ -80,6 +82,10 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         if request["job"] == "points":
             channel.send({"points": reach.everything()})
             continue
+        if request["job"] == "call":
+            reply = _answer(request, functools.partial(rehearse, bench))
+            channel.send(reply | {"healthy": devices.is_healthy(device)})
+            continue
         case = Case.parse(request["source"], request["path"] and Path(request["path"]))
         switches = [name for name in request["fixes"] if ":" in name]
         built_in = [name for name in request["fixes"] if name not in switches]
@@ -95,13 +101,17 @@ def _answer_calls(channel: Channel) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # or autograd would start threads for each GPU
     channel.send({"ready": True})
     while request := channel.receive():
-        try:
-            _import_alone(Path(request["package"]))
-            function = getattr(importlib.import_module(request["module"]), request["function"])
-            channel.send({"result": function(json.loads(request["argument"]))})
-        except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            channel.send({"error": f"{error!r} at {frame.filename}:{frame.lineno}"})
+        channel.send(_answer(request))
+
+
+def _answer(request: dict[str, Any], *more: object) -> dict[str, Any]:
+    try:
+        _import_alone(Path(request["package"]))
+        function = getattr(importlib.import_module(request["module"]), request["function"])
+        return {"result": function(json.loads(request["argument"]), *more)}
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return {"error": f"{error!r} at {frame.filename}:{frame.lineno}"}
 
 
 def _import_alone(package: Path) -> None:

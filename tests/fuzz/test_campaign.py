@@ -11,7 +11,8 @@ from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.policy import AT_ONCE, Policy
 from fuzz.search.plan import Plan
-from fuzz.search.steering import Steering, draw
+from fuzz.search.steering import Steering
+from fuzz.search.trials import draw
 from fuzz.triage.failure import Failure
 from fuzz.triage.judgement import Judgement
 from generators import Recipe, generate

@@ -20,7 +20,9 @@ _DEFAULT_SECONDS = 180.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    options.add(parser, "time", "programs", *options.PROGRAM_OPTIONS, "shard")
+    options.add(
+        parser, "time", "programs", *options.PROGRAM_OPTIONS, "from", "aim", "no-bundled", "shard"
+    )
     options.add(parser, "no-minimize", "fail-on", "exitfirst", "corpus", "json")
     options.add(parser, *options.TARGET_OPTIONS)
 
@@ -73,6 +75,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     gated = [f for f in campaign.findings if args.fail_on and f.meets(args.fail_on)]
     for finding in gated:
         print(f"--fail-on {args.fail_on}: {finding.id} {console.one_line(finding.judgement.title)}")
+    if not gated and campaign.progress and (missed := campaign.progress.doubt()):
+        raise options.UsageError(missed)
     doubt = campaign.doubt() if args.fail_on else campaign.tally.doubt()
     return 1 if gated else _end(args, doubt)
 
@@ -93,7 +97,7 @@ def _wind_down(seconds: float) -> float:
 
 def _start(args: argparse.Namespace, cancel: threading.Event, deadline: float) -> Runner:
     with options.cancelled_at(deadline, cancel):
-        return Runner(replace(options.setup_from(args), coverage=True), cancel)
+        return Runner(options.campaign_setup_from(args), cancel)
 
 
 def _heading(runner: Runner, plan: Plan, seconds: float, asked: str) -> str:
@@ -130,6 +134,7 @@ def _summary(campaign: Campaign, corpus: Corpus, args: argparse.Namespace) -> st
             f"In the first invalid one, {console.one_line(tally.first_invalid['message'])}"
         )
     lines += console.compile_notes(tally.to_json())
+    lines += campaign.progress.report() if campaign.progress else []
     if findings:
         lines += ["", console.findings_table(map(Finding.to_json, findings)), ""]
     return "\n".join([*lines, *_next_steps(campaign, corpus, args)])

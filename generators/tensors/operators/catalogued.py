@@ -4,6 +4,7 @@ import re
 
 from generators.builder import require
 from generators.tensors.catalogue import Call, Sample, catalogue
+from generators.tensors.favoured import favoured_listed
 from generators.tensors.proposal import Proposal
 from generators.tensors.rules import Rules
 
@@ -43,7 +44,7 @@ def _source(p: Proposal, name: str, call: Call) -> str:
 @listed.rule(4)
 def listed_operator(p: Proposal) -> str:
     operators = catalogue().operators
-    name = p.pick(*operators)
+    name = p.pick(*favoured_listed(p.scene.favoured) or operators)
     return _source(p, name, p.pick(*operators[name]))
 
 

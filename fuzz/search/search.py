@@ -1,0 +1,155 @@
+"""Chooses how each of a campaign's programs is made: drawn, led to an aim, or grown from a case."""
+
+import contextlib
+import random
+from dataclasses import dataclass, replace
+
+from corpus import BUNDLED, Corpus
+from fuzz.reports import console
+from fuzz.runner import Runner
+from fuzz.search import areas
+from fuzz.search.nearing import Kept, Lead, Nearing
+from fuzz.search.plan import Plan
+from fuzz.search.programs import CannotRewrite, rewritten
+from fuzz.search.trials import Detours, Growth, Trial, try_growth, try_program
+from fuzz.triage.known import nearest_record
+from generators import FAMILIES, Recipe
+from generators.rewrites import Leads
+from oracles.case import Case, InvalidCase
+from oracles.target import SetupError
+from oracles.verdict import Verdict
+
+_REWRITTEN = 0.1
+"""The share of a timed campaign's generated programs that are rewritten."""
+_BUNDLED = 0.08
+"""The share of its programs that start from a bundled bug which the target does not have."""
+_FURTHER = 0.25
+"""The share of the programs from `--from` that go on from an earlier one."""
+_MOST_DESCENDANTS = 200
+_FOLLOWED = 0.15, 0.8
+"""The share of an aimed campaign that follows a lead: if all programs reach it, and if none do."""
+_UNLED = 0.12
+"""The share of the others that make no use of what is known of the aim, which may mislead."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    """How to make one program."""
+
+    order: Recipe | Growth
+    parent: Kept | None = None
+
+
+class Search:
+    """Only the campaign's event loop uses it. `attempt` is what then runs on a thread."""
+
+    def __init__(self, runner: Runner, plan: Plan) -> None:
+        self._runner, self._plan = runner, plan
+        self._aim = runner.aim if runner.aim and runner.aim.points else None
+        self._nearing = self._aim and Nearing(self._aim)
+        self._descendants: list[Case] = []
+        self._unusable: set[str] = set()
+        """The sources that cannot be rewritten."""
+        whole = plan.adaptive and plan.bundled and plan.focus == FAMILIES and not plan.plugins
+        self._bundled = fixed_bugs(runner) if whole and not plan.origins else []
+        self._leads = Leads(backend=plan.backend)
+        if aim := self._aim:
+            backend = plan.backend or "eager" * areas.ends_in_dynamo(aim)
+            self._leads = Leads(aim.operators, aim.words, aim.numbers, aim.options, backend)
+
+    def choose(self, index: int) -> Choice:
+        """Without an aim, a fixed list's choice depends on nothing but the plan and the index."""
+        plan, key = self._plan, f"{self._plan.seed}/{index}"
+        chance, recipe = random.Random(key), plan.recipe(index, self._runner.build.device)
+        lead = self._nearing.lead(chance) if self._nearing else None
+        least, most = _FOLLOWED
+        if lead and chance.random() < least + (most - least) * lead.rarity:
+            return self._follow(lead, recipe, key, chance)
+        if plan.origins:
+            if self._descendants and chance.random() < _FURTHER:
+                parent, origin = chance.choice(self._descendants), chance.choice(plan.origins)
+                return Choice(Growth(parent, key, self._leads, origin, has_passed=True))
+            return Choice(self._from(plan.origins, index, key, chance))
+        if self._bundled and chance.random() < _BUNDLED:
+            start = chance.randrange(len(self._bundled))
+            return Choice(self._from(tuple(self._bundled), start, key, chance))
+        if self._aim and chance.random() > _UNLED:
+            recipe = areas.led(recipe, self._aim, chance)
+        if plan.adaptive and not plan.plugins and chance.random() < _REWRITTEN:
+            donor = chance.choice(self._descendants or [None])
+            return Choice(Growth(recipe, key, self._leads, donor))
+        return Choice(recipe)
+
+    def _from(self, cases: tuple[Case, ...], turn: int, key: str, chance: random.Random) -> Growth:
+        """The cases take turns. One that cannot be rewritten gives its turn to the next."""
+        in_turn = (cases[(turn + step) % len(cases)] for step in range(len(cases)))
+        parent = next((case for case in in_turn if case.source not in self._unusable), None)
+        if parent is None:
+            raise SetupError("--from: none of the cases can be rewritten")
+        return Growth(parent, key, self._leads, chance.choice(cases))
+
+    def _follow(self, lead: Lead, recipe: Recipe, key: str, chance: random.Random) -> Choice:
+        """Rewrite a kept program, or draw a new one that has its telling features."""
+        kept = lead.kept
+        operators = [name for name in lead.telling if name.startswith("op.")]
+        if kept.recipe is None or chance.random() < 0.45:
+            learnt = [name.removeprefix("op.").replace("-", "_") for name in operators[:2]]
+            leads = replace(self._leads, operators=(*self._leads.operators, *learnt))
+            donor = chance.choice(self._descendants or [None])
+            return Choice(Growth(kept.case, key, leads, donor, has_passed=True), kept)
+        others = [name for name in lead.telling if name not in operators]
+        favoured = operators[: chance.randint(1, 4)] + others[:3]
+        favoured += [name for name in others[3:] if chance.random() < 0.4]
+        families = tuple(f for f in FAMILIES if any(n.startswith(f"{f}.") for n in kept.features))
+        families = tuple(f for f in families if f != "tensors") or families
+        backend = self._leads.backend or kept.recipe.backend
+        return Choice(areas.narrowed(recipe, families, backend, frozenset(favoured)), kept)
+
+    def attempt(self, choice: Choice, detours: Detours) -> Trial:
+        """Raises `CannotRewrite`, which `give_up` then takes."""
+        if isinstance(choice.order, Growth):
+            return try_growth(self._runner, choice.order, detours)
+        return try_program(self._runner, choice.order, detours)
+
+    def grown(self, index: int) -> Case:
+        """The program that a plan with origins would run at this index."""
+        growth = self.choose(index).order
+        assert isinstance(growth, Growth) and isinstance(growth.parent, Case)
+        try:
+            return rewritten(self._runner, growth.parent, growth.key, growth.leads, growth.donor)[0]
+        except CannotRewrite as refusal:
+            self.give_up(refusal)
+            return self.grown(index)
+
+    def give_up(self, refusal: CannotRewrite) -> None:
+        """Choose that case no more."""
+        case = refusal.case
+        if case in self._plan.origins and case.source not in self._unusable:
+            console.warn(
+                f"--from {case.path}: cannot be rewritten: {console.one_line(str(refusal))}"
+            )
+        self._unusable.add(case.source)
+        self._bundled = [other for other in self._bundled if other != case]
+        self._descendants = [other for other in self._descendants if other != case]
+        if self._nearing:
+            self._nearing.forget(case)
+
+    def learn(self, choice: Choice, trial: Trial) -> None:
+        chance = random.Random(trial.case.source)
+        if self._nearing:
+            self._nearing.learn(trial, choice.parent, chance)
+        if self._plan.adaptive and trial.outcome.verdict is Verdict.PASS:
+            self._descendants.append(trial.case)
+            if len(self._descendants) > _MOST_DESCENDANTS:
+                del self._descendants[chance.randrange(_MOST_DESCENDANTS)]
+
+
+def fixed_bugs(runner: Runner) -> list[Case]:
+    """The bundled cases that are recorded to pass on the target. Fixes leave neighbours behind."""
+    corpus, build, cases = Corpus(BUNDLED), runner.record(Verdict.PASS, ""), []
+    for entry in corpus.entries():
+        record = nearest_record(entry, build)
+        if record and record.verdict == Verdict.PASS and entry.verdict != Verdict.TIMEOUT:
+            with contextlib.suppress(InvalidCase, OSError):
+                cases += [] if entry.intended else [Case.read(corpus.case_path(entry))]
+    return cases
