@@ -11,7 +11,10 @@ _EPS = "{|, eps=0.5|, eps=0.1|, eps=2.0}"
 
 
 def _affine(p: Proposal, shape: tuple[int, ...], *names: str) -> str:
-    return "".join(f", {name}={p.new(shape)}" for name in names if p.chance(0.7))
+    chosen = [name for name in names if p.chance(0.7)]
+    if chosen == ["bias"] and p.scene.differentiated:  # CUDA's backward raises for a lone bias
+        chosen = list(names)
+    return "".join(f", {name}={p.new(shape)}" for name in chosen)
 
 
 def _trailing(p: Proposal) -> tuple[int, ...]:

@@ -87,7 +87,7 @@ def unfold(p: Proposal) -> str:
     return f"{{t}}.unfold({{dim}}, {p.between(1, min(least(p.size), 4))}, {{1|2|2|3}})"
 
 
-def _window(p: Proposal, elements: int, *, overlapping: bool) -> str:
+def window(p: Proposal, elements: int, *, overlapping: bool) -> str:
     """Sizes, strides and an offset that stay within so many elements."""
     rows, columns, step = p.between(2, 4), p.between(2, 4), p.pick(1, 1, 2)
     pitch = p.between(0 if overlapping else columns * step, columns * step + 2)
@@ -104,10 +104,10 @@ def _dense(p: Proposal) -> tuple[str, int]:
     return source, math.prod(map(least, p.t.shape))
 
 
-@view.rule(1.3)
+@view.rule(1.3, read_only=True)
 def as_strided(p: Proposal) -> str:
     source, elements = _dense(p)
-    return f"{source}.as_strided({_window(p, elements, overlapping=p.chance(0.4))})"
+    return f"{source}.as_strided({window(p, elements, overlapping=p.chance(0.4))})"
 
 
 move = Rules("copies", arithmetic=MOVES, kinds="fib", ranks=(1, 5), non_finite=True)
@@ -194,9 +194,9 @@ def diagonal_scatter(p: Proposal) -> str:
 @move.rule(0.3)
 def as_strided_scatter(p: Proposal) -> str:
     source, elements = _dense(p)
-    window = _window(p, elements, overlapping=False)
-    part = p.operand(p.peek(f"{source}.as_strided({window})").shape)
-    return f"{source}.as_strided_scatter({part}, {window})"
+    where = window(p, elements, overlapping=False)
+    part = p.operand(p.peek(f"{source}.as_strided({where})").shape)
+    return f"{source}.as_strided_scatter({part}, {where})"
 
 
 create = Rules("creation", arithmetic=EXACT, kinds="fi")

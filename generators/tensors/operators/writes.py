@@ -1,18 +1,20 @@
 """Writes to arguments and to results, directly or through a chain of views."""
 
+import math
 import re
 
 import torch
 
 from generators.builder import require
-from generators.tensors.model import Role, Value
+from generators.tensors.model import Role, Value, least
+from generators.tensors.operators.shapes import window
 from generators.tensors.proposal import Proposal
 from generators.tensors.rules import EXACT, MOVES, ROUNDS, RULES, Rules
 
 write = Rules("writes", arithmetic=EXACT, kinds="fi", ranks=(1, 5))
 
 _METHOD = re.compile(r"\{t\}\.(\w+)\(")
-_MAY_COPY = ("op.contiguous", "op.detach", "op.as-strided")
+_MAY_COPY = ("op.contiguous", "op.detach")
 
 
 def target(p: Proposal) -> Proposal:
@@ -45,12 +47,23 @@ _writing("assign-tensor", "{t}[{before}{span}] = {same}[{before}{span}]", 2)
 _writing("assign-by-mask", "{t}[{t} {>|<} {0|1}] = {number}", 0.8, jumps=True)
 _writing("assign-by-index", "{t}[{before}{distinct}] {=|=|+=} {{distinct_rows}|{number}}", 2)
 _writing("index-put_", "{t}.index_put_({put_arguments})", 1.5)
-_writing("fill-diagonal_", "{t}.fill_diagonal_({number})", 0.2, ranks=(2, 2))
 # The source is computed from the very memory that is written, so the two loops may not be fused.
 _OWN = "{{t}.flip({dim})|{t}.roll(1, {dim})|{t}.mT * 2|{t}.sum({dim}, True)|{t}.cumsum({dim})}"
 _writing("update-from-itself", f"{{t}}.{{copy_|add_|sub_|mul_}}({_OWN})", 3)
 _writing("shift", "{t}[{before}1:] = {t}[{before}:-1]{.clone()| + 1}", 1.2)
 _writing("foreach_", "torch._foreach_{add_|mul_|sub_|copy_}([{t}], [{same}])", 0.7)
+
+
+@write.rule(1)
+def write_as_strided(p: Proposal) -> str:
+    """Only on a tensor that is no view: torch says that it cannot make any other functional."""
+    given = p.scene.graph.givens.get(p.t.name)
+    require(given and not given.suffixes and p.t.memory == p.t.name)
+    p.written = p.t
+    if p.t.rank == 2 and p.chance(0.3):
+        return "{t}.fill_diagonal_({number})"
+    where = window(p, math.prod(map(least, p.t.shape)), overlapping=False)
+    return f"{{t}}.as_strided({where}).{{add_|mul_}}({{number}})"
 
 
 @write.rule(0.4)
