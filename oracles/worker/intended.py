@@ -8,7 +8,7 @@ settings, and a real bug in the same case still shows.
 import contextlib
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
@@ -79,6 +79,7 @@ _REFUSALS = {
         r"|@triton.heuristics.* (is|are) not supported"
     ),
 }
+_BANNED_WRITE = r"mutation on a view chain .* as_strided"
 _DATA_DEPENDENT = r"Could not (guard on|extract specialized integer from) data-dependent"
 _CAUSED_BY = r"Caused by: .*# (\S+):\d+ in \S+ \((\S+):\d+ in \S+\)"
 """Gives the file of the line that was being traced, and the file of torch that asked."""
@@ -90,12 +91,14 @@ def may_lack_a_guard(failure: Outcome) -> bool:
     return failure.verdict is Verdict.CRASH and not re.search(_WHILE_COMPILING, failure.detail)
 
 
-def refusal(failure: Outcome) -> str | None:
+def refusal(failure: Outcome, operators: Collection[str]) -> str | None:
     """The label of an exception by which the compiler declines what it is documented to decline."""
     text = f"{failure.kind}: {failure.message}"
     for label, pattern in _REFUSALS.items():
         if re.search(pattern, text):
             return label
+    if re.search(_BANNED_WRITE, text) and "aten.as_strided" in operators:  # not inside another
+        return "write-through-as-strided"
     if failure.where.endswith("run_backward"):
         return OWN_BACKWARD
     declined = failure.verdict is Verdict.GRAPH_BREAK

@@ -260,11 +260,14 @@ class Trial:
     def _refusal(self, compiled: Side) -> Outcome:
         """The outcome for an exception, which is the program's own only if eager raises it too."""
         failure = compiled.failure
-        assert failure is not None
+        assert failure is not None and compiled.backends is not None
         if failure.verdict is Verdict.CRASH and self._sides.refuses_options(failure):
             message = f"torch.compile refuses the case's options: {failure.message}"
             return Outcome(Verdict.INVALID, failure.kind, message, detail=failure.detail)
-        label, tuned = intended.refusal(failure), self._tuned(eager=True)
+        label, tuned = (
+            intended.refusal(failure, compiled.backends.operators),
+            self._tuned(eager=True),
+        )
         if label == intended.OWN_EXCEPTION and not self._sides.raises_eagerly(tuned):
             label = None
         elif label == intended.OWN_BACKWARD:

@@ -143,3 +143,12 @@ def test_a_graph_that_raises_for_want_of_a_documented_guard_is_labelled(runner, 
     body = "return x.index_select(0, act(x).long() - 1 + (x > 8))"
     outcome = runner.run(make_case(body, header, result="twice(f, x)"))
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, "module-hooks-unguarded")
+
+
+@pytest.mark.parametrize(
+    ("write", "label"),
+    [("as_strided((1,), (1,)).add_(1)", "write-through-as-strided"), ("fill_diagonal_(0)", None)],
+)
+def test_only_the_cases_own_as_strided_is_refused_by_design(runner, make_case, write, label):
+    outcome = runner.run(make_case(f"x.view(2, 2).{write}\nreturn x + 1", backend='"aot_eager"'))
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label)
