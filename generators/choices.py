@@ -122,9 +122,10 @@ def affinity(item: str, feature: str) -> float:
 
 
 def _are_akin(one: str, other: str) -> bool:
-    """Such as `conv` and `convolution`, or `default` and `kwdefaults`."""
+    """Such as `pad` and `padded`, or `default` and `kwdefaults`."""
     short, long = sorted((one, other), key=len)
-    return long in (short, f"{short}s") or (len(short) >= 4 and short in long)
+    inflected = re.fullmatch(rf"{short}(s|.?ed|.?ing)?", long)
+    return bool(inflected) or (len(short) >= 4 and short in long)
 
 
 def skip_name(feature: str) -> str:

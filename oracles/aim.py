@@ -27,8 +27,10 @@ class Aim:
     """The points that ran before any program, while torch was imported or warmed up."""
     operators: tuple[str, ...] = ()
     """Those that the aimed code or its callers are registered for, or mention."""
+    names: tuple[str, ...] = ()
+    """The parts of the names of the aimed functions, and of their classes."""
     words: tuple[str, ...] = ()
-    """The parts of the names of the aimed functions, and of the names on the aimed lines."""
+    """Those, and the parts of the names on the aimed lines."""
     numbers: tuple[int, ...] = ()
     """Whole numbers in the aimed functions, which may be thresholds."""
     options: tuple[str, ...] = ()

@@ -46,8 +46,8 @@ _FAVOURED_BY_WORD = {
     "split tiling persistent threshold welford multilayer padding": "tensors.large",
 }
 _COMMON = set(
-    "self return for not and none true false else elif def the len get set args kwargs torch "
-    "isinstance variable tracker node call from with import aten default make create".split()
+    "self none true false the len get args kwargs torch impl helper inner check match var obj "
+    "isinstance variable tracker node call aten make create user defined graph value".split()
 )
 _LARGE = 32
 """A number from here on may be a size that small tensors do not reach."""
@@ -60,10 +60,13 @@ def led(recipe: Recipe, aim: Aim, chance: random.Random) -> Recipe:
     areas = areas[:1] * 2 + areas[1:] * ("_dynamo" not in file or "variables" in file)
     areas += [area for words, area in _BY_WORD.items() if set(words.split()) & set(aim.words)]
     area = chance.choice(areas or [Area("", recipe.focus, ("",))])
-    words = sorted(set(aim.words) - _COMMON)
     favoured = chance.sample(aim.operators, min(len(aim.operators), 3))
-    if not favoured or chance.random() < 0.3:
-        favoured += chance.sample(words, min(len(words), chance.randint(1, 3)))
+    for known, share in (
+        (aim.names, 0.4 if favoured else 0.85),
+        (aim.words, 0.15 if favoured else 0.5),
+    ):
+        words = sorted(set(known) - _COMMON) if chance.random() < share else []
+        favoured += chance.sample(words, min(len(words), chance.randint(2, 4)))
     styles = [f for named, f in _FAVOURED_BY_WORD.items() if set(named.split()) & set(aim.words)]
     styles += ["tensors.large"] * any(number >= _LARGE for number in aim.numbers)
     favoured += [f for f in (*area.favoured, *styles) if chance.random() < 0.6]

@@ -85,6 +85,7 @@ class Nearing:
         options = self._kept[point]
         (kept,) = chance.choices(options, [1 / (0.1 + option.seconds) for option in options])
         rarity = 1 - self._fresh_hits[point] / (self._fresh + 1)
+        rarity = rarity if rings[0] else max(rarity, 0.5)  # the aim itself is still to be reached
         return Lead(kept, self._telling(kept, point, chance), rarity)
 
     def _telling(self, kept: Kept, point: str, chance: random.Random) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from generators.builder import Unsuitable, require
 from generators.rewrites import Leads, inputs, operators, settings, splicing, structure  # noqa: F401 - they register
-from generators.rewrites.observation import Observation, Rehearse, observe, parse
+from generators.rewrites.observation import Observation, Rehearse, observe, parse, unparse
 from generators.rewrites.subject import REWRITES, Kind, Rewrite, Subject
 
 _STEPS = 1, 1, 2, 2, 2, 3, 3, 4
@@ -18,6 +18,11 @@ _MOST_RUNS = 10
 _MOST_DRAWS = 20
 _ATTEMPTS = 3
 """For each rewrite that is drawn, so that one which often fails still gets its share."""
+_FAVOUR = 5
+"""How much likelier a rewrite is whose name has a word of the aim, other than one of these."""
+_VERBS = {"add", "change", "to", "call", "constant", "argument", "graph", "result", "operator"}
+_CUT = "keep-one-result"
+"""Where the aim has operators, most programs begin with this rewrite."""
 _MOST_LINES = 400
 """A case may grow by rewrites up to this, or by a quarter if it is longer."""
 _SHARES = {
@@ -83,7 +88,15 @@ class _Growth:
         shares = _SHARES["eager" if dynamo_alone else "inductor"]
         names = self._request["only"] or sorted(REWRITES)
         weights = [REWRITES[name].weight * shares[REWRITES[name].kind] for name in names]
-        for name in self._random.choices(names, weights, k=_MOST_DRAWS):
+        named = [set(name.split("-")) & set(self._leads.words) - _VERBS for name in names]
+        weights = [w * (_FAVOUR if words else 1) for w, words in zip(weights, named, strict=True)]
+        drawn = self._random.choices(names, weights, k=_MOST_DRAWS)
+        if self._leads.operators and not self._request["only"] and self._random.random() < 0.6:
+            with contextlib.suppress(Unsuitable):
+                self.case = self._rewritten(REWRITES[_CUT])
+                self.applied.append(_CUT)
+                steps += 1
+        for name in drawn:
             for _ in range(_ATTEMPTS):
                 if len(self.applied) == steps or self._runs == _MOST_RUNS:
                     return
@@ -105,7 +118,7 @@ class _Growth:
         if self._leads.backend:
             settings.set_backend(s, self._leads.backend)
         _drop_hints(s.tree, "blame", *["exact"] * (not keeps_numbers or bool(self._leads.backend)))
-        source = ast.unparse(s.tree)
+        source = unparse(s.tree, self._original.source)
         if not keeps_numbers:  # a size that is marked must not turn out to be constant
             source = re.sub(
                 r"\bmark_dynamic\((\w+, -?\d+)[^()]*\)", r"maybe_mark_dynamic(\1)", source
@@ -136,6 +149,6 @@ def _tidied(source: str) -> str:
     text, spaced = "", False
     for node in tree.body[ast.get_docstring(tree) is not None :]:
         definition = isinstance(node, ast.FunctionDef | ast.ClassDef)
-        text += ("\n\n\n" if definition or spaced else "\n") + ast.unparse(node).strip()
+        text += ("\n\n\n" if definition or spaced else "\n") + unparse(node, source).strip()
         spaced = definition
     return f"{text.lstrip()}\n"

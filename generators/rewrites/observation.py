@@ -13,6 +13,7 @@ Rehearse = Callable[[str, str | None, Any, Collection[str] | None], dict[str, An
 
 _MOST_NOTES = 200_000
 _NOTED = ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare
+_KEPT = re.compile(r"def (\w+)\(.*: +(# keep as it is while .*)")
 _SEALING = re.compile(r"\b(triton|jit|custom_op|triton_op|register_\w+|impl|script)\b")
 
 
@@ -85,7 +86,7 @@ def observe(
             found.seen[number].enters, ended = True, entries
 
     tree = parse(source)
-    said = rehearse(ast.unparse(_Noting(tree).visit(tree)), path, note, launches)
+    said = rehearse(ast.unparse(_Noting(tree, source).visit(tree)), path, note, launches)
     found.error = said["error"]
     found.hazards, found.launches = frozenset(said["hazards"]), frozenset(said["launches"])
     return found
@@ -105,10 +106,18 @@ def _describe(value: Any, inside: bool) -> Seen:
     return Seen(inside, is_number=kind in (int, float), of_torch=value if own else None)
 
 
-def sealed(tree: ast.Module) -> Iterator[ast.AST]:
-    """The functions that Dynamo does not trace: kernels, and what operators are made of."""
+def unparse(tree: ast.AST, original: str) -> str:
+    """With the comments that mark the original's functions as to be kept."""
+    source = ast.unparse(tree)
+    for name, mark in _KEPT.findall(original):
+        source = re.sub(rf"(def {name}\(.*:)\n", lambda found: f"{found[1]}  {mark}\n", source)  # noqa: B023
+    return source
+
+
+def sealed(tree: ast.Module, source: str) -> Iterator[ast.AST]:
+    """Kernels, what operators are made of, and the functions that guard a launch contract."""
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    handed = {
+    handed = {name for name, _ in _KEPT.findall(source)} | {
         argument.id
         for call in calls
         if _SEALING.search(ast.unparse(call.func))
@@ -123,9 +132,9 @@ def sealed(tree: ast.Module) -> Iterator[ast.AST]:
 
 
 class _Noting(ast.NodeTransformer):
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, tree: ast.Module, source: str) -> None:
         self._numbers = {node: number for number, node in enumerate(ast.walk(tree))}
-        self._left_alone = set(sealed(tree))
+        self._left_alone = set(sealed(tree, source))
         for node in ast.walk(tree):
             hints = isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "FUZZ"
             if hints or isinstance(node, ast.arg | ast.JoinedStr | ast.pattern):

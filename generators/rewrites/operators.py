@@ -26,6 +26,7 @@ _VALUES: dict[str, Sequence[str]] = {
     **dict.fromkeys(("offset", "diagonal", "decimals", "ignore_index"), ("1", "-1", "2", "0")),
     **dict.fromkeys(("eps", "momentum", "label_smoothing", "scale"), ("0.5", "0.25", "0.125")),
     **dict.fromkeys(("p", "ord", "correction"), ("0", "1", "2", "3", "0.5")),
+    "size": ("()", "(1,)", "(0,)", "(2, 3)"),
     "dtype": ("torch.float64", "torch.float32", "torch.int64", "torch.float16"),
     "rounding_mode": ("'floor'", "'trunc'", "None"),
     "reduction": ("'none'", "'sum'", "'mean'"),
@@ -221,3 +222,23 @@ def drop_statement(s: Subject) -> None:
     statement = s.choose(node for node in statements if not isinstance(node, ast.Return))
     require(len(s.block(statement)) > 1 and not names_in(statement, ast.Store))
     s.block(statement).remove(statement)
+
+
+@rewrite(Kind.TENSORS, 0.5)
+def keep_one_result(s: Subject) -> None:
+    """With only the statements that it needs. Later rewrites then land where they matter."""
+    function = s.pick(f for f in s.entry_functions() if isinstance(f, ast.FunctionDef))
+    *body, last = function.body
+    require(len(body) > 3 and isinstance(last, ast.Return))
+    assigned = [n for n in body if isinstance(n, ast.Assign) and s.seen(n.value).tensor]
+    chosen = s.choose(node for node in assigned if isinstance(node.targets[0], ast.Name))
+    kept, needed = [], names_in(chosen, ast.Load)
+    for statement in reversed(body[: body.index(chosen)]):
+        if (names_in(statement, ast.Store) or names_in(statement, ast.Load)) & needed:
+            kept.append(statement)
+            needed |= names_in(statement, ast.Load)
+    function.body = [*reversed(kept), chosen, last]
+    gone = set().union(*(names_in(node, ast.Store) for node in body if node not in function.body))
+    for node in ast.walk(last):  # the caller may expect as many results as before
+        if isinstance(node, ast.Name) and node.id in gone:
+            node.id = ast.unparse(chosen.targets[0])

@@ -11,13 +11,13 @@ from typing import TypeVar
 
 from generators.builder import Unsuitable, require
 from generators.rewrites import Leads
-from generators.rewrites.observation import Observation, Seen, Tensor, parse, sealed
+from generators.rewrites.observation import Observation, Seen, Tensor, parse
 
 T = TypeVar("T")
 Node = TypeVar("Node", bound=ast.AST)
 
 _UNSEEN = Seen(inside=False)
-_FAVOUR = 12
+_FAVOUR = 20
 """How much likelier an edit is on a line that has an operator of the aim."""
 _IMPORTS = {name: f"import {name}" for name in ("contextlib", "functools", "types", "torch")}
 _IMPORTS["checkpoint"] = "from torch.utils.checkpoint import checkpoint"
@@ -48,7 +48,6 @@ class Subject:
         self._words = set(re.findall(r"\w+", source))
         names = "|".join(name.rpartition(".")[2].strip("_") for name in leads.operators)
         self._aimed = re.compile(rf"({names or '$^'})\w*\(", re.IGNORECASE)
-        self.sealed = set(sealed(self.tree))
 
     def pick(self, options: Iterable[T]) -> T:
         require(listed := list(options))

@@ -10,6 +10,7 @@ import difflib
 import functools
 import importlib
 import inspect
+import keyword
 import linecache
 import re
 import subprocess
@@ -165,8 +166,10 @@ class Aiming:
         enclosing = self._points([*functions, *self._nearby]) - set(points) if narrow else set()
         own = "".join(self._source(scope) for scope in functions) if narrow else ""
         calling = "".join(map(self._source, callers))
-        named = " ".join([*self._text, *(scope.name for scope in functions)]) if narrow else ""
-        registered = self._registered(functions + callers) or self._registered(remote)
+        names = " ".join(scope.name for scope in [*functions, *self._nearby]) if narrow else ""
+        named = "\n".join([names, *self._text]) if narrow else ""
+        registered = self._registered(functions) or self._registered(callers)
+        registered = registered or self._registered(remote)
         mentioned = OPERATOR.findall(named + own)
         return Aim(
             points=(*self._operators, *points),
@@ -174,7 +177,8 @@ class Aiming:
             calling=tuple(sorted(self._points(callers) - enclosing - set(points))),
             at_start=self._early.among(self._at_start.lines),
             operators=tuple(dict.fromkeys(self._operators + (registered or mentioned))),
-            words=tuple(sorted({word.lower() for word in re.findall("[A-Z]?[a-z]{2,}", named)})),
+            names=_words(names),
+            words=_words(re.sub(r'"[^"]* [^"]*"|#[^\n]*', "", named)),  # not those of prose
             numbers=tuple(sorted(set(map(int, re.findall(r"(?<![\w.])\d{1,5}(?![\w.])", own))))),
             options=tuple(
                 sorted(set(re.findall(r"(?<![\w.])config\.((?:triton\.)?\w+)", own + calling)))
@@ -211,7 +215,11 @@ class Aiming:
     def _calling(self, function: Scope, files: list[str]) -> list[Scope]:
         call = rf"\b{function.short_name}[(,)]"
         outlines = map(self._outline, files)
-        found = (o.function_at(line) for o in outlines for line in sorted(o.mentioning(call)))
+        found = (
+            o.function_at(line)
+            for o in outlines
+            for line in sorted(o.mentioning(call, headers=True))
+        )
         return [scope for scope in dict.fromkeys(found) if scope and scope != function]
 
     def _files_with(self, text: str) -> list[str]:
@@ -221,6 +229,11 @@ class Aiming:
     def _compiler(self) -> dict[str, str]:
         files = (file for file in _modules("torch") if file.startswith(COMPILER))
         return {file: "".join(linecache.getlines(diffs.location(file))) for file in files}
+
+
+def _words(text: str) -> tuple[str, ...]:
+    words = {word.lower() for word in re.findall("[A-Z]?[a-z]{2,}|[A-Z]{3,}(?![a-z])", text)}
+    return tuple(sorted(words - set(keyword.kwlist)))
 
 
 def _is_code(line: str) -> bool:

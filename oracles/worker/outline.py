@@ -76,15 +76,15 @@ class Outline:
         bodies = (scope.body for scope in self.scopes if not scope.is_class)
         return {line for body in bodies for line in self.runnable(body)}
 
-    def mentioning(self, pattern: str) -> set[int]:
-        """The executable lines inside functions that match."""
+    def mentioning(self, pattern: str, *, headers: bool = False) -> set[int]:
+        """The executable lines inside functions that match, and if asked those of decorators."""
         search = re.compile(pattern).search
         found = (number for number, line in enumerate(self.lines) if search(line))
         return {
             line
             for line in found
             if (function := self.function_at(line))
-            and line in function.body
+            and (headers or line in function.body)
             and line in self.executable
         }
 

@@ -20,7 +20,8 @@ def scenario(compile, device):
     def fn(x, y):
         a = x * 2.0 + y.permute(0, 1)
         x.clone().add_(1)
-        b = a.cumsum(1) - x
+        c = y + 3
+        b = a.cumsum(1) - c
         return b.sum(0, keepdim=True), a
 
     f = compile(fn, fullgraph=True)
@@ -117,6 +118,12 @@ def test_a_kernel_and_its_launch_stay_as_they_are(runner):
     made = list(variants(runner, KERNEL))
     assert len(made) > 4
     assert all(kernel(new) == kernel(KERNEL) and "N=8" in new.source for new in made)
+
+
+def test_a_function_that_guards_a_contract_is_kept_with_its_mark(runner, make_case):
+    guard = "def checked(v):  # keep as it is while launch is used\n    return v[:2] * 3\n"
+    made = list(variants(runner, make_case("return checked(x) + 1", guard), count=12))
+    assert made and all(guard in new.source for new in made)
 
 
 def test_no_write_is_added_to_memory_that_overlaps_itself(runner, make_case):

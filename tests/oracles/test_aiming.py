@@ -89,6 +89,7 @@ def test_an_aim_knows_what_is_around_it(aim_at):
     assert (numbers(aim.enclosing), numbers(aim.calling)) == ([6, 7, 9], [14])
     assert aim.operators == ("aten.var", "aten.std")
     assert {"correction", "spread"} <= set(aim.words)
+    assert aim.names == ("spread",)
     assert 128 in aim.numbers
 
 
