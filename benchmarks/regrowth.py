@@ -32,11 +32,11 @@ from oracles.verdict import Verdict
 
 FOLDER = Path(__file__).resolve().parent / "cases" / "near_misses"
 EDITS = {
-    "attention_with_other_permute": ("permute(0, 2, 3, 1)", "permute(0, 1, 3, 2)"),
+    "block_pointer_broadcast_reduction": ('"triton.use_block_ptr": True, ', ""),
+    "budget_redraws_dropout": ("budget=0.0", "budget=1.0"),
     "checkpoints_share_dynamic_float": (", dynamic=True", ""),
     "constant_cumsum_of_scalar": ("torch.full((),", "torch.full((1,),"),
     "cropping_pad_before_linear": ("F.pad(x * 2,", "F.pad(x,"),
-    "flat_argmin_of_transposed_sum": ("(x.mT + 1)", "(x + 1)"),
     "floor_divide_loses_layout": ("        quotient.reshape(-1).zero_()\n", ""),
     "function_given_one_tensor_twice": ("apply(x, x)", "apply(x, x.clone())"),
     "index_put_then_mirrored_add": ("grid += grid.flip(0)", "grid += grid"),

@@ -186,15 +186,23 @@ def add_operator(s: Subject) -> None:
     _wrap(s, [*pointwise, *pointwise[:2], *copies, *broadcast, "{}.sum(0)", "{}.cumsum(-1)"])
 
 
+_THROUGH = (
+    "{0}",
+    "{0}",
+    "{0}.reshape(-1)",
+    "{0}.view(-1)[::2]",
+    "{0}[1:]",
+    "{0}.mT",
+    "{0}.expand({0}.shape)",
+)
 _WRITES = (
     *("{0}.add_(1)", "{0}.mul_(2)", "{0}.zero_()", "{0}[0] = 7", "{0}[..., -1] += 1"),
-    *("{0}[1:].neg_()", "{0}.view(-1)[::2].fill_(3)", "{0}.reshape(-1).zero_()", "{0}.mT[0] = 5"),
-    *("{0}.expand({0}.shape)[0] = 7", "{0}.add_({0}.flip(0))", "{0}.copy_({0}.roll(1, -1) * 2)"),
+    *("{0}.add_({0}.flip(0))", "{0}.copy_({0}.roll(1, -1) * 2)"),
     *("{0}[[0, -1]] = 1", "{0}.masked_fill_({0} > 1, 0)"),
 )
 
 
-@rewrite(Kind.TENSORS, 4)
+@rewrite(Kind.TENSORS, 6)
 def add_write(s: Subject) -> None:
     """Not in a helper, which may be one that has to be pure."""
     functions = s.entry_functions()
@@ -202,7 +210,7 @@ def add_write(s: Subject) -> None:
     statement = s.statement(node)
     require(isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr | ast.Return))
     name = node.id if isinstance(node, ast.Name) else s.name("written")
-    write = s.pick(_WRITES).format(name)
+    write = s.pick(_WRITES).format(s.pick(_THROUGH).format(name))
     if not isinstance(node, ast.Name):
         s.insert(statement, f"{name} = {ast.unparse(node)}")
         s.replace(node, name)

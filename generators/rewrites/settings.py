@@ -104,4 +104,9 @@ def _flipped(s: Subject) -> dict[str, bool]:
 @rewrite(Kind.TENSORS, 0.7)
 def memory_budget(s: Subject) -> None:
     require(any(s.tensor(node).grad for node in s.tensors()))
-    configure(s, f"torch._functorch.config.activation_memory_budget = {s.pick([0.0, 0.0, 0.5])}")
+    name, budget = "activation_memory_budget", str(s.pick([0.0, 0.0, 0.5]))
+    patches = [call for call in s.nodes(ast.Call) if keyword(call, name)]
+    for call in patches:  # or the case's own setting would win
+        set_keyword(s, call, name, budget)
+    if not patches:
+        configure(s, f"torch._functorch.config.{name} = {budget}")

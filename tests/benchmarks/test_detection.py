@@ -1,6 +1,10 @@
 import collections
+import sys
+from pathlib import Path
 
 from benchmarks import detection, planted
+from benchmarks.edited_install import Edit, as_diff
+from oracles import diffs
 
 
 def selected(*words):
@@ -41,3 +45,11 @@ def test_only_a_steady_failure_that_the_reference_passes_detects_a_fault():
     )
     assert (missed.seconds, found.seconds) == (None, 5)
     assert detection.totals([missed, found]) == {"broad": {"detected": 1, "planted": 2}}
+
+
+def test_an_edit_given_as_a_diff_makes_the_same_source(tmp_path):
+    edit = Edit("torch/nn/functional.py", "relu", "torch.relu(input)", "torch.abs(input)")
+    (path := tmp_path / "fault.diff").write_text(as_diff(sys.executable, edit))
+    installed = Path(diffs.location(edit.file)).read_text()
+    assert diffs.patched_sources([path]) == {edit.file: edit.applied_to(installed)}
+    assert [fault.patch for fault in selected("--patch", str(path))] == [path]
