@@ -86,7 +86,13 @@ def observe(
             found.seen[number].enters, ended = True, entries
 
     tree = parse(source)
-    said = rehearse(ast.unparse(_Noting(tree, source).visit(tree)), path, note, launches)
+    _Noting(tree, source).visit(tree)
+    futures = [
+        n for n, node in enumerate(tree.body, 1) if getattr(node, "module", "") == "__future__"
+    ]
+    # A global of its own, for the case's code that runs later, such as a generator that it returns.
+    tree.body.insert(max(futures, default=0), parse("__note__ = __note__").body[0])
+    said = rehearse(ast.unparse(tree), path, note, launches)
     found.error = said["error"]
     found.hazards, found.launches = frozenset(said["hazards"]), frozenset(said["launches"])
     return found

@@ -42,8 +42,11 @@ def rehearse(
         return {"error": str(error), "hazards": [], "launches": []}
     mode, made = Hazards(checks_custom_operators=not case.has_kernel), set[str]()
 
+    running = True
+
     def noting(number: int, value: Any) -> Any:
-        if not torch.compiler.is_compiling():  # `torch.cond` traces its branches in eager mode too
+        # `torch.cond` traces its branches in eager mode too.
+        if not torch.compiler.is_compiling() and running:
             note(number, value, mode.inside, mode.entries)
         return value
 
@@ -54,6 +57,7 @@ def rehearse(
         bench = replace(bench, device=Device.CPU)
     with Sides(bench, case) as sides:
         failure = sides.eager_under(mode, *contexts).failure
+    running = False
     why = failure.message if failure else None if mode.entries else "it calls nothing compiled"
     return {"error": why, "hazards": sorted(mode.found), "launches": sorted(made)}
 

@@ -140,6 +140,11 @@ def test_a_script_is_rewritten_as_a_script(runner):
     assert made and all(new.is_script for new in made)
 
 
+def test_a_case_whose_code_runs_after_its_end_is_rewritten(runner, make_case):
+    case = make_case("return x + 1", result="f(x), (x + n for n in range(2))")
+    assert list(variants(runner, case, count=2))
+
+
 def test_a_case_that_eager_mode_refuses_is_named(runner, make_case):
     with pytest.raises(CannotRewrite, match="ZeroDivisionError"):
         rewritten(runner, make_case("return 1 / 0"), "", Leads(), None)
