@@ -136,11 +136,14 @@ def _table(results: list[list[Row] | None]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    options.add(parser, "seed", "programs", "focus", "device", "jobs")
+    options.add(parser, "seed", "programs", "focus", "backend", "device", "jobs")
     parser.set_defaults(seed=0, programs=500, focus=generators.FAMILIES, jobs=2)
     args = parser.parse_args()
     layers = [_LAYER_CASE.format(dtype=d, layer=x) for x in _LAYERS.values() for d in _DTYPES]
-    recipes = [generators.Recipe(args.seed, index, args.focus) for index in range(args.programs)]
+    recipes = [
+        generators.Recipe(args.seed, index, args.focus, backend=args.backend or "")
+        for index in range(args.programs)
+    ]
     with tempfile.TemporaryDirectory() as folder:
         context, start = multiprocessing.get_context("spawn"), (Device(args.device), folder)
         with ProcessPoolExecutor(args.jobs, context, _start, start) as workers:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -97,10 +98,17 @@ def gradients(
     results = [result for result in results if result.requires_grad]
     if not results or not leaves:
         return []
+    require(not any(_kills_eager(result.grad_fn) for result in results))
     generator = torch.Generator().manual_seed(1)
     weights = [_noise(result, generator) for result in results]
     found = torch.autograd.grad(results, leaves, weights, retain_graph=True, allow_unused=True)
     return [gradient for gradient in found if gradient is not None]
+
+
+def _kills_eager(node: Any) -> bool:
+    """Torch 2.11 segfaults on the CPU if only a channels-last group norm's weights are trained."""
+    is_group_norm = node is not None and node.name() == "NativeGroupNormBackward0"
+    return is_group_norm and node.next_functions[0][0] is None
 
 
 def overlaps_itself(tensor: torch.Tensor) -> bool:

@@ -57,6 +57,10 @@ class Trial:
         """The most configs that the eager side considered for any one kernel."""
         return max(map(len, self._tuning.met.values()), default=0) if self._tuning else 0
 
+    @property
+    def _first_call(self) -> str:
+        return script.event_of(next(iter(self.eager.facts))[0])
+
     def run(self) -> Outcome:
         if self.eager.failure:
             return self.eager.failure
@@ -178,8 +182,7 @@ class Trial:
         So it runs again, with each call starting from eager's state.
         """
         own_checks = [difference for difference in found if difference.kind == "ending"]
-        first_call = script.event_of(next(iter(self.eager.facts))[0])
-        at_once = script.event_of(found[0].path) == first_call and not script.is_gradient(
+        at_once = script.event_of(found[0].path) == self._first_call and not script.is_gradient(
             found[0].path
         )
         if not (at_once or self._sides.follows_eager or found == own_checks):
@@ -199,6 +202,8 @@ class Trial:
         """
         by_chance, self._random_numbers = self.allowance.left_to_chance(), "inductor"
         certain = {difference.path for difference in found} - by_chance
+        if self._sides.case.is_script:  # whatever follows its first call may hang on those numbers
+            certain = {path for path in certain if script.event_of(path) == self._first_call}
         for seed in range(1, _OTHER_SEEDS + 1):  # a rare event may only seem certain
             certain = certain and certain & self._differing_paths(seed)
         if certain:

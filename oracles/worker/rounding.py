@@ -85,7 +85,8 @@ class Rounding(RegionMode):
             return []
 
         # Some of a GPU's float64 kernels have float32 constants, which only the CPU's can show.
-        on_cpu = torch.Tag.pointwise in op.tags and getattr(args[0], "dtype", None) is torch.float64
+        is_double = bool(args) and getattr(args[0], "dtype", None) is torch.float64
+        on_cpu = is_double and not _SUMS.search(name) and "device" not in kwargs
 
         def widened(value: Any) -> Any:
             if isinstance(value, torch.dtype):

@@ -45,7 +45,9 @@ def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
         pytest.skip(f"it runs, but has no record of torch {now.release} to compare with")
     assert now.verdict == record.verdict
     if outcome.verdict is Verdict.CRASH:  # of the same kind, or campaigns would call it new
-        assert now.signature in entry.signatures
+        assert signatures.without_blame(now.signature) in map(
+            signatures.without_blame, entry.signatures
+        )
 
 
 def test_each_bug_that_the_fuzzer_found_is_explained_recorded_and_listed(cases):

@@ -162,3 +162,16 @@ class Net(torch.nn.Module):
 torch.compile(torch.nn.Sequential(Net()), backend="eager")(torch.ones(2))
 """
     assert [runner.run(script(body)).verdict for _ in range(2)] == ["pass", "pass"]
+
+
+def test_training_with_dropout_passes(runner):
+    body = """
+weight = torch.nn.Parameter(torch.ones(16))
+optimizer = torch.optim.SGD([weight], lr=0.1)
+loss = torch.compile(lambda: torch.nn.functional.dropout(weight).sum())
+for step in range(2):
+    loss().backward()
+    optimizer.step()
+"""
+    outcome = runner.run(script(body))
+    assert (outcome.verdict, outcome.unjudged) == ("pass", ()), outcome.detail
