@@ -5,6 +5,7 @@ Uses `TorchDispatchMode` and `_current_graph_task_id` (torch 2.9 to 2.16).
 
 import functools
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import torch
@@ -54,9 +55,23 @@ class RegionMode(TorchDispatchMode):  # type: ignore[misc]
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # the subclass goes first, and its plain operations come here
-        if self._depth or torch._C._current_graph_task_id() != -1:
-            return self.run(op, args, kwargs or {})
-        return op(*args, **kwargs or {})
+        if not self._depth and torch._C._current_graph_task_id() == -1:
+            return op(*args, **kwargs or {})
+        if op.namespace == "higher_order":  # as in `cond`, whose branches would run unseen
+            args = tuple(self._seen(part) if _is_body(part) else part for part in args)
+            return op(*args, **kwargs or {})
+        return self.run(op, args, kwargs or {})
+
+    def _seen(self, body: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with self:
+                return body(*args, **kwargs)
+
+        return call
+
+
+def _is_body(value: Any) -> bool:
+    return isinstance(value, (torch.fx.GraphModule, FunctionType))
 
 
 def name_of(op: Any) -> str:

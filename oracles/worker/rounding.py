@@ -84,17 +84,12 @@ class Rounding(RegionMode):
         if op.namespace != "aten" or draws_numbers(op, args, kwargs):  # a second run would show
             return []
 
-        # Some of a GPU's float64 kernels have float32 constants, which only the CPU's can show.
-        is_double = bool(args) and getattr(args[0], "dtype", None) is torch.float64
-        on_cpu = is_double and not _SUMS.search(name) and "device" not in kwargs
-
         def widened(value: Any) -> Any:
             if isinstance(value, torch.dtype):
                 return _WIDER.get(value, value)
             if not isinstance(value, torch.Tensor):
                 return value
-            device = "cpu" if on_cpu else value.device
-            wide = value.to(device, _WIDER.get(value.dtype, value.dtype), copy=True)
+            wide = value.to(_WIDER.get(value.dtype, value.dtype), copy=True)
             if _is_float(value) and _SUMS.search(name):
                 terms, wide_terms = _real(value), _real(wide)
                 half = terms.itemsize == 2 and _ROUNDS_PARTS.search(name)
@@ -104,7 +99,7 @@ class Rounding(RegionMode):
                     terms.shape, generator=self._generator, dtype=torch.float64, device="cpu"
                 )
                 shift = ((draws - 0.5).sign() / 2 + 2 * draws - 1).to(terms.device)
-                wide_terms.mul_((1 + shift * shaken * self._way * unit).to(device))
+                wide_terms.mul_(1 + shift * shaken * self._way * unit)
             return wide
 
         try:
@@ -203,6 +198,8 @@ def _largest_step(name: str, operands: list[torch.Tensor]) -> torch.Tensor | Non
     if not (operands and _FORMULAS.search(name)):
         return None
     size = operands[0].abs().double().nan_to_num(0.0, 0.0)
+    if name.startswith("hard") and operands[0].dtype is torch.float64:
+        return size.clamp(min=1) * 2.0**29  # eager's kernels take 1 / 6 as a float32
     if name in ("erf", "logaddexp", "logaddexp2"):
         return size.clamp(min=1)
     return size.new_ones(()) if "log" in name else size

@@ -105,13 +105,18 @@ def test_streams_that_cannot_be_aligned_excuse_only_what_is_random(judge, error,
     assert (outcome.verdict, outcome.intended) == (WRONG, label)
 
 
-@pytest.mark.gpu
-@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (1e-5, WRONG)])
-def test_a_float32_constant_in_eagers_float64_kernel_is_eagers_error(
-    gpu_runner, make_case, error, verdict
-):
-    body = f"return F.hardswish(x.double() - 3) + compiling * {error}"
-    assert gpu_runner.run(make_case(body, HEADER, '"inductor"')).verdict is verdict
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (1e-4, WRONG)])
+def test_a_float32_constant_in_eagers_float64_kernel_is_eagers_error(judge, error, verdict):
+    setup = "t = x.double() - 3"
+    eager = "F.hardswish(t), torch.ops.aten.hardsigmoid_backward(t, t)"
+    assert judge(eager, f"t * (t + 3) / 6, t / 6 + {error}", setup).verdict is verdict
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (0.01, WRONG)])
+def test_rounding_is_measured_inside_a_branch(any_runner, make_case, error, verdict):
+    header = "def lossy(v):\n    return v / 3 + 1000 - 1000"
+    body = f"return x / 3 + {error} if compiling else torch.cond(x[0] > 0, lossy, torch.neg, (x,))"
+    assert any_runner.run(make_case(body, header, '"aot_eager"')).verdict is verdict
 
 
 @pytest.mark.gpu

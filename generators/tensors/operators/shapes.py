@@ -51,6 +51,7 @@ def split(p: Proposal) -> str:
 
 @view.rule(0.8)
 def unbind(p: Proposal) -> str:
+    require(fixed(p.size) <= 64)  # each part is a node, and thousands take minutes to compile
     return "{t}.unbind({dim})" + ("" if fixed(p.size) < 4 else "[{position}]")
 
 
