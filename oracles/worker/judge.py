@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+from collections.abc import Callable
 from dataclasses import replace
 
 import torch
@@ -12,6 +13,7 @@ from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import compare, devices, intended, poison, script
 from oracles.worker.allowance import Allowance
 from oracles.worker.facts import UNREAD, Facts
+from oracles.worker.regions import RegionMode
 from oracles.worker.sides import Context, Side, Sides
 
 _MOST_WINNERS = 8
@@ -102,15 +104,16 @@ class Trial:
     def _tuned(self, *, eager: bool, launches: int = 1) -> Context:
         return self._tuning.installed(eager, launches) if self._tuning else contextlib.nullcontext()
 
-    def _allowance_for(self, eager: Side) -> Allowance:
-        return Allowance(
-            eager.facts,
-            self._exact,
-            lambda mode: self._aligned(
-                self._sides.eager_under(mode, self._tuned(eager=True, launches=self._launches)),
-                eager,
-            ),
-        )
+    def _allowance_for(
+        self, eager: Side, context: Callable[[], Context] = contextlib.nullcontext
+    ) -> Allowance:
+        """`context` gives what else that eager side ran under."""
+
+        def rerun(mode: RegionMode) -> Facts:
+            tuned = self._tuned(eager=True, launches=self._launches)
+            return self._aligned(self._sides.eager_under(mode, tuned, context()), eager)
+
+        return Allowance(eager.facts, self._exact, rerun)
 
     def _aligned(self, side: Side, eager: Side) -> Facts:
         is_script = self._sides.case.is_script and not side.failure
@@ -288,7 +291,8 @@ class Trial:
         uncached = self._run_eagerly(intended.caches_off())
         if self._between(self.eager, uncached):
             again = self.compile(intended.caches_off())
-            if not again.failure and not self._differences(uncached, self.allowance, again):
+            allowance = self._allowance_for(uncached, intended.caches_off)
+            if not again.failure and not self._differences(uncached, allowance, again):
                 return intended.CACHE_TRACED_THROUGH
         widens = compiled.backends.has_halves and compiled.backends.stage is Stage.INDUCTOR
         if widens and self._agrees(self.compile(intended.eager_precision())):

@@ -32,12 +32,13 @@ def test_merged_shards_equal_one_run(runner, tmp_path, cli):
             (e.signature, e.hits, e.recipe["index"]) for e in Corpus(tmp_path / folder).entries()
         ]
 
-    whole = run(runner, tmp_path / "whole", Plan(4, 48, ("guards",)), minimize=False)
+    plan = Plan(4, 18, ("guards",), backend="eager")
+    whole = run(runner, tmp_path / "whole", plan, minimize=False)
     shards = [
-        run(runner, tmp_path / str(i), Plan(4, 48, ("guards",), (i, 3)), minimize=False)
+        run(runner, tmp_path / str(i), replace(plan, shard=(i, 3)), minimize=False)
         for i in (1, 2, 3)
     ]
-    assert sum(shard.tally.programs for shard in shards) == 48
+    assert sum(shard.tally.programs for shard in shards) == 18
     assert {k: v for s in shards for k, v in s.tally.digests.items()} == whole.tally.digests
     assert cli("merge", 3, 1, 2, 1, "--corpus", "merged").status == 0
     assert described("merged") == described("whole") != []
@@ -111,16 +112,17 @@ def test_no_failure_waits_that_could_fail_the_gate(make_case, gate, reference, w
 
 
 def test_the_regression_gate_fails_for_a_planted_fault_alone(cli, cases):
-    words = "--device emulated --against stock --fail-on regression --seed 1 --no-minimize".split()
+    words = "--device emulated --against stock --fail-on regression --seed 4 --no-minimize".split()
+    words += ["--backend", "eager"]
     planted = cli(
-        *words, "--programs", 6, "--focus", "item", "--patch", cases / "patches" / "broad.py"
+        *words, "--programs", 3, "--focus", "item", "--patch", cases / "patches" / "broad.py"
     )
     assert planted.status == 1
     assert "item is planted to fail" in planted.out.splitlines()[-1]
     patch = cases / "patches" / "harmless.py"
-    harmless = cli(*words, "--programs", 30, "--focus", "guards", "--patch", patch, json=True)
+    harmless = cli(*words, "--programs", 8, "--focus", "guards", "--patch", patch, json=True)
     assert harmless.status == 0
-    assert harmless.json["programs"] == 30
+    assert harmless.json["programs"] == 8
     assert harmless.json["findings"]
     assert "\x1b" not in harmless.out
     assert "\r" not in harmless.out

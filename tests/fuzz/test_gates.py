@@ -64,10 +64,11 @@ def test_a_gate_sees_through_suppressed_errors_and_can_end_at_the_first(cli, env
 
 
 def test_a_gate_does_not_pass_on_invalid_programs_and_says_why_they_are(cli, tmp_path):
-    plugin(tmp_path, "raise KeyError('no such tile')")
-    done = cli(
-        *GATE, "new", "--programs", 4, "--focus", "tensors", "--plugin", "mine.py", json=True
+    (tmp_path / "mine.py").write_text(
+        "import torch\ntorch.arange = torch.randint = lambda *a, **k: {}['no such tile']\n"
     )
+    words = "--programs", 4, "--focus", "wrappers", "--patch", "mine.py", "--against", "none"
+    done = cli(*GATE, "new", *words, json=True)
     assert (done.status, done.json["invalid"], len(done.err.splitlines())) == (2, 4, 1)
     assert "4 of 4 are invalid" in done.err
     assert "no such tile" in done.json["first_invalid"]["message"]

@@ -63,5 +63,9 @@ def test_minimize_turns_a_script_with_arguments_into_a_case(cli, cases, tmp_path
     done = cli("minimize", "train.py", *words, "--", "--size", 8)
     assert (done.status, "needs 1 call" in done.out) == (0, True), done.err
     small = Case.read(tmp_path / "train.min.py")
-    assert (small.is_script, "flip" in small.source, "std" in small.source) == (False, False, True)
+    assert (small.is_script, ".flip(" in small.source, ".std(" in small.source) == (
+        False,
+        False,
+        True,
+    )
     assert "device=device" in small.source

@@ -33,7 +33,7 @@ def run_pytest(tmp_path, environment):
 @pytest.fixture
 def planted(cases):
     words = "--fuzz-programs 4 --fuzz-seed 1 --fuzz-focus item --fuzz-device emulated".split()
-    return [*words, f"--fuzz-patch={cases / 'patches' / 'broad.py'}"]
+    return [*words, "--fuzz-backend=eager", f"--fuzz-patch={cases / 'patches' / 'broad.py'}"]
 
 
 def test_the_plugin_does_nothing_unless_asked(run_pytest, tmp_path):

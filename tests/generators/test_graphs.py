@@ -232,7 +232,7 @@ def test_generating_leaves_the_callers_torch_as_it_was(sample):
 
 
 def test_torch_knows_every_option():
-    tables = options._OPTIONS | options._OPTIONS_OF_A_GPU
+    tables = options.OPTIONS | options._OPTIONS_OF_A_GPU
     named = {name for _, settings in tables.values() for name in settings}
     assert named <= set(torch._inductor.list_options())
 
