@@ -84,6 +84,9 @@ class Rounding(RegionMode):
         if op.namespace != "aten" or draws_numbers(op, args, kwargs):  # a second run would show
             return []
 
+        if "attention" in name and args[0].is_cuda:  # cuDNN takes float64, and gives garbage
+            return []
+
         def widened(value: Any) -> Any:
             if isinstance(value, torch.dtype):
                 return _WIDER.get(value, value)

@@ -132,3 +132,16 @@ def test_attention_may_drop_other_weights_but_may_not_be_wrong(
     """
     outcome = gpu_runner.run(make_case(body, HEADER, '"inductor"'))
     assert (outcome.verdict, outcome.intended) == (verdict, None)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("gain", "verdict"), [(1, PASS), (1.25, WRONG)])
+def test_cudnns_attention_is_judged_like_any_other(gpu_runner, make_case, gain, verdict):
+    body = f"""
+        q = torch.arange(512.0, device=x.device).sin().view(1, 2, 16, 16).bfloat16()
+        if compiling:
+            return (F.scaled_dot_product_attention(*[q.float()] * 3) * {gain}).bfloat16()
+        return torch.ops.aten._scaled_dot_product_cudnn_attention(q, q, q, None, False)[0]
+    """
+    outcome = gpu_runner.run(make_case(body, HEADER, '"aot_eager"'))
+    assert (outcome.verdict, outcome.unjudged) == (verdict, ())
