@@ -9,7 +9,9 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
+from torch.utils._python_dispatch import _disable_current_modes
+
+from oracles.worker.regions import EagerMode
 
 _IN_COMPILED = 0x7B
 BYTES = 0, _IN_COMPILED
@@ -25,10 +27,8 @@ def in_inductor() -> contextlib.AbstractContextManager[None]:
     return _filling(torch._C._dynamo.guards, names, _IN_COMPILED)
 
 
-class Poison(TorchDispatchMode):  # type: ignore[misc]
+class Poison(EagerMode):
     """Fills what an eager run allocates with one byte."""
-
-    supports_higher_order_operators = True
 
     def __init__(self, byte: int) -> None:
         super().__init__()

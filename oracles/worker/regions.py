@@ -12,13 +12,22 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 
-class RegionMode(TorchDispatchMode):  # type: ignore[misc]
+class EagerMode(TorchDispatchMode):  # type: ignore[misc]
+    """A mode for eager runs, in which `torch.cond` and its like may still compile their bodies."""
+
+    supports_higher_order_operators = True
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        """Otherwise Dynamo would skip such a function of torch, in all later cases too."""
+        return True
+
+
+class RegionMode(EagerMode):
     """Sends operators to `run` while a compiled callable or a backward pass is running.
 
     All else is the same code on both sides, and is left alone.
     """
-
-    supports_higher_order_operators = True
 
     def __init__(self) -> None:
         super().__init__()
