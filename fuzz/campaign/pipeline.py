@@ -59,6 +59,7 @@ class Pipeline:
         self._errors: list[BaseException] = []
         self._minimizing = 0
         self._unsteered: collections.Counter[str] = collections.Counter()
+        self._waited: collections.Counter[str] = collections.Counter()
         self._followed: set[str] = set()
 
     def run(
@@ -134,7 +135,9 @@ class Pipeline:
             self.waiting.clear_for_gate(failure)
         familiar = self.steering.avoids(failure.features) and failure.is_vague
         familiar = familiar or bool(self.findings.known.suspected(failure))
-        priority = self._policy.to_examine(failure, familiar=familiar)
+        self._waited[failure.symptom] += failure.judgement.verdict is Verdict.CRASH
+        alike = self._waited[failure.symptom]
+        priority = self._policy.to_examine(failure, familiar=familiar, alike=alike)
         async with self.scheduler.turn(priority):
             started = time.monotonic()
             if not self._is_compared(failure):

@@ -17,6 +17,7 @@ TRY_ON_HARDWARE = Priority(Urgency.LATER, 1, 3)
 FOLLOW_LEAD = Priority(Urgency.LATER, 2)
 
 _VERIFY_SECONDS = 6
+_FREQUENT = 3
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,17 @@ class Policy:
         """Whether the gate may hang on this failure. Without a gate, every failure counts."""
         return self.gate != "regression" or not compared or failure.judgement.is_regression
 
-    def to_examine(self, failure: Failure, *, familiar: bool) -> Priority:
-        """`familiar` says that it looks like a bug that is known, or was hit before."""
+    def to_examine(self, failure: Failure, *, familiar: bool, alike: int = 1) -> Priority:
+        """`familiar` says that it looks like a bug that is known, or was hit before.
+
+        `alike` counts the crashes with its symptom that have come to wait, this one included.
+        """
         judgement = failure.judgement
         gated = self.gate in ("new", "any") or (self.gate and judgement.is_regression)
         if gated or judgement.is_introduced or not self.adaptive:
             return AT_ONCE
+        if alike == _FREQUENT and not self.seeks_regressions:
+            return Priority(Urgency.SOON)  # one finding then takes in all of them
         rank, in_dynamo = (
             severity.order(judgement.severity),
             judgement.outcome.stage is Stage.DYNAMO,

@@ -17,7 +17,7 @@ from fuzz.triage.failure import Failure
 from fuzz.triage.judgement import Judgement
 from generators import Recipe, generate
 from oracles.case import Case
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 
 
 def run(runner, folder, plan, **options):
@@ -109,6 +109,15 @@ def test_no_failure_waits_that_could_fail_the_gate(make_case, gate, reference, w
     judgement = Judgement(make_case("return x"), Outcome(Verdict.WRONG), Outcome(reference))
     priority = Policy(0, gate=gate).to_examine(Failure(judgement, ""), familiar=True)
     assert (priority != AT_ONCE) == waits
+
+
+def test_a_frequent_crash_does_not_starve_behind_wrong_results(make_case):
+    def priority(verdict, **given):
+        outcome = Outcome(verdict, "values", stage=Stage.INDUCTOR)
+        return Policy(0).to_examine(Failure(Judgement(make_case("return x"), outcome), ""), **given)
+
+    first, third = (priority(Verdict.CRASH, familiar=True, alike=count) for count in (1, 3))
+    assert third < priority(Verdict.WRONG, familiar=False) < first
 
 
 def test_the_regression_gate_fails_for_a_planted_fault_alone(cli, cases):
