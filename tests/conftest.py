@@ -38,6 +38,15 @@ def runner():
         yield started
 
 
+@pytest.fixture(autouse=True)
+def resume_runners(request):
+    """An error stops a runner for good, so a test that provokes one would stop those after it."""
+    shared = [request.getfixturevalue(n) for n in request.fixturenames if n.endswith("runner")]
+    yield
+    for started in shared:
+        started.cancel.clear()
+
+
 @pytest.fixture(scope="session")
 def gpu_runner():
     try:
