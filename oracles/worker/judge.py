@@ -272,10 +272,8 @@ class Trial:
         if failure.verdict is Verdict.CRASH and self._sides.refuses_options(failure):
             message = f"torch.compile refuses the case's options: {failure.message}"
             return Outcome(Verdict.INVALID, failure.kind, message, detail=failure.detail)
-        label, tuned = (
-            intended.refusal(failure, compiled.backends.operators),
-            self._tuned(eager=True),
-        )
+        label = intended.refusal(failure, compiled.backends.operators)
+        tuned = self._tuned(eager=True)
         if label == intended.OWN_EXCEPTION and not self._sides.raises_eagerly(tuned):
             label = None
         elif label == intended.OWN_BACKWARD:
