@@ -105,7 +105,7 @@ def test_streams_that_cannot_be_aligned_excuse_only_what_is_random(judge, error,
     assert (outcome.verdict, outcome.intended) == (WRONG, label)
 
 
-@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (1e-4, WRONG)])
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (1e-5, WRONG)])
 def test_a_float32_constant_in_eagers_float64_kernel_is_eagers_error(judge, error, verdict):
     setup = "t = x.double() - 3"
     eager = "F.hardswish(t), torch.ops.aten.hardsigmoid_backward(t, t)"
