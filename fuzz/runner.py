@@ -76,7 +76,7 @@ class Runner:
         self.setup, self.cancel = setup, cancel or threading.Event()
         self.purpose = "triage"
         """What the time of its runs is counted as."""
-        self._isolated, self._deadline = isolated, math.inf
+        self._isolated, self._deadline, self._patience = isolated, math.inf, math.inf
         self._target_fixes: tuple[str, ...] = ()
         aimed = None if setup.aim is None else Aimed(setup.aim, setup.other_python or "")
         with contextlib.ExitStack() as stack:
@@ -150,6 +150,12 @@ class Runner:
         view._deadline, view.jobs = deadline, jobs
         return view
 
+    def impatient(self, seconds: float) -> "Runner":
+        """A view of this runner in which a compiled side times out after so many seconds."""
+        view = copy.copy(self)
+        view._patience = seconds
+        return view
+
     def for_search(self) -> "Runner":
         """A view of this runner whose time counts as the search's."""
         view = copy.copy(self)
@@ -171,7 +177,8 @@ class Runner:
     def search(self, case: Case) -> tuple[Outcome, list[str]]:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
         with self.slots.take("search"), self._target.worker() as worker:
-            return worker.run(case, None, [AIM] if self.aim else []), worker.history.copy()
+            outcome = worker.run(case, None, [AIM] if self.aim else [], self._patience)
+            return outcome, worker.history.copy()
 
     def run(
         self, case: Case, limit: Stage | None = None, fixes: Sequence[str] = (), fresh: bool = False
@@ -185,7 +192,7 @@ class Runner:
         if time.monotonic() > self._deadline:
             raise OutOfTime
         with self.slots.take(self.purpose), pool.worker(fresh=fresh or self._isolated) as worker:
-            return worker.run(case, limit, fixes)
+            return worker.run(case, limit, fixes, self._patience)
 
     def run_on_cpu(self, case: Case) -> Outcome:
         """The target's outcome with Inductor's C++ back end, which is started when first needed."""

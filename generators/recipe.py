@@ -41,7 +41,7 @@ _DECOMPOSED = "aot_eager_decomp_partition"
 _GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
 _THEMES = {
     "mixed": Theme(
-        27.5,
+        27,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
         (0, 0, 0, 1),
@@ -50,19 +50,20 @@ _THEMES = {
             "tensors.go-on",
         ),
     ),
-    "wrappers": Theme(11, ("wrappers",), _MOSTLY_DYNAMO, _SOME),
-    "guards": Theme(13.5, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
-    "item": Theme(4, ("item",), _MOSTLY_INDUCTOR, _SOME),
-    "triton": Theme(2.5, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
-    "prune": Theme(1.5, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "tensors": Theme(16, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
-    "long-graph": Theme(8, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
+    "wrappers": Theme(15, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
+    "guards": Theme(12, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "item": Theme(3.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
+    "triton": Theme(2, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
+    "prune": Theme(1, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
+    "tensors": Theme(13, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "long-graph": Theme(4.5, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
     "memory": Theme(
         6, ("tensors",), ("inductor", "inductor", "aot_eager"), _FEW, ("tensors.memory",)
     ),
-    "rewrites": Theme(4.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
+    "rewrites": Theme(6.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
+    "dtypes": Theme(2.5, ("tensors",), ("inductor",), (0,), ("tensors.dtypes",)),
     "changing-sizes": Theme(3, ("tensors",), ("inductor",), (0,), ("tensors.changing-sizes",)),
-    "large": Theme(2.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
+    "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }
 _WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}

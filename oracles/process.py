@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import json
+import math
 import os
 import re
 import select
@@ -256,12 +257,18 @@ class Worker:
         """Bytes of resident memory gained since the start."""
         return self._resident() - self._baseline
 
-    def run(self, case: Case, limit: Stage | None, fixes: Sequence[str]) -> Outcome:
-        """Judge a case with these built-in fixes and switches, up to the stage `limit`."""
+    def run(
+        self, case: Case, limit: Stage | None, fixes: Sequence[str], patience: float = math.inf
+    ) -> Outcome:
+        """Judge a case with these built-in fixes and switches, up to the stage `limit`.
+
+        A compiled side that takes more than `patience` seconds times out, even within the limits.
+        """
         self.history.append(case.source)
         self._runs_script = case.is_script
         self._tail, self._phase, self._eager_growth = b"", "eager", (self.growth, 0)
-        reply = self._ask({"job": "judge", **_packed(case), "limit": limit, "fixes": fixes})
+        request = {"job": "judge", **_packed(case), "limit": limit, "fixes": fixes}
+        reply = self._ask(request, patience)
         outcome = reply if isinstance(reply, Outcome) else Outcome.from_json(reply["outcome"])
         if not isinstance(reply, Outcome) and not reply["healthy"]:
             self.close()
@@ -304,14 +311,14 @@ class Worker:
         self._channel.close()
         os.close(self._output)
 
-    def _ask(self, request: dict[str, Any]) -> dict[str, Any] | Outcome:
+    def _ask(self, request: dict[str, Any], patience: float = math.inf) -> dict[str, Any] | Outcome:
         with contextlib.suppress(ConnectionError):  # a dead worker shows in the wait
             self._channel.send(request)
-        return self._await_reply(self._limits.seconds)
+        return self._await_reply(self._limits.seconds, patience)
 
-    def _await_reply(self, seconds: float) -> dict[str, Any] | Outcome:
+    def _await_reply(self, seconds: float, patience: float = math.inf) -> dict[str, Any] | Outcome:
         """The worker's answer, or the outcome of its failing to give one."""
-        deadline = time.monotonic() + seconds
+        started, allowed = time.monotonic(), seconds
         while True:
             if self._zygote.cancel.is_set():
                 self.close()
@@ -324,12 +331,13 @@ class Worker:
                 if "phase" not in message:
                     return message
                 if "eager" in (self._phase, message["phase"]):  # another side begins
-                    deadline = time.monotonic() + seconds
+                    started = time.monotonic()
                 self._phase = message["phase"]
+                allowed = seconds if self._phase == "eager" else min(seconds, patience)
             elif (growth := self.growth) > self._limits.memory:
                 return self._too_large()
-            elif time.monotonic() > deadline:
-                return self._hung(seconds)
+            elif time.monotonic() > started + allowed:
+                return self._hung(allowed)
             elif self._phase == "eager":
                 self._eager_growth = self._eager_growth[0], max(self._eager_growth[1], growth)
 

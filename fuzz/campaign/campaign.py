@@ -122,19 +122,21 @@ class Campaign:
                 late = time.monotonic() > self._policy.search_ends(pipeline.slowest_examination)
                 if (late and self.tally.programs) or (index := next(indices, None)) is None:
                     return
-                if failure := (await self._try(index)).failure:
-                    task = pipeline.start(pipeline.examine(failure))
+                usual = self.runner.slots.spent["search"] / max(self.tally.programs, 1)
+                patience = self._policy.patience(usual)
+                if failure := (await self._try(index, patience)).failure:
+                    task = pipeline.start(pipeline.take_from_search(failure, patience))
                     examinations.add(task)
                     task.add_done_callback(examinations.discard)
 
-    async def _try(self, index: int) -> Trial:
+    async def _try(self, index: int, patience: float = math.inf) -> Trial:
         steering, tally = self.pipeline.steering, self.tally
-        choice = self.search.choose(index)
+        choice, detours = self.search.choose(index), steering.detours()
         try:
-            trial = await asyncio.to_thread(self.search.attempt, choice, steering.detours())
+            trial = await asyncio.to_thread(self.search.attempt, choice, detours, patience)
         except CannotRewrite as refusal:
             self.search.give_up(refusal)
-            return await self._try(index)
+            return await self._try(index, patience)
         self.search.learn(choice, trial)
         steering.count(trial.features)
         tally.count(trial.outcome, trial.program, trial.case.source)

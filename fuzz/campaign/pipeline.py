@@ -17,7 +17,14 @@ from typing import Any
 
 from corpus import Corpus
 from fuzz.campaign.findings import Announce, Finding, Findings
-from fuzz.campaign.policy import AT_ONCE, FIND_TRIGGER, FOLLOW_LEAD, TRY_ON_HARDWARE, Policy
+from fuzz.campaign.policy import (
+    AT_ONCE,
+    FIND_TRIGGER,
+    FINISH_SLOW_PROGRAM,
+    FOLLOW_LEAD,
+    TRY_ON_HARDWARE,
+    Policy,
+)
 from fuzz.campaign.scheduler import Scheduler
 from fuzz.campaign.waiting import Waiting
 from fuzz.reduce.problem import STEADY_WIDTH
@@ -33,7 +40,7 @@ from fuzz.triage.known import recognize
 from fuzz.triage.severity import Severity
 from oracles.process import Cancelled
 from oracles.target import Device
-from oracles.verdict import Stage, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 
 _TICK_SECONDS = 0.1
 _LEARN_AT = 3, 9, 27, 81
@@ -59,7 +66,7 @@ class Pipeline:
         self._errors: list[BaseException] = []
         self._minimizing = 0
         self._unsteered: collections.Counter[str] = collections.Counter()
-        self._waited: collections.Counter[str] = collections.Counter()
+        self._waiting_crashes: collections.Counter[str] = collections.Counter()
         self._followed: set[str] = set()
 
     def run(
@@ -102,6 +109,31 @@ class Pipeline:
         task.add_done_callback(self._tasks.discard)
         return task
 
+    async def take_from_search(self, failure: Failure, patience: float) -> None:
+        """Examine a failure. A program that the search has cut short first gets its full time."""
+        impatient = patience < self._runner.setup.limits.seconds
+        if impatient and failure.judgement.verdict is Verdict.TIMEOUT:
+            outcome = await self._finish_slow_program(failure, patience)
+            if outcome is None or not outcome.verdict.differs or outcome.intended:
+                return
+            failure = replace(failure, judgement=Judgement(failure.judgement.case, outcome))
+        await self.examine(failure)
+
+    async def _finish_slow_program(self, cut: Failure, patience: float) -> Outcome | None:
+        """None if only regressions matter and the reference is slow too. It then stays waiting."""
+        case, priority = cut.judgement.case, FINISH_SLOW_PROGRAM
+        self.waiting.add(cut)
+        if self._policy.seeks_regressions:
+            reference = self._runner.impatient(patience / 2).run_reference
+            async with self.scheduler.turn(priority := AT_ONCE):
+                if (await run_stage(reference, case)).verdict is Verdict.TIMEOUT:
+                    self.waiting.clear_for_gate(cut)
+                    return None
+        async with self.scheduler.turn(priority):
+            outcome = await run_stage(self._runner.run, case)
+        self.waiting.remove(cut)
+        return outcome
+
     async def examine(self, failure: Failure) -> Finding | None:
         """Make a finding of a failure, or count it as a hit. Most graph breaks are neither.
 
@@ -135,9 +167,10 @@ class Pipeline:
             self.waiting.clear_for_gate(failure)
         familiar = self.steering.avoids(failure.features) and failure.is_vague
         familiar = familiar or bool(self.findings.known.suspected(failure))
-        self._waited[failure.symptom] += failure.judgement.verdict is Verdict.CRASH
-        alike = self._waited[failure.symptom]
-        priority = self._policy.to_examine(failure, familiar=familiar, alike=alike)
+        if failure.judgement.verdict is Verdict.CRASH:
+            self._waiting_crashes[failure.symptom] += 1
+        same_crashes = self._waiting_crashes[failure.symptom]
+        priority = self._policy.to_examine(failure, familiar=familiar, same_crashes=same_crashes)
         async with self.scheduler.turn(priority):
             started = time.monotonic()
             if not self._is_compared(failure):

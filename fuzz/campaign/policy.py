@@ -15,9 +15,11 @@ FIND_TRIGGER = Priority(Urgency.SOON, 1, 1)
 """A crash hides all else in its program, so steering round a frequent one pays for itself."""
 TRY_ON_HARDWARE = Priority(Urgency.LATER, 1, 3)
 FOLLOW_LEAD = Priority(Urgency.LATER, 2)
+FINISH_SLOW_PROGRAM = Priority(Urgency.SPARE, 2)
 
 _VERIFY_SECONDS = 6
 _FREQUENT = 3
+_LEAST_PATIENCE = 12
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,12 @@ class Policy:
         needed = max(8 if self.gate == "regression" else 15, 2 * slowest_examination)
         return self.deadline - min(needed, self._length / 3)
 
+    def patience(self, usual_seconds: float) -> float:
+        """The seconds after which the search sets a program aside, so that no one stalls it."""
+        if not self.adaptive or self.gate in ("new", "any"):
+            return math.inf
+        return max(_LEAST_PATIENCE, self._length / 10, 6 * usual_seconds)
+
     @property
     def seconds_to_minimize(self) -> float:
         """The most that one finding gets. A short campaign leaves the rest to `minimize DIR`."""
@@ -75,16 +83,16 @@ class Policy:
         """Whether the gate may hang on this failure. Without a gate, every failure counts."""
         return self.gate != "regression" or not compared or failure.judgement.is_regression
 
-    def to_examine(self, failure: Failure, *, familiar: bool, alike: int = 1) -> Priority:
+    def to_examine(self, failure: Failure, *, familiar: bool, same_crashes: int = 0) -> Priority:
         """`familiar` says that it looks like a bug that is known, or was hit before.
 
-        `alike` counts the crashes with its symptom that have come to wait, this one included.
+        `same_crashes` counts the crashes with its symptom that have come to wait, itself included.
         """
         judgement = failure.judgement
         gated = self.gate in ("new", "any") or (self.gate and judgement.is_regression)
         if gated or judgement.is_introduced or not self.adaptive:
             return AT_ONCE
-        if alike == _FREQUENT and not self.seeks_regressions:
+        if same_crashes == _FREQUENT and not self.seeks_regressions:
             return Priority(Urgency.SOON)  # one finding then takes in all of them
         rank, in_dynamo = (
             severity.order(judgement.severity),

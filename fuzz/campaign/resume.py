@@ -53,7 +53,8 @@ async def resume(
         if failure is None:
             note(entry, "it does not fail on this target")
             return
-        await pipeline.examine(failure)
+        if failure.judgement.verdict is not Verdict.PASS:
+            await pipeline.examine(failure)
         corpus.waiting.remove(entry.id)
 
     known = {bug.entry.id: bug.entry for bug in pipeline.findings.known.bugs if bug.is_bundled}
@@ -72,7 +73,7 @@ def _reopened(runner: Runner, corpus: Corpus, entry: Entry, bundled: dict[str, E
 
 
 def _rerun(runner: Runner, waiting: Corpus, entry: Entry) -> Failure | None:
-    """A waiting failure, or None if only another target has it."""
+    """A waiting failure, or None if only another target has it. A slow program may now pass."""
     try:
         case = Case.parse(waiting.case_path(entry).read_text(encoding="utf-8"))
     except (InvalidCase, UnicodeError, OSError):
@@ -82,7 +83,8 @@ def _rerun(runner: Runner, waiting: Corpus, entry: Entry) -> Failure | None:
         here = runner.record(outcome.verdict, "").build
         if outcome.verdict is not Verdict.PASS or all(r.build != here for r in entry.records):
             return None
-        outcome = stored.outcome_of(entry)  # it failed on this very build, so it is flaky
+        if entry.verdict != Verdict.TIMEOUT:
+            outcome = stored.outcome_of(entry)  # it failed on this very build, so it is flaky
     failure = _generated(runner, Failure(Judgement(case, outcome), case.source), entry)
     changed = failure.recipe and generate(runner, failure.recipe).source != case.source
     return Failure(failure.judgement, case.source) if changed else failure

@@ -1,6 +1,7 @@
 """Chooses how each of a campaign's programs is made: drawn, led to an aim, or grown from a case."""
 
 import contextlib
+import math
 import random
 from dataclasses import dataclass, replace
 
@@ -106,11 +107,12 @@ class Search:
         backend = self._leads.backend or kept.recipe.backend
         return Choice(areas.narrowed(recipe, families, backend, frozenset(favoured)), kept)
 
-    def attempt(self, choice: Choice, detours: Detours) -> Trial:
+    def attempt(self, choice: Choice, detours: Detours, patience: float = math.inf) -> Trial:
         """Raises `CannotRewrite`, which `give_up` then takes."""
+        runner = self._runner.impatient(patience)
         if isinstance(choice.order, Growth):
-            return try_growth(self._runner, choice.order, detours)
-        return try_program(self._runner, choice.order, detours)
+            return try_growth(runner, choice.order, detours)
+        return try_program(runner, choice.order, detours)
 
     def grown(self, index: int) -> Case:
         """The program that a plan with origins would run at this index."""

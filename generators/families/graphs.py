@@ -26,7 +26,8 @@ from generators.tensors.model import (
 )
 from generators.values import Range, Tensor
 
-_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 16, "copies": 10, "indexing": 8}
+_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "copies": 10, "indexing": 8}
+_COMPUTE |= {"scans": 1.5, "casts": 1.5}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
 _EVERYTHING = _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5}
@@ -39,7 +40,9 @@ def _style(lengths: tuple[int, ...], groups: dict[str, float], **fields: float) 
 _GLUE = {
     "pointwise": 5,
     "activations": 1,
-    "reductions": 2.5,
+    "reductions": 2.3,
+    "scans": 0.2,
+    "casts": 0.3,
     "views": 2,
     "copies": 2,
     "indexing": 1,
@@ -49,6 +52,7 @@ _STYLES = {
         (22, 14, 26, 3, 18, 30, 8, 20),
         _EVERYTHING | {"rewrites": 5, "transforms": 2.5},
         gradients=0.4,
+        views=0.15,
     ),
     # Views and plain arithmetic have no decompositions, so this one has fewer of them.
     "long-graph": _style(
@@ -60,14 +64,21 @@ _STYLES = {
     ),
     "memory": _style(
         (14, 6, 20, 10),
-        {"views": 24, "writes": 36, "copies": 10, "pointwise": 12, "reductions": 7, "indexing": 5}
+        {"views": 24, "writes": 36, "copies": 10, "pointwise": 12, "reductions": 7, "indexing": 9}
         | {"products": 4, "rewrites": 3, "transforms": 1},
         gradients=0.35,
+        views=0.4,
     ),
     "rewrites": _style(
-        (10, 6, 14),
+        (12, 7, 16),
         {"rewrites": 70, "pointwise": 8, "views": 6, "writes": 4, "products": 6, "modules": 6},
         gradients=0.25,
+    ),
+    "dtypes": _style(
+        (16, 10, 24),
+        {"pointwise": 55, "casts": 30, "reductions": 8, "copies": 5, "creation": 6, "writes": 4},
+        gradients=0.15,
+        is_about_dtypes=True,
     ),
     "changing-sizes": _style(
         (8, 5, 11, 3),
@@ -77,8 +88,8 @@ _STYLES = {
     ),
     "large": _style(
         (7, 5, 9, 3),
-        {"reductions": 45, "pointwise": 18, "views": 10, "copies": 7, "norms": 8, "indexing": 4}
-        | {"writes": 4, "products": 3, "pooling": 2},
+        {"reductions": 38, "scans": 12, "pointwise": 12, "views": 10, "copies": 7, "norms": 8}
+        | {"indexing": 4, "writes": 10, "products": 3, "pooling": 2},
         gradients=0.3,
         varying=0.15,
         large=True,
@@ -245,6 +256,10 @@ class _Steps:
                 b.observe(copies, place=Place.AFTER)
             elif given.name in self.written:
                 b.observe(names[given.name], place=Place.AFTER)
+        # A compiler may write to an argument that the program does not, or return it for a copy.
+        unwritten = sketch.shown - self.written
+        if kept := [names[given.name] for given in self.givens if given.name in unwritten]:
+            b.observe(f"[{', '.join(kept)}]", place=Place.AFTER)
 
     def _observe_gradient(self, given: Given) -> None:
         """Take it away too, or those of the calls would add up."""

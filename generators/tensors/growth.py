@@ -68,7 +68,8 @@ def grow(request: Request) -> Sketch:
         for _ in dealt:  # in the place of those that gave no line
             if len(graph.lines) < len(dealt):
                 growth.extend("")
-        return _sketch(graph, list(enumerate(graph.lines, 1)), growth.shown, growth.options)
+        shown = growth.shown | (set() if request.style.plain else scene.shared)
+        return _sketch(graph, list(enumerate(graph.lines, 1)), shown, growth.options)
 
 
 @functools.lru_cache(maxsize=256)
@@ -128,10 +129,23 @@ class _Growth:
         for attempt in range(_ATTEMPTS):
             scene.write_next = ""
             with contextlib.suppress(Unsuitable):
-                self._add(rule, self._first_operand(rule, fresh=attempt >= _ATTEMPTS // 2))
+                t = self._first_operand(rule, fresh=attempt >= _ATTEMPTS // 2)
+                self._add(rule, t if attempt else self._maybe_viewed(t, rule))
                 if scene.write_next:
                     self._write_to(scene.graph.values[scene.write_next])
                 return
+
+    def _maybe_viewed(self, t: Value, rule: Rule) -> Value:
+        """At times a view of the operand. It needs no kernel, and gives the rule odd strides."""
+        scene = self.scene
+        views = {n: w for n, w in self._weights.items() if RULES[n].group == "views"}
+        fitting = {name: weight for name, weight in views.items() if RULES[name].accepts(t)}
+        if rule.group in ("views", "creation", "writes") or not scene.chance(scene.style.views):
+            return t
+        self._add(RULES[scene.weighted(fitting)], t)
+        view = scene.graph.values[scene.visible[-1]]
+        require(rule.accepts(view))
+        return view
 
     def _write_to(self, target: Value) -> None:
         writes = {name: w for name, w in self._weights.items() if RULES[name].group == "writes"}
@@ -204,12 +218,15 @@ def _empty_graph(request: Request) -> Graph:
 
 
 def _weights(style: Style) -> dict[str, float]:
+    def weight(rule: Rule) -> float:
+        return rule.weight * (4 if style.is_about_dtypes and "{mixed}" in rule.template else 1)
+
     totals: dict[str, float] = collections.defaultdict(float)
     for rule in RULES.values():
-        totals[rule.group] += rule.weight
+        totals[rule.group] += weight(rule)
     shares = dict(style.groups)
     return {
-        name: shares[rule.group] * rule.weight / totals[rule.group]
+        name: shares[rule.group] * weight(rule) / totals[rule.group]
         for name, rule in sorted(RULES.items())
         if rule.group in shares
     }

@@ -19,10 +19,10 @@ def narrower(p: Proposal) -> Shape:
     return p.pick(kept, kept, shape[-1:], shape[1:], (*shape[:-1], 1)[: len(shape)], ())
 
 
-def _broadcasting(p: Proposal, dtype: str, *, any_dtype: bool = False) -> Value:
+def _broadcasting(p: Proposal, dtype: str, *, other_dtype: bool = False) -> Value:
     def fits(value: Value) -> bool:
         wider = p.written is None and broadcasts_to(p.t.shape, value.shape)
-        typed = value.dtype == dtype or (any_dtype and value.kind != "b")
+        typed = value.dtype not in (p.t.dtype, "bool") if other_dtype else value.dtype == dtype
         return typed and (wider or broadcasts_to(value.shape, p.t.shape))
 
     return p.partner(fits, narrower(p), dtype)
@@ -49,9 +49,12 @@ def v(p: Proposal) -> Value:
 @hole
 def mixed(p: Proposal) -> Value:
     """Like `u`, but at times of another dtype, so that the result's is promoted."""
-    if p.written or p.chance(0.75):
+    if p.written or not p.chance(0.8 if p.scene.style.is_about_dtypes else 0.2):
         return _broadcasting(p, p.t.dtype)
-    return _broadcasting(p, p.scene.any_dtype(p.pick("f", "i")), any_dtype=True)
+    dtype = p.scene.other_dtype(p.t.dtype)
+    if p.chance(0.3):  # a 0-d tensor is promoted by other rules
+        return p.operand((), dtype)
+    return _broadcasting(p, dtype, other_dtype=True)
 
 
 @hole

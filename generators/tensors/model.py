@@ -196,7 +196,7 @@ class Sketch:
     """Each with its number, which stays the same when others are muted."""
     values: dict[str, Value]
     shown: frozenset[str]
-    """The results that are outputs even if a line reads them."""
+    """The results that are outputs even if a line reads them, and the arguments to look at."""
     options: tuple[tuple[str, str], ...] = ()
     """Features, each with the options of Inductor without which some line's rewrite is off."""
 
@@ -212,6 +212,10 @@ class Style:
     """The share of such graphs that are differentiated."""
     varying: float = 0.0
     """The share whose sizes change from call to call, which takes far longer to compile."""
+    views: float = 0.0
+    """The share of lines before which a view is taken of their first operand."""
+    is_about_dtypes: bool = False
+    """Whether every float dtype is as likely as float32, and most operators promote."""
     large: bool = False
     plain: bool = False
     """Whether to keep to small, finite arguments that are never written to."""

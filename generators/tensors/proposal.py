@@ -54,6 +54,8 @@ class Proposal:
         """A dimension of `t`, counted from either end."""
         rank = max(self.t.rank, 1)
         long = [dim for dim, size in enumerate(self.t.shape) if least(size) > 1]
+        if long and self.scene.style.large and self.chance(0.6):
+            long = [max(long, key=lambda dim: least(self.t.shape[dim]))]
         dim: int = self.pick(*long if long and self.chance(0.9) else range(rank))
         return dim - rank * self.chance(0.45)
 

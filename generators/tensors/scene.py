@@ -85,12 +85,14 @@ class Scene:
         """The value that the next line should write to, if the last one prepared for that."""
         start = random.Random(request.deal.deck).random()
         self.differentiated = (start + request.deal.turn * math.sqrt(2)) % 1 < style.gradients
-        self.dtype = self.weighted(_DTYPES)
+        self.dtype = self.pick(*_DTYPES) if style.is_about_dtypes else self.weighted(_DTYPES)
         self._names: collections.Counter[str] = collections.Counter()
-        self._sizes: list[Size] = [self.weighted(_SMALL_SIZES) for _ in range(5)]
+        # Equal sizes let operators meet, buffers be reused, and a mixed-up dimension go unrefused.
+        sizes = [self.weighted(_SMALL_SIZES) for _ in range(self.pick(2, 3, 5, 5))]
+        self._sizes: list[Size] = [*(sizes * 3)[:5]]
         self._large: Shape = self.pick(*_HUGE_SHAPES if gpu and self.chance(0.5) else _LARGE_SHAPES)
         if self.chance(style.varying):
-            self._sizes[0] = self._sizes[1] = self._varying(most(self._sizes[0]))
+            self._sizes[0] = self._sizes[1] = self._varying(most(self.pick(*self._sizes)))
             dim = self.between(0, len(self._large) - 1)
             varying = self._varying(most(self._large[dim]))
             self._large = (*self._large[:dim], varying, *self._large[dim + 1 :])
@@ -155,6 +157,11 @@ class Scene:
         if kind == "f":
             return self.dtype if self.chance(0.88) else self.weighted(_DTYPES)
         return "bool" if kind == "b" else self.weighted(_INTEGERS)
+
+    def other_dtype(self, dtype: str) -> str:
+        """A dtype of numbers that is not this one."""
+        shares = {"float32": 5, "float64": 3, "float16": 2, "bfloat16": 2} | _INTEGERS
+        return self.weighted({name: share for name, share in shares.items() if name != dtype})
 
     def argument(
         self,

@@ -259,6 +259,8 @@ class Trial:
 
     def _left_to_the_collector(self) -> list[Difference]:
         """What depends on when a reference cycle is collected, which Python does not promise."""
+        gc.collect()
+        gc.freeze()  # or each collection would go through all that earlier compilations have left
         late, early = (
             self._sides.eager_followed_by(action, self._tuned(eager=True))
             for action in (lambda: None, gc.collect)
@@ -300,14 +302,19 @@ class Trial:
     def _guard_at_fault(self, compiled: Side) -> str | None:
         """The label of a guard that Dynamo leaves out by design, and that would have helped."""
         assert compiled.backends is not None
+        backends = compiled.backends
+
+        def matters(labels: list[str]) -> bool:
+            guarded = self.compile(intended.guarding(labels), limit=Stage.DYNAMO)  # which is quick
+            if backends.stage is Stage.DYNAMO:
+                return self._agrees(guarded)
+            return guarded.compilations != compiled.compilations
+
         labels = intended.skipped_guards()
-        guarded = self.compile(intended.guarding(labels), limit=Stage.DYNAMO)  # which is quick
-        changes_nothing = guarded.compilations == compiled.compilations
-        if compiled.backends.stage is Stage.DYNAMO:
-            changes_nothing = not self._agrees(guarded)
-        if changes_nothing:
-            return None
-        return next((x for x in labels if self._agrees(self.compile(intended.guarding([x])))), None)
+        for label in labels if matters(labels) else ():
+            if matters([label]) and self._agrees(self.compile(intended.guarding([label]))):
+                return label
+        return None
 
 
 def _root(path: str) -> str:

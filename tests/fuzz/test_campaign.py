@@ -116,7 +116,7 @@ def test_a_frequent_crash_does_not_starve_behind_wrong_results(make_case):
         outcome = Outcome(verdict, "values", stage=Stage.INDUCTOR)
         return Policy(0).to_examine(Failure(Judgement(make_case("return x"), outcome), ""), **given)
 
-    first, third = (priority(Verdict.CRASH, familiar=True, alike=count) for count in (1, 3))
+    first, third = (priority(Verdict.CRASH, familiar=True, same_crashes=count) for count in (1, 3))
     assert third < priority(Verdict.WRONG, familiar=False) < first
 
 

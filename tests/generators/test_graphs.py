@@ -182,6 +182,28 @@ def test_every_result_is_read_or_compared(sample):
             assert set(step.defines) <= read | set(program.outputs)
 
 
+def test_a_write_to_an_argument_that_the_program_only_reads_shows(sample):
+    def scribbling(function, **options):
+        def call(*arguments):
+            results = function(*(argument.clone() for argument in arguments))
+            for argument in arguments:
+                if argument.is_floating_point() and argument.is_contiguous():
+                    argument.data.fill_(777)
+            return results
+
+        return call
+
+    shown = []
+    for program in sample:
+        reads_only = not any(step.writes for step in program.at(Place.BODY))
+        if reads_only and "compile(fn," in program.source and "grad" not in program.source:
+            exec(program.source, case := {"__name__": "case"})
+            with plain_torch():
+                results = tree_leaves(case["scenario"](scribbling, "cpu")[0])
+            shown.append(any(torch.is_tensor(t) and (t == 777).any() for t in results))
+    assert sum(shown) > 0.8 * len(shown) > 5
+
+
 def test_the_other_families_take_and_give_the_graphs_tensors():
     mixed = [p for p in (generate(Recipe(3, index)) for index in range(100)) if p.mixes_all]
     takes = gives = 0

@@ -43,17 +43,12 @@ for _name in ("max", "min"):
     # torch documents that these give the first of equal elements.
     jumps(_name, f"{{t}}.{_name}({{dim}}{{keepdim}})", 1.2)
     jumps(f"arg{_name}", f"{{t}}.arg{_name}({{{{dim}}{{keepdim}}|{{dim}}|}})", 1.3)
-    exact(f"cum{_name}-values", f"{{t}}.detach().cum{_name}({{dim}}).values", 0.3)
-    ordered(f"cum{_name}", f"{{t}}.cum{_name}({{dim}})", 0.4)
 exact("aminmax", "{t}.detach().aminmax({dim={dim}{keepdim}|})", 0.4, non_finite=True)
 for _name in ("any", "all"):
     _rare = "> 2.5" if _name == "any" else "< 3"
     jumps(_name, f"{{{{t}}|({{t}} {_rare})|({{t}} {_rare})}}.{_name}({_OVER})", 0.9, kinds="fib")
 jumps("count-nonzero", "{t}.count_nonzero({{dims}|})", 0.4, kinds="fib")
 exact("trace", "{t}.trace()", 0.2, ranks=(2, 2))
-exact("cumsum", "{t}.cumsum({dim}{|||, dtype={floats}})", 2.5, kinds="fib", ranks=(0, 5))
-rounds("cumprod", "({unit} + 1).cumprod({dim})", 0.7)
-rounds("logcumsumexp", "{t}.logcumsumexp({dim})", 0.5, most=32)
 exact("diff", "{t}.diff({1|1|2}, {dim}{|, prepend={same}|, append={same}})", 0.6)
 exact("trapezoid", "torch.{trapezoid|cumulative_trapezoid}({t}, dx={1|2}, dim={dim})", 0.2)
 rounds("softmax", "{t}.softmax({dim}{|||, dtype=torch.float32})", 4, most=16)
@@ -76,6 +71,15 @@ ordered("kthvalue", "{t}.kthvalue({count}, {dim}{keepdim})", 0.3)
 ordered("median", "{t}.median({{dim}{keepdim}|})", 0.4)
 jumps("mode", "{t}.detach().mode({dim}{keepdim}).values", 0.15)
 rounds("quantile", "{t}.detach().quantile({0.25|0.5|0.9}, {dim}{keepdim})", 0.1)
+
+scan = Rules("scans", ranks=(1, 5), most=4096)
+exact_scan = scan.but(arithmetic=EXACT, kinds="fi")
+exact_scan("cumsum", "{t}.cumsum({dim}{|||, dtype={floats}})", 3, kinds="fib", ranks=(0, 5))
+scan("cumprod", "({unit} + 1).cumprod({dim})", 0.7)
+scan("logcumsumexp", "{t}.logcumsumexp({dim})", 0.5, most=32)
+for _name in ("cummax", "cummin"):
+    exact_scan(f"{_name}-values", f"{{t}}.detach().{_name}({{dim}}).values", 0.3)
+    exact_scan(_name, f"{{t}}.{_name}({{dim}})", 0.4, jumps=True, fragile=True, kinds="f")
 
 
 @exact.rule(1.2, ranks=(2, 5), kinds="f")

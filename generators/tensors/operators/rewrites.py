@@ -50,7 +50,7 @@ def _masked(p: Proposal, dtype: str, batch: Size, length: Size) -> str:
     return f"torch.where({p.new((length, length), 'bool', FIRST_KEY_SEEN)}, scores, {lowest})"
 
 
-@rounded.rule(9, ranks=(4, 4), most=4)
+@rounded.rule(6, ranks=(4, 4), most=4)
 def attention(p: Proposal) -> str:
     """On a GPU, Inductor rewrites it in float32 only where TF32 is allowed."""
     dtype = p.pick("float64", "float64", "float16", "float16", "bfloat16", p.t.dtype)
@@ -183,7 +183,7 @@ def split_and_join(p: Proposal) -> str:
         f"{source}.unbind({{dim}})" if n <= 6 else f"{source}.chunk(2, {{dim}})",
     )
     parts = p.pick(
-        *["parts"] * 4,
+        *["parts"] * 2,
         "parts[::-1]",
         "parts[1:]",
         "parts[:-1]",

@@ -15,7 +15,7 @@ transform = Rules("transforms", arithmetic=EXACT, portable=False, ranks=(1, 4))
 derivative = transform.but(fragile=True)
 
 _POINTWISE = ("pointwise", "activations")
-_ANY = (*_POINTWISE, *_POINTWISE, "reductions", "products", "norms", "copies", "views")
+_ANY = (*_POINTWISE, *_POINTWISE, "reductions", "scans", "products", "norms", "copies", "views")
 
 
 def _chain(p: Proposal, t: Value, *groups: str) -> Value:

@@ -79,7 +79,7 @@ def in_place(p: Proposal) -> str:
     weights = {
         name: rule.weight
         for name, rule in RULES.items()
-        if rule.group in ("pointwise", "indexing", "reductions", "copies")
+        if rule.group in ("pointwise", "indexing", "reductions", "scans", "copies")
         and (method := _METHOD.match(rule.template))
         and hasattr(torch.Tensor, f"{method[1]}_")
         and ")." not in rule.template
