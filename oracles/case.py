@@ -16,6 +16,10 @@ class InvalidCase(ValueError):
     """The text is no case. The message names the cause."""
 
 
+class NothingCompiled(InvalidCase):
+    """The text is Python, and has no part for the compiler."""
+
+
 @dataclass(frozen=True)
 class Hints:
     """The keys of a case's `FUZZ = {...}`."""
@@ -70,7 +74,9 @@ class Case:
         if _defines_scenario(tree, certainly=compiles):
             return cls(source, _hints(tree), False, path)
         if not compiles:
-            raise InvalidCase("defines no scenario(compile, device), and compiles nothing itself")
+            raise NothingCompiled(
+                "defines no scenario(compile, device), and compiles nothing itself"
+            )
         return cls(source, _hints(tree), True, path)
 
     def run_with(self, arguments: list[str], calls: int | None) -> "Case":
@@ -84,30 +90,33 @@ class Case:
 
     @classmethod
     def read(cls, path: Path) -> "Case":
-        """Decode a file as Python does, and also UTF-16 with a byte-order mark.
+        return cls.parse(read_source(path), path.resolve())
 
-        A notebook gives its code cells, and pasted text the code within it.
-        """
-        kind, most = "a case", MAX_BYTES
-        if path.suffix == ".ipynb":
-            kind, most = "a notebook", MAX_NOTEBOOK_BYTES
-        with path.open("rb") as file:
-            data = file.read(most + 1)
-        if len(data) > most:
-            raise InvalidCase(f"larger than the limit of {most:,} bytes for {kind}")
-        if path.suffix == ".ipynb":
-            try:
-                code = pasted.notebook_code(data)
-            except ValueError as error:
-                raise InvalidCase(f"not a Jupyter notebook: {error}") from None
-            return cls.parse(code, path.resolve())
+
+def read_source(path: Path) -> str:
+    """Decode a file as Python does, and also UTF-16 with a byte-order mark.
+
+    A notebook gives its code cells, and pasted text the code within it.
+    """
+    kind, most = "a case", MAX_BYTES
+    if path.suffix == ".ipynb":
+        kind, most = "a notebook", MAX_NOTEBOOK_BYTES
+    with path.open("rb") as file:
+        data = file.read(most + 1)
+    if len(data) > most:
+        raise InvalidCase(f"larger than the limit of {most:,} bytes for {kind}")
+    if path.suffix == ".ipynb":
         try:
-            if data.startswith((b"\xff\xfe", b"\xfe\xff")):
-                data = data.decode("utf-16").encode()
-            source = importlib.util.decode_source(data)
-        except (SyntaxError, UnicodeError):
-            raise InvalidCase("not UTF-8 text; save it as UTF-8 or add a coding line") from None
-        return cls.parse(pasted.code_in(source), path.resolve())
+            return pasted.notebook_code(data)
+        except ValueError as error:
+            raise InvalidCase(f"not a Jupyter notebook: {error}") from None
+    try:
+        if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            data = data.decode("utf-16").encode()
+        source = importlib.util.decode_source(data)
+    except (SyntaxError, UnicodeError):
+        raise InvalidCase("not UTF-8 text; save it as UTF-8 or add a coding line") from None
+    return pasted.code_in(source)
 
 
 def _defines_scenario(tree: ast.Module, *, certainly: bool) -> bool:

@@ -99,8 +99,9 @@ def aim(text: str) -> str:
 
 
 def origins(text: str) -> list[list[str]]:
-    """The path and the source of a case or a script, or of each in a folder or a corpus."""
+    """The path and the source of a case, a script or an example, or of each case in a folder."""
     from fuzz.reports import console
+    from fuzz.search.examples import read_origin
     from oracles.case import Case, InvalidCase
 
     given, found = Path(text).expanduser(), []
@@ -110,7 +111,8 @@ def origins(text: str) -> list[list[str]]:
     files = [entry.with_name("case.py") for entry in entries] or sorted(given.glob("*.py"))
     for path in files if given.is_dir() else [given]:
         try:
-            found.append([str(path.resolve()), Case.read(path).source])
+            case = Case.read(path) if given.is_dir() else read_origin(path)
+            found.append([str(path.resolve()), case.source])
         except (InvalidCase, OSError) as error:
             if not given.is_dir():
                 raise argparse.ArgumentTypeError(f"{text}: {error}") from None
