@@ -58,7 +58,8 @@ def _command(
     with tempfile.TemporaryDirectory() as folder:
         report, started, peak = Path(folder, "result.json"), time.monotonic(), 0
         words += [_SCRIPT, "--device", args.device, "--jobs", args.jobs, "--json", report]
-        words += ["--against", "none", "--timeout", _SECONDS, *["--patch", _PATCH] * bool(operator)]
+        words += ["--against", "none", "--timeout", _SECONDS, "--memory", args.memory]
+        words += ["--patch", _PATCH] * bool(operator)
         process = psutil.Popen(
             [sys.executable, "-m", "fuzz", *map(str, words), "--", *script],
             env=os.environ | {"FAULTY_OPERATOR": operator},
@@ -142,7 +143,7 @@ def main() -> int:
         "models", nargs="*", help="default: all. `stock` also takes a pretrained one"
     )
     parser.add_argument("--parallel", type=options.whole_number(1), default=1, metavar="N")
-    options.add(parser, "device", "jobs")
+    options.add(parser, "device", "jobs", "memory")
     parser.set_defaults(jobs=2)
     args = parser.parse_args()
     measure, everything, headers = _PARTS[args.part]

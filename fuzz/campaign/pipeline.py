@@ -38,6 +38,7 @@ from fuzz.triage.hardware import real_record
 from fuzz.triage.judgement import Judgement, same_failure
 from fuzz.triage.known import recognize
 from fuzz.triage.severity import Severity
+from fuzz.triage.unmask import unmasked
 from oracles.process import Cancelled
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
@@ -287,6 +288,8 @@ class Pipeline:
 
     async def _compare(self, failure: Failure) -> Failure:
         failure = await run_stage(stages.compare, self._runner, failure)
+        if self._policy.seeks_regressions:
+            failure = await run_stage(unmasked, self._runner, failure)
         case, outcome = failure.judgement.case, failure.judgement.outcome
         behind = failure.judgement.reference
         if failure.recipe and behind and behind.verdict is Verdict.CRASH:

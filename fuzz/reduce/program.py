@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from fuzz.reduce.problem import Problem
+from fuzz.runner import Runner
 from fuzz.search.programs import generate, without
 from fuzz.triage.signatures import SUBTLE_KINDS
 from generators import Program, Recipe
@@ -29,12 +30,19 @@ def mute_features(
     fitting = [guess for guess in guesses if guess <= everything]
     guessed = problem.first(_muting(problem, recipe, everything - guess) for guess in fitting)
     if guessed is None:
-        unrelated = _statements(program) - _suspects(program, problem.best.outcome.where)
-        guessed = problem.first([_muting(problem, recipe, map(statement_name, unrelated))])
+        related, part = leading_to(problem.runner, recipe, problem.best.outcome.where)
+        guessed = problem.first([(related, part.source)])
     recipe = _mute_each(problem, guessed or recipe, _statement_names)
     if generate(problem.runner, recipe).feature_names in fitting:
         return recipe
     return _mute_each(problem, recipe, lambda smaller: [name for _, name in smaller.features])
+
+
+def leading_to(runner: Runner, recipe: Recipe, path: str) -> tuple[Recipe, Program]:
+    """The program without the statements that the output at this path does not depend on."""
+    program = generate(runner, recipe)
+    unrelated = _statements(program) - _suspects(program, path)
+    return without(runner, recipe, map(statement_name, unrelated))
 
 
 def _mute_each(problem: Problem, recipe: Recipe, names: Callable[[Program], list[str]]) -> Recipe:

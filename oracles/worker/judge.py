@@ -295,9 +295,22 @@ class Trial:
             if not again.failure and not self._differences(uncached, allowance, again):
                 return intended.CACHE_TRACED_THROUGH
         widens = compiled.backends.has_halves and compiled.backends.stage is Stage.INDUCTOR
-        if widens and self._agrees(self.compile(intended.eager_precision())):
+        if (
+            widens
+            and not self._has_new_nan(compiled)
+            and self._agrees(self.compile(intended.eager_precision()))
+        ):
             return intended.HALVES_KEPT_WIDE
         return self._guard_at_fault(compiled)
+
+    def _has_new_nan(self, compiled: Side) -> bool:
+        """More precision excuses no NaN. One comes when a saved value and its wide twin meet."""
+        pairs = ((self.eager.facts.get(key), fact) for key, fact in compiled.facts.items())
+        return any(
+            torch.is_tensor(expected) and expected.isfinite().all() and actual.isnan().any()
+            for expected, actual in pairs
+            if torch.is_tensor(actual)
+        )
 
     def _guard_at_fault(self, compiled: Side) -> str | None:
         """The label of a guard that Dynamo leaves out by design, and that would have helped."""

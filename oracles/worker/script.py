@@ -148,6 +148,8 @@ class Recorder:
         last = {f"{_LAST}.<gradient of {path}>": leaf.grad for path, leaf in self._leaves.items()}
         for path, gradient in (sums | last).items():
             Flattener(self.facts).add(gradient, path)
+            if path in sums and gradient.is_cpu and (path, "values") in self.facts:
+                self.facts[path, "values"] = gradient.resolve_conj()  # which is a copy already
         order = {
             event: n for n, event in enumerate(dict.fromkeys(event_of(p) for p, _ in self.facts))
         }

@@ -1,3 +1,4 @@
+import re
 import shutil
 import signal
 import subprocess
@@ -85,6 +86,19 @@ def test_a_failure_in_dynamo_is_named_after_the_features_that_it_needs(
     assert campaign.pipeline.steering.avoids(finding.failure.trigger) == (programs is None)
     assert 'backend="aot_eager"' in finding.failure.original
     assert 'backend="eager"' in finding.path.read_text()
+
+
+def test_a_bug_of_the_reference_does_not_hide_a_regression_beside_it(
+    faulty_runner, tmp_path, examine
+):
+    operation = {"launcher": "shifted", "inputs": [{"shape": ["rows", "columns"]}]}
+    plugin = "import torch\n\ndef shifted(x):\n    return x + torch.compiler.is_compiling()\n"
+    plugin += f"\nFUZZ_OPERATIONS = [{operation}]\n"
+    recipes = (Recipe(1, k, ("tensors",), plugins=(plugin,), backend="eager") for k in range(400))
+    both = next(r for r in recipes if re.search(r"= x\d+\.(sigmoid|relu)\(", generate(r).source))
+    assert faulty_runner.run_reference(generated(both)["case"]).verdict is Verdict.WRONG
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1), gate="regression")
+    assert examine(campaign, **generated(both)).meets("regression")
 
 
 def test_a_regression_is_saved_though_no_time_is_left_to_name_it(

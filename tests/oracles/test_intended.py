@@ -51,6 +51,12 @@ def test_a_skipped_guard_is_labelled_past_dynamo_and_under_fullgraph(runner, mak
     assert runner.run(case).intended == "module-hooks-unguarded"
 
 
+def test_wider_precision_does_not_excuse_a_nan(any_runner):
+    outcome = any_runner.run(Case.read(CASES / "amax_gradient_in_half.py"))
+    assert outcome.intended is None
+    assert outcome.verdict is Verdict.PASS or "compiled nan" in outcome.message
+
+
 def test_a_real_bug_beside_a_documented_difference_is_not_labelled(runner):
     source = (CASES / "intended" / "hook_added_later.py").read_text()
     outcome = runner.run(

@@ -146,23 +146,45 @@ rounds("logaddexp", "{t}.{logaddexp|logaddexp|logaddexp2}({u})", 0.6)
 rounds("xlogy", "torch.{xlogy|special.xlog1py}({u}, {positive})", 0.5)
 rounds("special", "torch.special.{erfcx|i0e|i1|i1e|ndtr|log_ndtr|entr|expit}({unit} + 1)", 0.6)
 rounds(
-    "bessel",
-    "torch.special.{bessel_j0|bessel_j1|bessel_y0|bessel_y1|modified_bessel_i0|modified_bessel_i1"
-    "|spherical_bessel_j0}({unit}.detach() + 2)",
-    0.4,
-)
-rounds(
     "incomplete-gamma", "torch.{igamma|igammac}({positive}.detach(), {u}.detach().abs() + 1)", 0.1
 )
 
+_SPECIAL = (
+    "airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 modified_bessel_i0 modified_bessel_i1"
+    " modified_bessel_k0 modified_bessel_k1 scaled_modified_bessel_k0 scaled_modified_bessel_k1"
+    " spherical_bessel_j0 erfcx ndtri"
+).split()
+_POLYNOMIALS = [
+    *(f"{shifted}chebyshev_polynomial_{kind}" for shifted in ("", "shifted_") for kind in "tuvw"),
+    *("hermite_polynomial_h", "hermite_polynomial_he"),
+    *("laguerre_polynomial_l", "legendre_polynomial_p"),
+]
+
+
+@rounds.rule(1.2)
+def special_functions(p: Proposal) -> str:
+    """A few of those that have no gradient."""
+    calls = [f"torch.special.{name}(inside)" for name in p.scene.random.sample(_SPECIAL, 2)]
+    for name in p.scene.random.sample(_POLYNOMIALS, 2):
+        calls.append(f"torch.special.{name}(inside, {p.between(0, 3)})")
+    return f"inside = {{unit}}.detach() / 4 + 0.5\n{RESULT} = {', '.join(calls)}"
+
+
+@jumps.rule(0.8, kinds="i")
+def integer_primitives(p: Proposal) -> str:
+    names = p.scene.random.sample("eq ne lt le gt ge bitwise_and bitwise_or bitwise_xor".split(), 3)
+    calls = [f"torch.ops.prims.{name}({{t}}, {{same}})" for name in names]
+    return ", ".join([*calls, "torch.ops.prims.{bitwise_not|sign}({t})"])
+
+
 _PRIMITIVES = (
-    "abs acos asin asinh atan atanh bessel_j0 bessel_j1 cos cosh erf erfc erfcx exp exp2 expm1"
-    " lgamma log log10 log1p log2 ndtri neg reciprocal rsqrt sin sinh spherical_bessel_j0 sqrt tan"
-    " tanh add atan2 div hypot maximum minimum sub"
+    "abs acos asin asinh atan atanh bessel_j0 bessel_j1 cos cosh digamma erf erfc erfcx exp exp2"
+    " expm1 lgamma log log10 log1p log2 ndtri neg reciprocal rsqrt sin sinh spherical_bessel_j0"
+    " sqrt tan tanh add atan2 div hypot maximum minimum sub"
 ).split()
 
 
-@rounds.rule(1.5, grad=False)
+@rounds.rule(2, grad=False)
 def primitives(p: Proposal) -> str:
     """The operators that decompositions are written in. Those from `add` on take two operands."""
     calls = [

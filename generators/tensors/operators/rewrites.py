@@ -99,6 +99,7 @@ rounded(
 )
 rounded("written-out-norm", "{t} * ({t}.square().mean({dim}, True) + {0.5|1e-3}).rsqrt() * {u}", 1)
 rounded("reciprocal-root", "{{1|1|2} / {positive}.sqrt()|{positive}.sqrt().reciprocal()}", 0.8)
+rounded("std-and-var", "{t}.std({dim}{|, correction=0}), {t}.var({{dim}|{dim}|0})", 0.7)
 rounded("gated", "{F.silu({t})|{t}.sigmoid()|F.gelu({t})} * {u}", 0.7)
 rewrite(
     "rotary",

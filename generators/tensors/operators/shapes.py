@@ -219,10 +219,12 @@ create("sizes", "{t} * {t}.{size({dim})|shape[-1] + {t}.dim()|numel() % 5}", 0.8
 rounded = create.but(arithmetic=ROUNDS, kinds="f")
 rounded("linspace", "torch.linspace({number}, {4|7|-5}, {1|2|5|6|9}, {like})", 1)
 rounded("logspace", "torch.logspace({-1|0}, {1|2}, {4|5}, base={2|10|3}, {like})", 0.2)
+_TRIGONOMETRIC = "{t} * math.{sin|cos|tan|sinh|cosh|tanh|asin|acos|atan}(1 / {size})"
+rounded("size-trigonometry", ", ".join([_TRIGONOMETRIC] * 3), 0.7, ranks=(1, 5))
 rounded(
     "size-arithmetic",
     "{t} * {math.sqrt({t}.shape[-1])|{t}.shape[-1] ** -0.5|({t}.shape[-1] / 3)"
-    "|math.{sin|cos|tanh|atan|log2|ceil|floor|trunc}({t}.shape[-1] / 3)"
+    "|math.{log2|ceil|floor|trunc}({t}.shape[-1] / 3)"
     "|({t}.shape[-1] {//|%|>>|<<|&|^|-} 2 + 1)|{min|max}({t}.shape[-1], 5)"
     "|round({t}.shape[-1] / 3 + 1)|abs(1 - {t}.shape[-1])}",
     1,
