@@ -173,13 +173,13 @@ class Builder(Choices):
         earliest = max([*places, Place.SETUP if needs_scenario else Place.MODULE])
         return Place.SETUP if earliest is Place.ARGUMENT else earliest
 
-    def place_for(self, code: str, latest: Place = Place.BODY) -> Place:
-        """A place for a definition, no later than `latest`."""
+    def place_for(self, code: str, latest: Place = Place.BODY, in_trace: float = 0.3) -> Place:
+        """A place for a definition, no later than `latest`. `in_trace` is the share of the last."""
         earliest = self.earliest_place(code)
         if re.search(r"^class ", code, re.MULTILINE):  # Dynamo does not trace class statements
             latest = min(latest, Place.SETUP)
         require(earliest <= latest)
-        if earliest < Place.BODY <= latest and self.maybe("defined.in-trace", 0.3):
+        if earliest < Place.BODY <= latest and self.maybe("defined.in-trace", in_trace):
             return Place.BODY
         if earliest < Place.SETUP <= latest and self.maybe("defined.in-closure", 0.25):
             return Place.SETUP

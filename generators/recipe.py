@@ -31,6 +31,8 @@ class Theme:
     """How many statements are drawn. Inductor costs most for the first, and guards for the last."""
     opening: tuple[str, ...] = ()
     """Statements that come before those, each free to use what the earlier ones made."""
+    calls: int = 2
+    """The fewest. A graph for any size comes at the second call, and is tested by a third."""
 
 
 _MOSTLY_DYNAMO = ("eager",) * 18 + ("aot_eager", "inductor")
@@ -50,19 +52,21 @@ _THEMES = {
             "tensors.go-on",
         ),
     ),
-    "wrappers": Theme(15, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
-    "guards": Theme(12, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "wrappers": Theme(14.5, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
+    "guards": Theme(11.5, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
     "item": Theme(3.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
     "triton": Theme(2, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
     "prune": Theme(1, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "tensors": Theme(13, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "tensors": Theme(12, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
     "long-graph": Theme(4.5, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
     "memory": Theme(
-        6, ("tensors",), ("inductor", "inductor", "aot_eager"), _FEW, ("tensors.memory",)
+        8, ("tensors",), (*["inductor"] * 3, "aot_eager"), _GRAPH_ALONE, ("tensors.memory",)
     ),
     "rewrites": Theme(6.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
     "dtypes": Theme(2.5, ("tensors",), ("inductor",), (0,), ("tensors.dtypes",)),
-    "changing-sizes": Theme(3, ("tensors",), ("inductor",), (0,), ("tensors.changing-sizes",)),
+    "changing-sizes": Theme(
+        3, ("tensors",), ("inductor",), (0,), ("tensors.changing-sizes",), calls=3
+    ),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }
@@ -88,7 +92,8 @@ class Recipe:
     backend: str = ""
     """The back end of `compile`. By default it follows the kind of program."""
     favoured: frozenset[str] = frozenset()
-    """Features, operators such as `aten.var`, and plain words. Draws prefer what fits them."""
+    """Features, operators such as `aten.var`, plain words, and quoted words that the source should
+    have. Draws prefer what fits them."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
@@ -111,7 +116,7 @@ def generate(recipe: Recipe) -> Program:
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted, recipe.favoured)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
-    calls = max(calls, length + 1 if "guards" in theme.families else 0)
+    calls = max(calls, theme.calls, length + 1 if "guards" in theme.families else 0)
     families = frozenset(recipe.focus)
     registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))
     backend = outline.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))

@@ -31,6 +31,8 @@ class Aim:
     """The parts of the names of the aimed functions, and of their classes."""
     words: tuple[str, ...] = ()
     """Those, and the parts of the names on the aimed lines."""
+    strings: tuple[str, ...] = ()
+    """Those in the conditions under which the aimed lines stand, as `pop` in `name == "pop"`."""
     numbers: tuple[int, ...] = ()
     """Whole numbers in the aimed functions, which may be thresholds."""
     options: tuple[str, ...] = ()

@@ -288,8 +288,7 @@ class Pipeline:
 
     async def _compare(self, failure: Failure) -> Failure:
         failure = await run_stage(stages.compare, self._runner, failure)
-        if self._policy.seeks_regressions:
-            failure = await run_stage(unmasked, self._runner, failure)
+        failure = await run_stage(unmasked, self._runner, failure)
         case, outcome = failure.judgement.case, failure.judgement.outcome
         behind = failure.judgement.reference
         if failure.recipe and behind and behind.verdict is Verdict.CRASH:

@@ -67,6 +67,8 @@ def led(recipe: Recipe, aim: Aim, chance: random.Random) -> Recipe:
     ):
         words = sorted(set(known) - _COMMON) if chance.random() < share else []
         favoured += chance.sample(words, min(len(words), chance.randint(2, 4)))
+    if aim.strings and chance.random() < 0.8:
+        favoured.append(f'"{chance.choice(aim.strings)}"')
     styles = [f for named, f in _FAVOURED_BY_WORD.items() if set(named.split()) & set(aim.words)]
     styles += ["tensors.large"] * any(number >= _LARGE for number in aim.numbers)
     favoured += [f for f in (*area.favoured, *styles) if chance.random() < 0.6]

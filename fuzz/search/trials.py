@@ -82,12 +82,18 @@ def _most_favoured(runner: Runner, recipe: Recipe) -> Recipe:
     scores: dict[Recipe, float] = {}
     for number in range(1, _CANDIDATES + 1):
         candidate = replace(recipe, index=recipe.index + number * _FAR)
-        features = generate(runner, candidate).feature_names
-        met = [max((affinity(item, f) for f in features), default=0) for item in recipe.favoured]
+        program = generate(runner, candidate)
+        met = [_fit(item, program) for item in recipe.favoured]
         scores[candidate] = sum(met)
         if all(met):
             break
     return max(scores, key=scores.__getitem__)
+
+
+def _fit(item: str, program: Program) -> float:
+    if item.startswith('"'):
+        return 2.0 * any(item.strip('"') in step.code for step in program.steps)
+    return max((affinity(item, feature) for feature in program.feature_names), default=0)
 
 
 def try_program(runner: Runner, recipe: Recipe, detours: Detours) -> Trial:

@@ -18,14 +18,12 @@ def unmasked(runner: Runner, failure: Failure) -> Failure:
     """
     judgement, recipe = failure.judgement, failure.recipe
     reference = judgement.reference
-    if not (recipe and reference and judgement.against_other_build):
-        return failure
-    if reference.verdict is not Verdict.WRONG:
+    if not (recipe and reference and reference.verdict is Verdict.WRONG):
         return failure
     shared = {difference.path for difference in reference.differences}
     own = [found.path for found in judgement.outcome.differences if found.path not in shared]
     part = failure
-    if judgement.verdict is Verdict.CRASH:
+    if judgement.verdict is Verdict.CRASH and judgement.against_other_build:
         part = mute(runner, failure)
     elif own:
         recipe, program = leading_to(runner, recipe, own[0])

@@ -177,6 +177,8 @@ def call(b: Builder) -> None:
     result = b.derive(v, form.format(f=f, v=v), grown(f, v.range))
     if isinstance(result, Number):
         scalar_uses.consume(b, result)
+    if f.named and not b.has("compiler-wrapper") and b.maybe("attribute.logged-name", 0.3):
+        b.observe(f'getattr({f}, "__name__", None)')
 
 
 def _made_in_trace(b: Builder) -> Function:

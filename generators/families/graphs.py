@@ -26,11 +26,13 @@ from generators.tensors.model import (
 )
 from generators.values import Range, Tensor
 
-_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "copies": 10, "indexing": 8}
-_COMPUTE |= {"scans": 1.5, "casts": 1.5}
+_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "copies": 10, "indexing": 4}
+_COMPUTE |= {"updates": 4, "scans": 1.5, "casts": 1.5}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
-_EVERYTHING = _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5}
+_EVERYTHING = (
+    _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
+)
 
 
 def _style(lengths: tuple[int, ...], groups: dict[str, float], **fields: float) -> Style:
@@ -45,13 +47,14 @@ _GLUE = {
     "casts": 0.3,
     "views": 2,
     "copies": 2,
-    "indexing": 1,
+    "indexing": 0.5,
+    "updates": 0.5,
 }
 _STYLES = {
     "graph": _style(
         (22, 14, 26, 3, 18, 30, 8, 20),
         _EVERYTHING | {"rewrites": 5, "transforms": 2.5},
-        gradients=0.4,
+        gradients=0.35,
         views=0.15,
     ),
     # Views and plain arithmetic have no decompositions, so this one has fewer of them.
@@ -60,12 +63,12 @@ _STYLES = {
         _EVERYTHING
         | {name: 2 * share for name, share in _LAYERS.items()}
         | {"activations": 18, "pointwise": 20, "views": 5, "catalogue": 7, "transforms": 6},
-        gradients=0.7,
+        gradients=0.9,
     ),
     "memory": _style(
         (14, 6, 20, 10),
-        {"views": 24, "writes": 36, "copies": 10, "pointwise": 12, "reductions": 7, "indexing": 9}
-        | {"products": 4, "rewrites": 3, "transforms": 1},
+        {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
+        | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 1},
         gradients=0.35,
         views=0.4,
     ),
@@ -89,7 +92,7 @@ _STYLES = {
     "large": _style(
         (7, 5, 9, 3),
         {"reductions": 38, "scans": 12, "pointwise": 12, "views": 10, "copies": 7, "norms": 8}
-        | {"indexing": 4, "writes": 10, "products": 3, "pooling": 2},
+        | {"indexing": 2, "updates": 3, "writes": 10, "products": 3, "pooling": 2},
         gradients=0.3,
         varying=0.15,
         large=True,

@@ -2,6 +2,7 @@
 
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
+from generators.families.events import turns
 from generators.families.functions import function
 from generators.features import statement
 from generators.kinship import count_as, incidental, overshadows
@@ -52,23 +53,25 @@ _WRITES = {
 }
 
 
-def _subject(b: Builder) -> Function:
-    f = function(b)
+def _subject(b: Builder, least_wrappers: int = 0) -> Function:
+    f = function(b, least_wrappers)
     require(not b.has("compiler-wrapper"))
     return f
 
 
 @statement("wrappers", 12)
 def read_attribute(b: Builder) -> None:
-    """Read one of the attributes that `functools.wraps` copies, or another that functions have."""
-    f = _subject(b)
+    """Read some of the attributes that `functools.wraps` copies, or others that functions have."""
+    f = _subject(b, least_wrappers=b.pick(0, 1, 1, 1))
     names = {name: f"__{name}__" for name in _DUNDERS} | {"custom": "unit"}
-    attribute = b.variant("attribute", names, 0.6)
-    read = b.variant("attribute-read", _READS, 0.3).format(f=f, a=attribute)
-    if attribute in ("__name__", "__doc__") and f.named:
-        b.observe(read)
-    else:
-        b.observe_outcome(read, "AttributeError")
+    for turn in turns(b, 1, 2, 3):
+        with b.inside(b.ask("read")):
+            attribute = b.variant("attribute", names, 0.9 if turn else 0.3)
+            read = b.variant("attribute-read", _READS, 0.3).format(f=f, a=attribute)
+            if attribute in ("__name__", "__doc__") and f.named:
+                b.observe(read)
+            else:
+                b.observe_outcome(read, "AttributeError")
 
 
 @statement("wrappers", 3)

@@ -45,7 +45,9 @@ _OPTIONS_OF_A_GPU: dict[str, tuple[float, dict[str, object]]] = {
 def of_compile(b: Builder) -> tuple[str, ...]:
     """The keyword arguments, as source."""
     keywords = [f'backend="{b.frame.backend}"']
-    if not b.has("breaks") and b.maybe("option.fullgraph", 0.2 if b.has("deep graph") else 0.6):
+    # One refusal under `fullgraph` hides all else, and a long program has more to hide.
+    long = b.has("deep graph") or len({number for number, _ in b.drawn}) > 4
+    if not b.has("breaks") and b.maybe("option.fullgraph", 0.25 if long else 0.6):
         keywords.append("fullgraph=True")
     shapes = {"automatic": [], "dynamic": ["dynamic=True"], "static": ["dynamic=False"]}
     if b.has("sizes vary") and b.maybe("option.dynamic", 0.6):  # one compile instead of two

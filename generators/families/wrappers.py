@@ -31,7 +31,8 @@ def _layer(
     """Define `{g}` over `{f}`. The wrapper may add 1 to the result, so that skipping it shows."""
     name = b.name("wrapped")
     code = source.format(f=f, g=name)
-    g = replace(f, name=name, place=b.place_for(code, latest), gain=f.gain + Range(1))
+    place = b.place_for(code, latest, in_trace=0.5)  # only there does Dynamo have to build it
+    g = replace(f, name=name, place=place, gain=f.gain + Range(1))
     return b.add(replace(g, **traits), code)
 
 

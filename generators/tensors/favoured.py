@@ -22,7 +22,13 @@ def favoured_rules(favoured: frozenset[str]) -> dict[str, float]:
         fits[_LISTED] = 0.5 * bool(favoured_listed(frozenset([item])))
         total = sum(fits.values())
         weights |= {name: weights.get(name, 0) + fit / total for name, fit in fits.items() if fit}
-    return weights
+    together = [name for name, rule in sorted(RULES.items()) if _calls_several(favoured, rule)]
+    return weights | {name: weights.get(name, 0) + 1 / len(together) for name in together}
+
+
+def _calls_several(favoured: frozenset[str], rule: Rule) -> bool:
+    """A pass matches its operators only where they come together, as such a rule has them."""
+    return rule.group == "rewrites" and sum(_mentions(item, rule) for item in favoured) > 1
 
 
 @functools.lru_cache(maxsize=256)
@@ -35,14 +41,18 @@ def favoured_listed(favoured: frozenset[str]) -> list[str]:
 def _stem(name: str) -> str:
     """Such as `elu`, for `aten.elu_backward` and for `F.elu`."""
     short = name.rpartition(".")[2].strip("_")
-    return re.sub("^(native|special|linalg)_|_(backward|forward).*", "", short)
+    return re.sub("^(native|special|linalg)_|_(backward|forward|with).*", "", short)
 
 
 def _fit(item: str, rule: Rule) -> float:
-    called = item.startswith(("aten.", "prims.")) and re.search(
-        rf"\b{_stem(item)}_?\(", _code(rule)
-    )
-    return max(affinity(item, rule.feature), _MENTIONED * bool(called))
+    return max(affinity(item, rule.feature), _MENTIONED * _mentions(item, rule))
+
+
+def _mentions(item: str, rule: Rule) -> bool:
+    if item.startswith('"'):
+        return bool(re.search(rf"\b{item[1:-1]}\b", _code(rule)))
+    is_operator = item.startswith(("aten.", "prims."))
+    return is_operator and bool(re.search(rf"\b{_stem(item)}_?[(|}}]", _code(rule)))
 
 
 @functools.cache

@@ -139,9 +139,11 @@ class _Growth:
         """At times a view of the operand. It needs no kernel, and gives the rule odd strides."""
         scene = self.scene
         views = {n: w for n, w in self._weights.items() if RULES[n].group == "views"}
-        fitting = {name: weight for name, weight in views.items() if RULES[name].accepts(t)}
         if rule.group in ("views", "creation", "writes") or not scene.chance(scene.style.views):
             return t
+        if scene.chance(0.4):  # the caller sees what happens to the memory of an argument
+            t = scene.find(lambda value: value.name in scene.shared and rule.accepts(value)) or t
+        fitting = {name: weight for name, weight in views.items() if RULES[name].accepts(t)}
         self._add(RULES[scene.weighted(fitting)], t)
         view = scene.graph.values[scene.visible[-1]]
         require(rule.accepts(view))
@@ -154,7 +156,16 @@ class _Growth:
                 rule = RULES[self.scene.weighted(writes)]
                 require(rule.accepts(target))
                 self._add(rule, target)
+                self._read_alias(target)
                 return
+
+    def _read_alias(self, written: Value) -> None:
+        """Read the memory under another name, which has to show the write."""
+        scene = self.scene
+        alias = scene.find(lambda v: v.memory == written.memory and v.name != written.name)
+        if alias and RULES["mul"].accepts(alias):
+            with contextlib.suppress(Unsuitable):
+                self._add(RULES["mul"], alias)
 
     def _first_operand(self, rule: Rule, *, fresh: bool) -> Value:
         scene = self.scene
@@ -214,7 +225,7 @@ class _Growth:
 def _empty_graph(request: Request) -> Graph:
     if request.style.large:
         return Graph(request.calls, 12_000_000 if request.gpu else 70_000, 2.0**22)
-    return Graph(request.calls, 512 if request.style.plain else 4096, 4096)
+    return Graph(request.calls, 512 if request.style.plain else 12_000, 4096)
 
 
 def _weights(style: Style) -> dict[str, float]:

@@ -31,8 +31,11 @@ _SMALL_SIZES = {2: 3, 3: 4, 4: 4, 5: 3, 6: 3, 7: 2, 8: 3, 9: 2, 12: 2, 16: 1.5, 
 # split reduction or scan (8192), tiling, or padded strides (1024).
 _LARGE_SHAPES = (
     *((3, 1031), (2, 2050), (5, 1025), (131, 37), (67, 129), (300, 5), (9001,), (2, 16411)),
+    *((2, 4100), (3, 5003)),
     *((3, 67, 35), (2, 3, 1100), (2, 5, 23, 47), (70, 70), (4, 1024), (20000,)),
 )
+_LONG_SIZES = 67, 130, 257, 300, 1031
+"""One of these gives a kernel several blocks, or a reduction a loop, and costs no more time."""
 _HUGE_SHAPES = (
     *(
         (1031, 515),
@@ -90,9 +93,13 @@ class Scene:
         # Equal sizes let operators meet, buffers be reused, and a mixed-up dimension go unrefused.
         sizes = [self.weighted(_SMALL_SIZES) for _ in range(self.pick(2, 3, 5, 5))]
         self._sizes: list[Size] = [*(sizes * 3)[:5]]
+        self._room = 200 if style.plain else 700
+        """About how many elements a new argument has at most."""
+        if not style.plain and self.chance(0.3):
+            self._sizes[-1], self._room = self.pick(*_LONG_SIZES), 4000
         self._large: Shape = self.pick(*_HUGE_SHAPES if gpu and self.chance(0.5) else _LARGE_SHAPES)
         if self.chance(style.varying):
-            self._sizes[0] = self._sizes[1] = self._varying(most(self.pick(*self._sizes)))
+            self._sizes[0] = self._sizes[1] = self._varying(most(self._sizes[0]))
             dim = self.between(0, len(self._large) - 1)
             varying = self._varying(most(self._large[dim]))
             self._large = (*self._large[:dim], varying, *self._large[dim + 1 :])
@@ -133,6 +140,8 @@ class Scene:
             others = [other for other in others if 1 < other < size + 8] or [size + 1]
         else:
             others = [size + 1, size + self.pick(2, 3, 8), self.pick(1, 2 * size, size + 4)]
+            # What holds only by chance when a graph is compiled must not be built into it.
+            others += [other for other in map(most, self._sizes[2:4]) if other != size]
         self.random.shuffle(others)
         return VaryingSize((size, *others * self.calls)[: self.calls])
 
@@ -143,8 +152,10 @@ class Scene:
         shares = {0: 0.3, 1: 1.5, 2: 8, 3: 5, 4: 2, 5: 0.2}
         rank = self.weighted({n: share for n, share in shares.items() if ranks[0] <= n <= ranks[1]})
         shape = [self.pick(*self._sizes) if self.chance(0.94) else 1 for _ in range(rank)]
+        if rank and self._sizes[-1] in _LONG_SIZES and self.chance(0.5):
+            shape[self.between(0, rank - 1)] = self._sizes[-1]
         for dim in range(rank):  # leading dimensions give way, as batches and channels
-            if math.prod(map(most, shape)) > (200 if self.style.plain else 700):
+            if math.prod(map(most, shape)) > self._room:
                 shape[dim] = self.pick(2, 3)
         if shape and not self.style.plain and self.chance(0.015):
             shape[self.between(0, rank - 1)] = 0

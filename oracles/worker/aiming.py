@@ -171,6 +171,7 @@ class Aiming:
         registered = self._registered(functions) or self._registered(callers)
         registered = registered or self._registered(remote)
         mentioned = OPERATOR.findall(named + own)
+        tested = (self._outline(file).strings_tested_for(at) for file, at in self._lines.items())
         return Aim(
             points=(*self._operators, *points),
             enclosing=tuple(sorted(enclosing)),
@@ -179,6 +180,7 @@ class Aiming:
             operators=tuple(dict.fromkeys(self._operators + (registered or mentioned))),
             names=_words(names),
             words=_words(re.sub(r'"[^"]* [^"]*"|#[^\n]*', "", named)),  # not those of prose
+            strings=tuple(sorted(set().union(*tested))) if narrow else (),
             numbers=tuple(sorted(set(map(int, re.findall(r"(?<![\w.])\d{1,5}(?![\w.])", own))))),
             options=tuple(
                 sorted(set(re.findall(r"(?<![\w.])config\.((?:triton\.)?\w+)", own + calling)))

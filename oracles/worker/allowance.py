@@ -116,17 +116,27 @@ class Allowance:
                 if moved is values:
                     continue
                 if key[1] == "values" and moved.shape == values.shape:
-                    a, b = compare.widen(values), compare.widen(moved)
-                    same = (a == b) | (a.isnan() & b.isnan())
-                    distance = ((a - b).abs() * factor).nan_to_num(torch.inf, torch.inf)
-                    slack = _evened(torch.where(same, 0.0, distance))
+                    slack = _evened(_distance(values, moved, factor))
                     self._slack[key] = torch.maximum(slack, self._slack.get(key, slack))
                 elif key[1] in ("value", "shape") and moved != values:
                     self._open.add(key[0])
+
+
+def _distance(one: torch.Tensor, other: torch.Tensor, factor: float) -> torch.Tensor:
+    def between(at: Any) -> torch.Tensor:
+        a, b = compare.widen(one[at]), compare.widen(other[at])
+        distance = ((a - b).abs() * factor).nan_to_num(torch.inf, torch.inf)
+        return torch.where((a == b) | (a.isnan() & b.isnan()), 0.0, distance)
+
+    parts = list(map(between, compare.pieces(one)))
+    return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
 def _evened(slack: torch.Tensor) -> torch.Tensor:
     """An element that moved far less than most in its tensor may have been lucky."""
     if slack.numel() < 2:
         return slack
-    return torch.maximum(slack, torch.minimum(slack.median(), slack * 8))
+    most = compare.sample(slack).median()
+    for at in compare.pieces(slack):
+        slack[at] = torch.maximum(slack[at], torch.minimum(most, slack[at] * 8))
+    return slack

@@ -24,6 +24,20 @@ _TORCH_DEFAULTS = {
     torch.float64: (1e-7, 1e-7),
 }
 """The relative and absolute tolerance of `torch.testing.assert_close`."""
+_PIECE = 1 << 16
+
+
+def pieces(values: torch.Tensor) -> list[Any]:
+    """Indices that cut a tensor into parts which fit a CPU's cache. Large weights need that."""
+    if values.numel() <= _PIECE or not values.is_cpu:
+        return [...]
+    rows = max(1, _PIECE * len(values) // values.numel())
+    return [slice(start, start + rows) for start in range(0, len(values), rows)]
+
+
+def sample(values: torch.Tensor) -> torch.Tensor:
+    """All the elements, or evenly spread ones if there are very many."""
+    return values.flatten()[:: values.numel() // _PIECE | 1]
 
 
 def widen(values: torch.Tensor) -> torch.Tensor:
@@ -33,15 +47,21 @@ def widen(values: torch.Tensor) -> torch.Tensor:
 
 def mismatches(a: torch.Tensor, b: torch.Tensor, exact: bool, slack: Any) -> torch.Tensor:
     """Which elements differ. `slack` is how far each may move beyond the tolerance."""
-    if not (a.is_floating_point() or a.is_complex()):
-        return (a != b) & ((widen(a) - widen(b)).abs().clamp(min=1) > slack)
-    tolerance = 0.0 if exact else _TOLERANCE.get(a.real.dtype, 0.25)
-    a, b = widen(a), widen(b)
-    size = a.abs().nan_to_num(0.0, 0.0)
     # The cap keeps the huge entries of a mask from excusing those beside them.
-    typical = size.median().clamp(max=1) if size.numel() else 0.0
-    close = ((a - b).abs() <= tolerance * (size + typical) + slack) & (a - b).isfinite()
-    return ~(close | (a == b) | (a.isnan() & b.isnan()) | (torch.as_tensor(slack) == torch.inf))
+    sizes = widen(sample(a)).abs().nan_to_num(0.0, 0.0)
+    typical = sizes.median().clamp(max=1) if a.numel() else 0.0
+
+    def within(at: Any) -> torch.Tensor:
+        x, y, allowed = widen(a[at]), widen(b[at]), slack[at] if torch.is_tensor(slack) else slack
+        if not (a.is_floating_point() or a.is_complex()):
+            return (a[at] != b[at]) & ((x - y).abs().clamp(min=1) > allowed)
+        tolerance = 0.0 if exact else _TOLERANCE.get(a.real.dtype, 0.25)
+        gap, size = (x - y).abs(), x.abs().nan_to_num(0.0, 0.0)
+        close = (gap <= tolerance * (size + typical) + allowed) & gap.isfinite()
+        return ~(close | (x == y) | (x.isnan() & y.isnan()) | (allowed == torch.inf))
+
+    parts = list(map(within, pieces(a)))
+    return torch.cat(parts) if len(parts) > 1 else parts[0]
 
 
 def differences(
@@ -83,7 +103,8 @@ def _of_elements(
     path: str, kind: str, a: torch.Tensor, b: torch.Tensor, wrong: torch.Tensor
 ) -> Difference:
     at = tuple(wrong.nonzero()[0].tolist()[: a.ndim])
-    expected, actual = widen(a)[wrong], widen(b)[wrong]
+    expected, actual = ((torch.view_as_real(t) if t.is_complex() else t)[wrong] for t in (a, b))
+    expected, actual = expected.double(), actual.double()
     beyond_default = True
     if a.real.dtype in _TORCH_DEFAULTS:
         relative, absolute = _TORCH_DEFAULTS[a.real.dtype]

@@ -99,6 +99,18 @@ class Outline:
             if isinstance(target, ast.Name)
         ]
 
+    def strings_tested_for(self, lines: set[int]) -> set[str]:
+        """The identifiers that are quoted in the test of each `if` whose body has such a line."""
+        return {
+            part.value
+            for node in ast.walk(self.tree)
+            if isinstance(node, ast.If)
+            and lines.intersection(range(node.lineno, (node.body[-1].end_lineno or 0) + 1))
+            for part in ast.walk(node.test)
+            if isinstance(part, ast.Constant) and isinstance(part.value, str)
+            if part.value.isidentifier()
+        }
+
     def text(self, lines: range) -> str:
         return "".join(self.lines[lines.start : lines.stop])
 

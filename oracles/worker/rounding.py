@@ -14,6 +14,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
+from oracles.worker.compare import pieces
 from oracles.worker.regions import RegionMode, draws_numbers, is_plain, name_of
 
 _WIDER = dict.fromkeys((torch.float16, torch.bfloat16, torch.float32, torch.float64), torch.float64)
@@ -72,7 +73,11 @@ class Rounding(RegionMode):
                 truth: Any = truths[index] if index < len(truths) else None
                 if not (_is_float(truth) and truth.shape == part.shape):
                     truth = None
-                self._move(part, truth, approximated, steps, copied)
+                fits = steps is not None and steps.shape in ((), _real(part).shape)
+                step = steps if fits else None
+                for at in pieces(part):
+                    true, step_at = (t if t is None or not t.ndim else t[at] for t in (truth, step))
+                    self._move(part[at], true, approximated, step_at, copied)
         return result
 
     def _in_float64(self, op: Any, args: Any, kwargs: Any, approximated: bool) -> list[Any]:
@@ -94,15 +99,12 @@ class Rounding(RegionMode):
                 return value
             wide = value.to(_WIDER.get(value.dtype, value.dtype), copy=True)
             if _is_float(value) and _SUMS.search(name):
-                terms, wide_terms = _real(value), _real(wide)
-                half = terms.itemsize == 2 and _ROUNDS_PARTS.search(name)
-                unit = torch.finfo(terms.dtype).eps / 2 if half else _working_unit(terms.dtype)
-                shaken = _looks_rounded(terms) | approximated
-                draws = torch.rand(
-                    terms.shape, generator=self._generator, dtype=torch.float64, device="cpu"
-                )
-                shift = ((draws - 0.5).sign() / 2 + 2 * draws - 1).to(terms.device)
-                wide_terms.mul_(1 + shift * shaken * self._way * unit)
+                half = _real(value).itemsize == 2 and _ROUNDS_PARTS.search(name)
+                dtype = _real(value).dtype
+                unit = torch.finfo(dtype).eps / 2 if half else _working_unit(dtype)
+                for at in pieces(value):
+                    shaken = _looks_rounded(_real(value[at])) | approximated
+                    _real(wide[at]).mul_(1 + self._shifts(shaken) * unit)
             return wide
 
         try:
@@ -111,6 +113,13 @@ class Rounding(RegionMode):
         except Exception:
             return []
         return list(tree_leaves(args[0] if result is None and args else result))
+
+    def _shifts(self, shaken: torch.Tensor) -> torch.Tensor:
+        """From a half to one and a half, either way, for each element that is to be shaken."""
+        draws = torch.rand(
+            shaken.shape, generator=self._generator, dtype=torch.float64, device="cpu"
+        )
+        return ((draws - 0.5).sign() / 2 + 2 * draws - 1).to(shaken.device) * shaken * self._way
 
     def _move(
         self,
@@ -130,7 +139,7 @@ class Rounding(RegionMode):
             known = torch.isin(actual.abs(), torch.cat(copied).to(actual)) if copied else False
             inexact |= _looks_rounded(result) & ~torch.as_tensor(known, device=result.device)
         size = true.abs() * inexact
-        if steps is not None and (steps.ndim == 0 or steps.shape == size.shape):
+        if steps is not None:
             size = size + steps.to(size.device)
         if result.itemsize == 2:  # its last rounding is the same for all, and is redone below
             error = (error - true.abs() * torch.finfo(result.dtype).eps / 2).clamp(min=0)

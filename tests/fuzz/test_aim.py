@@ -5,6 +5,7 @@ import difflib
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.search.plan import Plan
 from fuzz.search.progress import Progress
 from fuzz.search.search import Search, fixed_bugs
-from fuzz.search.trials import Growth
+from fuzz.search.trials import Growth, draw
 from generators import Recipe, generate
 from oracles import diffs
 from oracles.aim import Aim
@@ -109,6 +110,19 @@ def test_the_report_joins_neighbouring_lines():
 def test_a_favoured_operator_is_in_most_programs():
     recipes = (Recipe(1, k, ("tensors",), favoured=frozenset(["aten.cumsum"])) for k in range(10))
     assert sum("cumsum" in generate(recipe).source for recipe in recipes) >= 8
+
+
+def test_operators_that_are_favoured_together_come_together():
+    both = frozenset(["aten.cat", "aten.split_with_sizes"])
+    programs = [generate(Recipe(1, k, ("tensors",), favoured=both)) for k in range(10)]
+    rules = {"op.split-and-join", "op.join-and-split"}
+    assert sum(bool(rules & program.feature_names) for program in programs) > 5
+
+
+def test_a_quoted_word_is_in_most_programs(runner):
+    recipes = [Recipe(1, k, ("guards",), backend="eager") for k in range(10)]
+    led = (draw(runner, replace(r, favoured=frozenset(['"pop"'])), {})[1] for r in recipes)
+    assert sum("pop" in program.source for program in led) > 5
 
 
 def test_from_gets_from_a_passing_case_to_its_failing_neighbour(faulty_runner, make_case):

@@ -93,6 +93,17 @@ def test_an_aim_knows_what_is_around_it(aim_at):
     assert 128 in aim.numbers
 
 
+def test_an_aim_has_the_strings_of_the_branch_that_it_is_in(aim_at):
+    branches = """
+    if x.mode == "wrap":
+        x = x.roll()
+    elif x.mode in ("reflect", "no identifier"):
+        x = x.flip()
+    count ="""
+    aim_at(old="\n    count =", new=branches)
+    assert aiming.Aiming({}, [f"{FILE}:11"], "").finished().strings == ("reflect",)
+
+
 def test_a_removed_method_leads_to_the_others_of_its_class(aim_at):
     aim = aim_at(old="\n    def store(self):\n        return 2\n", new="")
     assert (aim.points, numbers(aim.enclosing)) == ((), [19])

@@ -57,6 +57,19 @@ def layers(t):
     assert (outcome.verdict, outcome.unjudged) == (verdict, ())
 
 
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (0.5, WRONG)])
+def test_a_tensor_that_is_judged_in_pieces_is_judged_to_its_end(judge, error, verdict):
+    setup = """
+t = (torch.arange(200_000.0, device=x.device) * 0.37).sin().view(1000, 200)
+def layers(t):
+    return F.gelu((t / 3 + 500) - 500).cumsum(1)
+last = F.pad(t.new_ones(1, 1), (199, 0, 999, 0))
+"""
+    outcome = judge("layers(t)", f"layers(t.double()).float() + last * {error}", setup)
+    assert (outcome.verdict, outcome.unjudged) == (verdict, ())
+    assert [(d.count, d.total) for d in outcome.differences] == [(1, 200_000)] * bool(error)
+
+
 def test_the_entries_of_a_mask_excuse_none_beside_them(judge):
     masked = "x.masked_fill(x > 1, -1e9)"
     assert judge(masked, f"{masked} + 0.01").verdict is WRONG

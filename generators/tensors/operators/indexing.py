@@ -6,7 +6,8 @@ from generators.tensors.proposal import Proposal, hole
 from generators.tensors.rules import EXACT, MOVES, ROUNDS, Rules
 
 read = Rules("indexing", arithmetic=MOVES, kinds="fi", ranks=(1, 5))
-update = read.but(arithmetic=EXACT)
+update = Rules("updates", arithmetic=EXACT, kinds="fi", ranks=(1, 5))
+"""These copy their operand and write to the copy, which Inductor tries to do without."""
 
 
 def _within(p: Proposal, length: Size) -> Shape:

@@ -13,7 +13,7 @@ block = module.but(fragile=True)
 
 @hole
 def features(p: Proposal) -> int:
-    require(p.t.rank and p.t.shape[-1])
+    require(p.t.rank and 0 < fixed(p.t.shape[-1]) <= 300)
     return fixed(p.t.shape[-1])
 
 

@@ -175,6 +175,7 @@ def split_and_join(p: Proposal) -> str:
     _switch_on(p, "pre", _SPLIT_CAT, 0.35)
     _switch_on(p, "post", _SPLIT_CAT_LATER, 0.15)
     n = fixed(p.size)
+    require(n <= 64)  # some forms make a node of each slice
     sizes = sections(p, n, p.pick(2, 3, 3, 4))
     step = p.pick(*(k for k in (1, 2, 3, 4) if n % k == 0 and n // k <= 6))
     source = p.pick("{t}", "({t} * 2)")

@@ -79,7 +79,7 @@ def in_place(p: Proposal) -> str:
     weights = {
         name: rule.weight
         for name, rule in RULES.items()
-        if rule.group in ("pointwise", "indexing", "reductions", "scans", "copies")
+        if rule.group in ("pointwise", "updates", "reductions", "scans", "copies")
         and (method := _METHOD.match(rule.template))
         and hasattr(torch.Tensor, f"{method[1]}_")
         and ")." not in rule.template
@@ -131,7 +131,7 @@ def _argument(p: Proposal, value: Value) -> bool:
     return bool(given and given.role is Role.ARGUMENT and not value.grad and not value.overlaps)
 
 
-@write.rule(1.5)
+@Rules("aliases", arithmetic=EXACT, kinds="fi", ranks=(1, 5)).rule()
 def aliased_arguments(p: Proposal) -> str:
     """Another argument is `t` itself or a view of it, which the compiler only learns by a guard."""
     require(_argument(p, p.t) and p.t.memory == p.t.name and not p.scene.style.plain)

@@ -1,0 +1,55 @@
+"""How long a default campaign takes to confirm each bug that a built-in fix cures.
+
+The target should be torch 2.9.0, which has all three. No program is grown from a bundled bug. The
+clock includes the start of torch. The exit status is 1 if a bug is missed.
+"""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+
+from tabulate import tabulate
+
+from corpus import Corpus
+from fuzz.campaign.campaign import Campaign
+from fuzz.campaign.findings import Finding
+from fuzz.cli import options
+from fuzz.runner import Runner
+from fuzz.search.plan import Plan
+
+
+def measure(seed: int, args: argparse.Namespace) -> dict[str, object]:
+    started, found = time.monotonic(), dict[str, int]()
+    with Runner(options.campaign_setup_from(args)) as runner, tempfile.TemporaryDirectory() as to:
+
+        def announce(event: str, finding: Finding) -> None:
+            if fix := finding.judgement.fixed_by:
+                found.setdefault(fix, round(time.monotonic() - started))
+            if len(found) == len(runner.build.lacking):
+                runner.cancel.set()
+
+        campaign = Campaign(
+            *(runner, Corpus(Path(to)), Plan(seed, bundled=False)),
+            started=started,
+            deadline=started + args.time,
+            announce=announce,
+        )
+        campaign.run()
+    seconds = {fix: found.get(fix, "missed") for fix in runner.build.lacking}
+    return {"seed": seed, **seconds, "programs": campaign.tally.programs}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("seeds", nargs="*", type=int, default=[1, 2, 3])
+    options.add(parser, "time", *options.TARGET_OPTIONS)
+    parser.set_defaults(time=300.0, aim=[])
+    args = parser.parse_args()
+    rows = [measure(seed, args) for seed in args.seeds]
+    print(tabulate(rows, "keys", "github"))
+    return int(any("missed" in row.values() for row in rows))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
