@@ -19,6 +19,7 @@ def test_every_bundled_entry_is_whole():
         assert any(record.verdict != "pass" for record in entry.records)
         assert entry.severity in ("high", "normal", "low"), entry.id
         assert entry.severity_reason
+        assert entry.recipe is None, "it would give another program once the generators change"
 
 
 def test_bundled_names_keep_up_with_the_kinship_of_features():
@@ -60,5 +61,8 @@ def test_each_bug_that_the_fuzzer_found_is_explained_recorded_and_listed(cases):
         assert ", ".join(verdicts[v] for v in ("2.9.0", "2.11.0", "2.14.1", "2.16.0")) in row
         assert verdicts["2.16.0"] in ("wrong", "crash")
         assert (entry.upstream or "no public report found") in row
+        assert re.findall(r"^## (\w+)", listing[: listing.index(row)], re.M)[-1].lower() == (
+            entry.severity
+        )
         assert entry.cause
         assert entry.seed is not None
