@@ -26,8 +26,8 @@ from generators.tensors.model import (
 )
 from generators.values import Range, Tensor
 
-_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "copies": 10, "indexing": 4}
-_COMPUTE |= {"updates": 4, "scans": 1.5, "casts": 1.5}
+_COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "scans": 1.5, "casts": 1.5}
+_COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
 _EVERYTHING = (

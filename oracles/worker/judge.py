@@ -305,11 +305,11 @@ class Trial:
 
     def _has_new_nan(self, compiled: Side) -> bool:
         """More precision excuses no NaN. One comes when a saved value and its wide twin meet."""
-        pairs = ((self.eager.facts.get(key), fact) for key, fact in compiled.facts.items())
+        eager = self.eager.facts
         return any(
-            torch.is_tensor(expected) and expected.isfinite().all() and actual.isnan().any()
-            for expected, actual in pairs
-            if torch.is_tensor(actual)
+            actual.isnan().any() and eager[key].isfinite().all()
+            for key, actual in compiled.facts.items()
+            if key[1] == "values" and key in eager
         )
 
     def _guard_at_fault(self, compiled: Side) -> str | None:
