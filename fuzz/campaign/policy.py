@@ -76,8 +76,12 @@ class Policy:
         return max(self.deadline - self.started, 0)
 
     def compares_at_once(self, failure: Failure) -> bool:
-        """Whether the reference sees a failure before it waits. That is cheap in Dynamo alone."""
-        return self.seeks_regressions or failure.judgement.outcome.stage is Stage.DYNAMO
+        """Whether the reference sees a failure before it waits.
+
+        That is cheap in Dynamo alone. A wrong Python value is Dynamo's too, whatever the back end.
+        """
+        outcome = failure.judgement.outcome
+        return self.seeks_regressions or outcome.stage is Stage.DYNAMO or outcome.kind == "value"
 
     def is_decisive(self, failure: Failure, *, compared: bool) -> bool:
         """Whether the gate may hang on this failure. Without a gate, every failure counts."""

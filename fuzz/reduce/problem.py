@@ -84,7 +84,8 @@ class Problem:
             return None
         kinds = {outcome.kind, self.best.outcome.kind}
         drifted = len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS))
-        return None if drifted else (case, outcome)
+        spoiled = _expects_nan(outcome) and not _expects_nan(failure.outcome)
+        return None if drifted or spoiled else (case, outcome)
 
     def _try(self, source: str) -> Judgement | None:
         if source == self.best.case.source:
@@ -108,6 +109,11 @@ class Problem:
         if self.best.is_regression:
             return candidate.is_regression
         return _shared(candidate) or not _shared(self.best)
+
+
+def _expects_nan(outcome: Outcome) -> bool:
+    """A case whose right answer is NaN convinces no one, and may show another bug."""
+    return any(difference.eager == "nan" for difference in outcome.differences[:1])
 
 
 def _shared(judgement: Judgement) -> bool:

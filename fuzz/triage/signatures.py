@@ -30,6 +30,7 @@ _CLUTTER = (
 )
 _PARTICULARS = (
     (r"\b(torch\.)?(b?float|u?int|fp|bf)(8|16|32|64)\b", "<dtype>"),
+    (r"(?<=.)'[a-z]'", "'<name>'"),  # torch's own `x`, whether or not the case has one
     (r"\b(cuda|cpu)(:\d+)?\b", "<device>"),
     (r"(?<=Device Propagation for )[\w.]+|(?<=dispatch failed for ')[\w.]+", "<operator>"),
     (r"(?<=module '<case>' has no attribute )'\w+'", "'<name>'"),

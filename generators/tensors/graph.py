@@ -26,6 +26,8 @@ _MOST_RESULTS = 4
 _MOST_GAIN, _MOST_GAIN_IN_HALF = 48, 4
 """Past these, the allowance for rounding would be wide enough to hide a real error."""
 _SMALLEST, _LARGEST_IN_HALF = 2.0**-7, 2048
+_HUGE, _MOST_HUGE = 100_000, 24_000_000
+"""Making a huge tensor, or vetting a line on one, takes seconds. So their elements are limited."""
 _LOCK = threading.RLock()
 
 
@@ -55,7 +57,13 @@ class Graph:
         self.values: dict[str, Value] = {}
         self.most_elements, self._largest = most_elements, largest
         self._scopes = [dict(_globals()) for _ in range(calls)]
-        self._results = 0
+        self._results = self._huge_elements = 0
+
+    def afford(self, elements: int) -> None:
+        """Count work on a tensor of this size. Raises `Unsuitable` once too much has been done."""
+        if elements > _HUGE:
+            require(self._huge_elements < _MOST_HUGE)
+            self._huge_elements += elements
 
     def declare(self, given: Given) -> None:
         """Make an argument, a layer or a definition, so that lines can name it."""
@@ -103,6 +111,7 @@ class Graph:
         operands = self._operands(line.code)
         require(not line.traits.jumps or all(operand.exact for operand in operands))
         require(line.traits.non_finite or all(operand.finite for operand in operands))
+        self.afford(max((operand.count for operand in operands), default=0))
         with _refusing():
             by_call = [self._try(line, scope, {}) for scope in self._scopes]
             by_result = list(zip(*by_call, strict=True))

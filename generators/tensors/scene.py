@@ -190,6 +190,7 @@ class Scene:
         `domain` is a key of `_DOMAINS`, `distinct`, or a template for the expression.
         """
         require(math.prod(map(most, shape)) <= self.graph.most_elements)
+        self.graph.afford(math.prod(map(most, shape)))
         seed, helper = self.between(1, 99), "small_values"
         if domain == "distinct":
             domain, helper = "", "distinct_values"

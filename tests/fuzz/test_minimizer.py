@@ -85,6 +85,15 @@ def test_a_reduction_does_not_drift_and_reports_the_other_bug(faulty_runner, mak
     ]
 
 
+def test_a_reduction_does_not_make_the_right_answer_nan(faulty_runner, make_case):
+    problem = Problem(faulty_runner, judge(faulty_runner, make_case("return x.neg().relu() + 1")))
+    nan, plain = (
+        make_case(f"return x.neg().relu(){end}").source for end in (" / x.neg().relu()", "")
+    )
+    assert faulty_runner.run(Case.parse(nan)).verdict is Verdict.WRONG
+    assert problem.first([("nan", nan), ("plain", plain)]) == "plain"
+
+
 PASSING = "def passing(graph, inputs):\n    return graph"
 DISPATCH = "class Hooks:\n    def __torch_function__(self):\n        pass"
 FAKE = """

@@ -40,6 +40,11 @@ def test_a_plural_is_not_taken_for_a_name_of_the_case(noun):
     assert signatures.normalized(message, f"s = 1; {noun}(s)") != message
 
 
+def test_a_name_of_torchs_own_reads_alike_whatever_the_case_calls_its_inputs():
+    message = "Not all inputs to pattern found. argnames=['x', 'slice_shape']"
+    assert signatures.normalized(message, "x = 1") == signatures.normalized(message, "x2 = 1")
+
+
 def test_the_name_of_a_custom_operator_is_the_cases_own():
     message = "call_function case.launch.default: got KeyError"
     assert "launch" not in signatures.normalized(message, 'triton_op("case::launch")')

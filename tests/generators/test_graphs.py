@@ -108,6 +108,18 @@ def test_a_write_of_rounded_values_makes_every_alias_rounded():
     assert not graph_of(*lines).exact
 
 
+def test_a_graph_stops_proposing_lines_on_huge_operands():
+    with plain_torch():
+        graph = Graph(calls=1, most_elements=10**7, largest=4096)
+        for name, size in (("x1", 4_000_000), ("x2", 4)):
+            graph.declare(Given(name, Role.ARGUMENT, (f"torch.ones({size}, dtype=torch.int8)",)))
+        for _ in range(6):
+            graph.add(Line("op.slice", f"{RESULT} = x1[:2]", COPIES))
+        with pytest.raises(Unsuitable):
+            graph.add(Line("op.slice", f"{RESULT} = x1[:2]", COPIES))
+        assert graph.add(Line("op.slice", f"{RESULT} = x2[:2]", COPIES)).results
+
+
 def test_a_refused_write_leaves_no_trace():
     with plain_torch():
         graph = Graph(calls=1, most_elements=100, largest=4096)

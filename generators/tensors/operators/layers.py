@@ -168,7 +168,8 @@ spatial(
 def _new_size(p: Proposal, *, whole_ratio: bool) -> str:
     """With `whole_ratio`, no source position is a rounded number close to a whole one."""
     sizes = p.t.shape[2:]
-    if p.chance(0.5):
+    # A backward pass divides the other way round, which only a power of two leaves exact.
+    if p.chance(0.5) or (whole_ratio and p.scene.differentiated):
         factors = (2, 2, 4, 0.5) if whole_ratio else (2, 2, 3, 1.5, 0.5, 0.75, 1.7)
         chosen = tuple(float(p.pick(*factors)) for _ in sizes)
         return f"scale_factor={chosen}" + p.pick("", "", ", recompute_scale_factor=True") * (
