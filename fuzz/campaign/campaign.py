@@ -35,12 +35,16 @@ class Campaign:
         *,
         started: float | None = None,
         deadline: float = math.inf,
+        triage: bool = True,
         minimize: bool = True,
         gate: str | None = None,
         exitfirst: bool = False,
         announce: Announce = lambda event, finding: None,
     ) -> None:
-        """`started` and `deadline` are times of `time.monotonic`. `gate` is `--fail-on`."""
+        """`started` and `deadline` are times of `time.monotonic`. `gate` is `--fail-on`.
+
+        Without `triage`, failures are only counted.
+        """
 
         def on_event(event: str, finding: Finding) -> None:
             announce(event, finding)
@@ -61,7 +65,7 @@ class Campaign:
         self.search = Search(runner, plan)
         self.progress = runner.aim and Progress(runner.aim, asked=bool(runner.setup.aim))
         """Towards the aim, if there is one."""
-        self._corpus = corpus
+        self._corpus, self._triage = corpus, triage
 
     @property
     def seconds(self) -> float:
@@ -124,7 +128,7 @@ class Campaign:
                     return
                 usual = self.runner.slots.spent["search"] / max(self.tally.programs, 1)
                 patience = self._policy.patience(usual)
-                if failure := (await self._try(index, patience)).failure:
+                if (failure := (await self._try(index, patience)).failure) and self._triage:
                     task = pipeline.start(pipeline.take_from_search(failure, patience))
                     examinations.add(task)
                     task.add_done_callback(examinations.discard)

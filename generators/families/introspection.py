@@ -59,7 +59,7 @@ def _subject(b: Builder, least_wrappers: int = 0) -> Function:
     return f
 
 
-@statement("wrappers", 12)
+@statement("wrappers", 20)
 def read_attribute(b: Builder) -> None:
     """Read some of the attributes that `functools.wraps` copies, or others that functions have."""
     f = _subject(b, least_wrappers=b.pick(0, 1, 1, 1))

@@ -50,7 +50,7 @@ def closure(b: Builder, f: Function) -> Function:
     return _layer(b, f, _OUTER, named=True, wrapper=False)
 
 
-@WRAPPERS.add(5)
+@WRAPPERS.add(9)
 def wraps(b: Builder, f: Function) -> Function:
     options = {"default": "", "name-only": ', assigned=("__name__",)', "no-dict": ", updated=()"}
     how = b.variant("wraps", options, 0.1)
@@ -126,7 +126,7 @@ def retrying(b: Builder, f: Function) -> Function:
     return _layer(b, f, source, named=True, wrapper=True)
 
 
-@WRAPPERS.add(5)
+@WRAPPERS.add(7)
 def lru_cache(b: Builder, f: Function) -> Function:
     """Dynamo traces through the cache, so only a pure function of integers gets one."""
     require(f.pure and f.takes != "tensor")

@@ -88,6 +88,15 @@ def test_a_failure_in_dynamo_is_named_after_the_features_that_it_needs(
     assert 'backend="eager"' in finding.path.read_text()
 
 
+def test_without_triage_failures_are_only_counted(faulty_runner, wrong_recipe, tmp_path):
+    plan = Plan(
+        1, wrong_recipe.index + 1, ("tensors",), plugins=wrong_recipe.plugins, backend="eager"
+    )
+    campaign = run(faulty_runner, tmp_path, plan, triage=False)
+    assert campaign.tally.verdicts["wrong"]
+    assert campaign.findings == Corpus(tmp_path).waiting.entries() == []
+
+
 def test_a_bug_of_the_reference_does_not_hide_a_regression_beside_it(
     faulty_runner, tmp_path, examine
 ):

@@ -29,7 +29,9 @@ Parts = dict[str, dict[str, list[str]]]
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add(parser, "programs", *options.PROGRAM_OPTIONS, "json", *options.TARGET_OPTIONS)
-    parser.add_argument("--corpus", type=Path, metavar="DIR", help="keep the findings here")
+    either = parser.add_mutually_exclusive_group()
+    either.add_argument("--corpus", type=Path, metavar="DIR", help="keep the findings here")
+    either.add_argument("--no-triage", action="store_true", help="only count the failures")
     parser.set_defaults(seed=0, programs=2000, shard=(1, 1))
 
 
@@ -39,7 +41,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         print(f"{runner.description}: {args.programs:,} programs of seed {args.seed}")
         everything = runner.coverage_points()
         corpus = Corpus(args.corpus or Path(scratch))
-        campaign = Campaign(runner, corpus, options.plan_from(args), minimize=False)
+        plan = options.plan_from(args)
+        campaign = Campaign(runner, corpus, plan, triage=not args.no_triage, minimize=False)
         campaign.run(
             lambda c: progress.status(c.seconds, console.plural(c.tally.programs, "program"))
         )
