@@ -25,7 +25,7 @@ class Area:
 
 _AREAS = (
     Area(r"^triton/|triton_kernel_wrap|_library/triton", ("triton", "prune"), ("",)),
-    Area(r"_dynamo/variables/(higher_order|torch\.|tensor\.)", _GRAPHS, ("aot_eager",)),
+    Area(r"_dynamo/variables/(higher_order|torch\.|tensor\.)", _GRAPHS, ("aot_eager", "")),
     Area(r"_dynamo/", _PYTHON, ("eager",)),
     Area(r"fx/experimental/|_sympy/|sizevars", _GRAPHS, ("inductor",), ("tensors.changing-sizes",)),
     Area(r"fx/experimental/|_sympy/|fx/passes/|_inductor/codegen/wrapper", ("item",), ("",)),

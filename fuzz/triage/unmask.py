@@ -1,12 +1,14 @@
-"""Looks for a regression in a program that the reference gets wrong too, for another reason."""
+"""Looks for a regression in a program that the reference fails too, for another reason."""
 
 from dataclasses import replace
 
 from fuzz.reduce.program import leading_to
 from fuzz.reduce.reduce import mute
 from fuzz.runner import Runner
+from fuzz.search.programs import without
 from fuzz.triage.confirm import compared
 from fuzz.triage.failure import Failure
+from generators import Program, Recipe
 from oracles.case import Case
 from oracles.verdict import Verdict
 
@@ -18,21 +20,23 @@ def unmasked(runner: Runner, failure: Failure) -> Failure:
     """
     judgement, recipe = failure.judgement, failure.recipe
     reference = judgement.reference
-    if not (recipe and reference and reference.verdict is Verdict.WRONG):
+    if recipe is None or reference is None:
         return failure
     shared = {difference.path for difference in reference.differences}
     own = [found.path for found in judgement.outcome.differences if found.path not in shared]
-    part = failure
-    if judgement.verdict is Verdict.CRASH and judgement.against_other_build:
+    part, changed = failure, judgement.against_other_build
+    if reference.verdict is Verdict.WRONG and own:
+        part = _retried(runner, failure, *leading_to(runner, recipe, own[0]))
+    elif reference.verdict is Verdict.WRONG and changed and judgement.verdict is Verdict.CRASH:
         part = mute(runner, failure)
-    elif own:
-        recipe, program = leading_to(runner, recipe, own[0])
-        outcome = runner.run(case := Case.parse(program.source))
-        if outcome.verdict.differs and not outcome.intended:
-            part = replace(
-                failure,
-                judgement=compared(runner, case, outcome),
-                recipe=recipe,
-                features=program.feature_names,
-            )
+    elif reference.verdict is Verdict.GRAPH_BREAK and changed and judgement.verdict.fails:
+        part = _retried(runner, failure, *without(runner, recipe, ["option.fullgraph"]))
     return part if part.judgement.is_regression else failure
+
+
+def _retried(runner: Runner, failure: Failure, recipe: Recipe, program: Program) -> Failure:
+    outcome = runner.run(case := Case.parse(program.source))
+    if not outcome.verdict.differs or outcome.intended:
+        return failure
+    judgement = compared(runner, case, outcome)
+    return replace(failure, judgement=judgement, recipe=recipe, features=program.feature_names)

@@ -30,6 +30,7 @@ _MOST_CALLERS = 12
 _MOST_FILES = 4
 _MOST_CHANGED_FILES = 100
 """Past this, the installs are different releases, and only the compiler's own files count."""
+_TESTED_STRING = re.compile(r'\bif .*?"(\w+)"')
 _WHERE = """
 import importlib.util as u
 for name in "torch", "triton":
@@ -166,12 +167,15 @@ class Aiming:
         enclosing = self._points([*functions, *self._nearby]) - set(points) if narrow else set()
         own = "".join(self._source(scope) for scope in functions) if narrow else ""
         calling = "".join(map(self._source, callers))
-        names = " ".join(scope.name for scope in [*functions, *self._nearby]) if narrow else ""
+        inner = [s for f, n in lines for s in self._outline(f).around(n)[-1:]] if narrow else []
+        inner = [scope for scope in dict.fromkeys(inner) if not scope.is_class]
+        names = " ".join(scope.name for scope in [*inner, *self._nearby]) if narrow else ""
         named = "\n".join([names, *self._text]) if narrow else ""
-        registered = self._registered(functions) or self._registered(callers)
+        registered = self._registered(functions + inner) or self._registered(callers)
         registered = registered or self._registered(remote)
         mentioned = OPERATOR.findall(named + own)
         tested = (self._outline(file).strings_tested_for(at) for file, at in self._lines.items())
+        strings = set(_TESTED_STRING.findall(named)).union(*tested) if narrow else set()
         return Aim(
             points=(*self._operators, *points),
             enclosing=tuple(sorted(enclosing)),
@@ -180,7 +184,7 @@ class Aiming:
             operators=tuple(dict.fromkeys(self._operators + (registered or mentioned))),
             names=_words(names),
             words=_words(re.sub(r'"[^"]* [^"]*"|#[^\n]*', "", named)),  # not those of prose
-            strings=tuple(sorted(set().union(*tested))) if narrow else (),
+            strings=tuple(sorted(strings)),
             numbers=tuple(sorted(set(map(int, re.findall(r"(?<![\w.])\d{1,5}(?![\w.])", own))))),
             options=tuple(
                 sorted(set(re.findall(r"(?<![\w.])config\.((?:triton\.)?\w+)", own + calling)))
@@ -198,10 +202,11 @@ class Aiming:
         """The operators that the functions' decorators name, or that they are named after."""
         aten, found = importlib.import_module("torch").ops.aten, []
         for scope in functions:
-            found += OPERATOR.findall(self._outline(scope.file).text(scope.header))
-            name = scope.short_name.strip("_")
-            if "_dynamo" not in scope.file and hasattr(getattr(aten, name, None), "overloads"):
-                found.append(f"aten.{name}")
+            header = self._outline(scope.file).text(scope.header)
+            found += OPERATOR.findall(header)
+            names = re.findall(r"\btorch\.(\w+)[,)]", header.rpartition("def ")[0])
+            names += [scope.short_name.strip("_")] * ("_dynamo" not in scope.file)
+            found += [f"aten.{n}" for n in names if hasattr(getattr(aten, n, None), "overloads")]
         return found
 
     def _callers(self, functions: list[Scope]) -> list[Scope]:

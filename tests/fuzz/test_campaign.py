@@ -110,6 +110,32 @@ def test_a_bug_of_the_reference_does_not_hide_a_regression_beside_it(
     assert examine(campaign, **generated(both)).meets("regression")
 
 
+DECLINED_WITHOUT_THE_PATCH = """
+import sys
+import torch
+
+PATCHED = "fuzz_patch_0" in sys.modules
+
+def squashed(x):
+    if not PATCHED:
+        torch._dynamo.graph_break()
+    return x.sigmoid()
+
+FUZZ_OPERATIONS = [{"launcher": "squashed", "inputs": [["rows", "columns"]]}]
+"""
+
+
+def test_a_wrong_result_for_what_the_reference_declines_is_a_regression(
+    faulty_runner, tmp_path, examine
+):
+    plugins = (DECLINED_WITHOUT_THE_PATCH,)
+    recipes = (Recipe(1, k, ("tensors",), plugins=plugins, backend="eager") for k in range(40))
+    recipe = next(r for r in recipes if "option.fullgraph" in generate(r).feature_names)
+    assert faulty_runner.run_reference(generated(recipe)["case"]).verdict is Verdict.GRAPH_BREAK
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1), gate="regression")
+    assert examine(campaign, **generated(recipe)).meets("regression")
+
+
 def test_a_regression_is_saved_though_no_time_is_left_to_name_it(
     faulty_runner, wrong_recipe, tmp_path, examine
 ):

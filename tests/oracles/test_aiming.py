@@ -104,6 +104,16 @@ def test_an_aim_has_the_strings_of_the_branch_that_it_is_in(aim_at):
     assert aiming.Aiming({}, [f"{FILE}:11"], "").finished().strings == ("reflect",)
 
 
+def test_an_aim_has_the_string_that_a_changed_line_tests_for(aim_at):
+    assert aim_at(old="x.size > LIMIT", new='x.mode == "wrap"').strings == ("wrap",)
+
+
+def test_a_handler_inside_a_function_leads_to_the_operator_that_it_is_registered_for(aim_at):
+    handler = "    @register(torch.full)\n    def handle(size):\n        return size\n\n    count ="
+    aim_at(old="    count =", new=handler)
+    assert aiming.Aiming({}, [f"{FILE}:10"], "").finished().operators == ("aten.full",)
+
+
 def test_a_removed_method_leads_to_the_others_of_its_class(aim_at):
     aim = aim_at(old="\n    def store(self):\n        return 2\n", new="")
     assert (aim.points, numbers(aim.enclosing)) == ((), [19])
