@@ -40,7 +40,8 @@ class Aim:
 
     @property
     def files(self) -> set[str]:
-        return {point.partition(":")[0] for point in self.points if ":" in point}
+        """A change that only removes a method has no points, just the lines around its place."""
+        return {point.partition(":")[0] for point in self.points + self.enclosing if ":" in point}
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -51,6 +51,8 @@ class Progress:
         }
 
     def report(self) -> list[str]:
+        if not self._points and self.aim.enclosing:
+            return ["Aim: code was only removed, so the programs were aimed at the code beside it."]
         if not self._points:
             return ["Aim: no line that can run was changed, so the programs were not aimed."]
         ran = [point for point in self.aim.points if point in self._reached]

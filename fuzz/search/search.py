@@ -46,7 +46,7 @@ class Search:
 
     def __init__(self, runner: Runner, plan: Plan) -> None:
         self._runner, self._plan = runner, plan
-        self._aim = runner.aim if runner.aim and runner.aim.points else None
+        self._aim = runner.aim if runner.aim and (runner.aim.points or runner.aim.files) else None
         self._nearing = self._aim and Nearing(self._aim)
         self._descendants: list[Case] = []
         self._unusable: set[str] = set()

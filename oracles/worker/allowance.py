@@ -1,6 +1,6 @@
 """How far each result of a case may move in a correct compilation, measured by eager runs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -97,36 +97,37 @@ class Allowance:
             self._is_random, self.drops_attention = mode.is_random, mode.drops_attention
             if not mode.chose:
                 return
-            self._widen([facts], torch.inf)
+            self._widen(facts, torch.inf)
 
     def _round_twice(self) -> None:
-        modes = [Rounding(self._rounded_runs + way) for way in (0, 1)]
-        runs = [self._rerun(mode) for mode in modes]
-        if any(mode.moved for mode in modes):
-            self._widen(runs, _SPREAD_FACTOR)
-            self._rounded_runs += 2
-        else:
-            self._rounded_runs = _MOST_RUNS
+        for _ in range(2):
+            facts = self._rerun(mode := Rounding(self._rounded_runs))
+            if not mode.moved:
+                self._rounded_runs = _MOST_RUNS
+                return
+            self._widen(facts, _SPREAD_FACTOR)
+            self._rounded_runs += 1
+            del facts  # a large model's take gigabytes
 
-    def _widen(self, runs: Iterable[Facts], factor: float) -> None:
-        """Allow each element to move `factor` times as far as it did in any of these runs."""
-        for facts in filter(None, runs):
-            for key, values in self._eager.items():
-                moved: Any = facts.get(key, values)
-                if moved is values:
-                    continue
-                if key[1] == "values" and moved.shape == values.shape:
-                    slack = _evened(_distance(values, moved, factor))
-                    self._slack[key] = torch.maximum(slack, self._slack.get(key, slack))
-                elif key[1] in ("value", "shape") and moved != values:
-                    self._open.add(key[0])
+    def _widen(self, facts: Facts, factor: float) -> None:
+        """Allow each element to move `factor` times as far as it did in this run."""
+        for key, values in self._eager.items():
+            moved: Any = facts.get(key, values)
+            if moved is values:
+                continue
+            if key[1] == "values" and moved.shape == values.shape:
+                slack = _evened(_distance(values, moved, factor))
+                self._slack[key] = torch.maximum(slack, self._slack.get(key, slack))
+            elif key[1] in ("value", "shape") and moved != values:
+                self._open.add(key[0])
 
 
 def _distance(one: torch.Tensor, other: torch.Tensor, factor: float) -> torch.Tensor:
     def between(at: Any) -> torch.Tensor:
         a, b = compare.widen(one[at]), compare.widen(other[at])
         distance = ((a - b).abs() * factor).nan_to_num(torch.inf, torch.inf)
-        return torch.where((a == b) | (a.isnan() & b.isnan()), 0.0, distance)
+        distance = torch.where((a == b) | (a.isnan() & b.isnan()), 0.0, distance)
+        return distance.float() if one.dtype is torch.float32 else distance
 
     parts = list(map(between, compare.pieces(one)))
     return torch.cat(parts) if len(parts) > 1 else parts[0]

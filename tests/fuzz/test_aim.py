@@ -119,6 +119,12 @@ def test_operators_that_are_favoured_together_come_together():
     assert sum(bool(rules & program.feature_names) for program in programs) > 5
 
 
+def test_a_change_that_only_removes_code_still_leads_the_search(runner, monkeypatch):
+    monkeypatch.setattr(runner, "aim", Aim(enclosing=(f"{GUARDS}:100",)))
+    search = Search(runner, Plan(1, 50))
+    assert sum(search.choose(index).order.backend == "eager" for index in range(50)) > 30
+
+
 def test_a_quoted_word_is_in_most_programs(runner):
     recipes = [Recipe(1, k, ("guards",), backend="eager") for k in range(10)]
     led = (draw(runner, replace(r, favoured=frozenset(['"pop"'])), {})[1] for r in recipes)
