@@ -279,13 +279,18 @@ class Worker:
         return outcome
 
     def call(self, call: Call, argument: str) -> Any:
-        """What the function returns for this JSON, or None if the process died or hung in it."""
+        """What the function returns for this JSON, or None if the process died or hung in it.
+
+        It is also None if the function raised after spoiling the device, as a kernel's failed
+        assertion does: every later call to CUDA then raises.
+        """
         place = {"package": str(call.package), "module": call.module, "function": call.function}
         reply = self._ask({"job": "call", **place, "argument": argument})
         if isinstance(reply, Outcome):
             return None
         if not reply.get("healthy", True):
             self.close()
+            return reply.get("result")
         if "error" in reply:
             raise SetupError(f"{call.module}.{call.function} raised {reply['error']}")
         return reply["result"]

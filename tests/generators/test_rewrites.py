@@ -1,4 +1,4 @@
-"""Rewrites, as a worker applies them. Only the last test compiles."""
+"""Rewrites, as a worker applies them. Few of these tests compile."""
 
 import ast
 import re
@@ -8,7 +8,8 @@ import pytest
 from fuzz.search.programs import CannotRewrite, rewritten
 from generators.rewrites import Leads, growth
 from oracles.case import Case
-from oracles.verdict import Verdict
+from oracles.process import Call
+from oracles.verdict import Stage, Verdict
 
 PLAIN = Case.parse("""
 import torch
@@ -143,6 +144,28 @@ def test_a_script_is_rewritten_as_a_script(runner):
 def test_a_case_whose_code_runs_after_its_end_is_rewritten(runner, make_case):
     case = make_case("return x + 1", result="f(x), (x + n for n in range(2))")
     assert list(variants(runner, case, count=2))
+
+
+SPOILING = """
+import torch
+
+def answer(request, rehearse):
+    if torch.cuda.is_available():
+        torch.ones(2, device="cuda")[torch.tensor([5], device="cuda")].tolist()
+    torch.kept = torch.inference_mode()
+    torch.kept.__enter__()
+    raise RuntimeError("the device is spoiled")
+"""
+
+
+def test_a_candidate_that_spoils_the_device_costs_only_its_worker(
+    any_runner, monkeypatch, tmp_path
+):
+    (package := tmp_path / "spoiling").mkdir()
+    (package / "__init__.py").write_text(SPOILING)
+    monkeypatch.setattr("fuzz.search.programs._REWRITE", Call(package, "spoiling", "answer"))
+    assert rewritten(any_runner, PLAIN, "key", Leads(), None) == (PLAIN, ())
+    assert any_runner.run(PLAIN, Stage.DYNAMO).verdict is Verdict.PASS
 
 
 def test_a_case_that_eager_mode_refuses_is_named(runner, make_case):
