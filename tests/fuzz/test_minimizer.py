@@ -47,6 +47,7 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
     recipe = next(
         r for r in recipes if ".sigmoid()" in (p := generate(r)).source
         if Case.parse(p.source).lines > 45
+        if "relu" not in p.source  # the patch has a fault there too
         if "option.fullgraph" not in p.feature_names
         if (found := judge(faulty_runner, Case.parse(p.source)))
         if found.is_regression
