@@ -121,6 +121,11 @@ def affinity(item: str, feature: str) -> float:
     return min(1.0, shared / max(len(wanted) + len(parts) - shared, 1))
 
 
+def quotes(item: str, code: str) -> bool:
+    """Whether an item of `Recipe.favoured` is a quoted word that the code has, or has in a name."""
+    return item.startswith('"') and bool(re.search(rf"(?<![a-z]){item[1:-1]}(?![a-z])", code))
+
+
 def _are_akin(one: str, other: str) -> bool:
     """Such as `pad` and `padded`, or `default` and `kwdefaults`."""
     short, long = sorted((one, other), key=len)

@@ -30,7 +30,7 @@ class Aim:
     names: tuple[str, ...] = ()
     """The parts of the names of the aimed functions, and of their classes."""
     words: tuple[str, ...] = ()
-    """Those, and the parts of the names on the aimed lines."""
+    """Those, and the parts of the names on the aimed lines and in the conditions above them."""
     strings: tuple[str, ...] = ()
     """Those in the conditions under which the aimed lines stand, as `pop` in `name == "pop"`."""
     numbers: tuple[int, ...] = ()

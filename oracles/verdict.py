@@ -1,6 +1,7 @@
 """What an oracle says about one case on one target."""
 
 import enum
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -89,8 +90,9 @@ class Outcome:
     """The line of the case that Dynamo was tracing when it raised."""
     executed: tuple[str, ...] = field(default=(), repr=False)
     """If they were asked for, the lines of the compiler that ran, as `FILE:FUNCTION:LINE`."""
-    aimed: tuple[str, ...] = field(default=(), repr=False)
-    """If they were asked for, the lines in and near a campaign's aim that ran, as `FILE:LINE`."""
+    aimed: Mapping[str, Sequence[int]] = field(default_factory=dict, repr=False, compare=False)
+    """If they were asked for, the lines in and near a campaign's aim that ran, as `FILE:LINE`.
+    Each has the lines of the case that the compiler was then working on, where those are known."""
     intended: str | None = None
     random_numbers: str = ""
     """If a failing case draws any, how its compiled side drew them: as `eager` or `inductor`."""

@@ -59,6 +59,7 @@ class Campaign:
             minimize=minimize,
             gate=gate,
             seeks_regressions=bool(changed) or gate == "regression",
+            exitfirst=exitfirst,
         )
         self.runner, self.plan, self.tally = runner, plan, Tally()
         self.pipeline = Pipeline(runner, corpus, self._policy, plan.seed, on_event)

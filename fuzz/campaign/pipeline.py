@@ -188,11 +188,7 @@ class Pipeline:
     async def _identify(self, failure: Failure) -> Finding:
         runner, findings = self._runner, self.findings
         failure = await run_stage(stages.locate, runner, failure)
-        if failure.is_vague:
-            # If time runs out, a regression is saved unnamed. Other failures go on waiting, since
-            # unnamed they would count as new bugs.
-            hurried = failure.judgement.is_regression
-            deadline = self._policy.last_experiment if hurried else math.inf
+        if failure.is_vague and time.monotonic() < (deadline := self._policy.naming_ends(failure)):
             with contextlib.suppress(OutOfTime):
                 failure = await self._name(runner.limited(deadline, jobs=1), failure)
         self._avoid([failure.trigger])

@@ -35,6 +35,7 @@ class Policy:
     """The value of `--fail-on`."""
     seeks_regressions: bool = False
     """Whether a change is under test, so that other bugs matter only because they hide some."""
+    exitfirst: bool = False
 
     def share(self, jobs: int) -> float:
         """The part of the workers' time for triage that can wait.
@@ -52,6 +53,19 @@ class Policy:
     def closing(self) -> float:
         """After this, triage finishes its best findings rather than starting on more failures."""
         return self.deadline - min(30, self._length / 8)
+
+    def naming_ends(self, failure: Failure) -> float:
+        """When a failure is saved without the name that experiments would give it.
+
+        Only a regression is, since other failures would then count as new bugs. One that ends the
+        campaign has no later ones to be told from, and its verdict should not wait.
+        """
+        judgement = failure.judgement
+        if not judgement.is_regression:
+            return math.inf
+        if self.exitfirst and judgement.is_introduced:
+            return -math.inf
+        return self.last_experiment - sum(judgement.outcome.seconds.values())  # to confirm it
 
     def search_ends(self, slowest_examination: float) -> float:
         """A gate must examine every failure, so its search leaves time for the last ones."""
@@ -98,6 +112,8 @@ class Policy:
             return AT_ONCE
         if same_crashes == _FREQUENT and not self.seeks_regressions:
             return Priority(Urgency.SOON)  # one finding then takes in all of them
+        if self.seeks_regressions and failure.is_vague and not judgement.is_regression:
+            return Priority(Urgency.SPARE)  # an old bug, whose name takes many compiles
         rank, in_dynamo = (
             severity.order(judgement.severity),
             judgement.outcome.stage is Stage.DYNAMO,

@@ -58,7 +58,9 @@ def led(recipe: Recipe, aim: Aim, chance: random.Random) -> Recipe:
     file = chance.choice(sorted(aim.files) or ["torch/_inductor/"])
     areas = [area for area in _AREAS if re.search(area.files, file)][:2]
     areas = areas[:1] * 2 + areas[1:] * ("_dynamo" not in file or "variables" in file)
-    areas += [area for words, area in _BY_WORD.items() if set(words.split()) & set(aim.words)]
+    # The `triton` of codegen/triton.py means no user's kernel, and `aten.split` no large tensor.
+    telling = set(aim.words) - set(re.findall("[a-z]+", " ".join([file, *aim.operators])))
+    areas += [area for words, area in _BY_WORD.items() if set(words.split()) & telling]
     area = chance.choice(areas or [Area("", recipe.focus, ("",))])
     favoured = chance.sample(aim.operators, min(len(aim.operators), 3))
     for known, share in (
@@ -69,7 +71,7 @@ def led(recipe: Recipe, aim: Aim, chance: random.Random) -> Recipe:
         favoured += chance.sample(words, min(len(words), chance.randint(2, 4)))
     if aim.strings and chance.random() < 0.8:
         favoured.append(f'"{chance.choice(aim.strings)}"')
-    styles = [f for named, f in _FAVOURED_BY_WORD.items() if set(named.split()) & set(aim.words)]
+    styles = [f for named, f in _FAVOURED_BY_WORD.items() if set(named.split()) & telling]
     styles += ["tensors.large"] * any(number >= _LARGE for number in aim.numbers)
     favoured += [f for f in (*area.favoured, *styles) if chance.random() < 0.6]
     favoured += ["graph.backward"] * any("backward" in name for name in favoured)

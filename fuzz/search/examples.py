@@ -24,7 +24,14 @@ def read_origin(path: Path) -> Case:
 def with_last_call_compiled(source: str) -> str:
     """The example with `torch.compile` round its last call of a function that is not torch's."""
     tree = syntax.parse(source)
-    calls = [call for call in _calls_at_top(tree) if _is_of_the_subject(call, tree)]
+    packages = {
+        (alias.asname or alias.name).partition(".")[0]: getattr(node, "module", "") or alias.name
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    }
+    classes = {node.name for node in tree.body if isinstance(node, ast.ClassDef)}
+    calls = [call for call in _calls_at_top(tree) if _is_of_the_subject(call, packages, classes)]
     if not calls:
         raise InvalidCase("it compiles nothing, and has no example call outside its functions")
     call = max(calls, key=lambda call: (call.end_lineno, call.end_col_offset))
@@ -59,16 +66,12 @@ def _calls_at_top(node: ast.AST) -> Iterator[ast.Call]:
             yield from _calls_at_top(child)
 
 
-def _is_of_the_subject(call: ast.Call, tree: ast.Module) -> bool:
-    """Whether it calls a function, a layer or an imported name, and no method of a tensor."""
+def _is_of_the_subject(call: ast.Call, packages: dict[str, str], classes: set[str]) -> bool:
+    """Whether it calls a function, a layer or an imported name, and no method of a tensor.
+
+    `packages` has the module that each imported name comes from.
+    """
     root, dot, _ = ast.unparse(call.func).partition(".")
-    packages = {
-        (alias.asname or alias.name).partition(".")[0]: getattr(node, "module", "") or alias.name
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    }
-    classes = {node.name for node in tree.body if isinstance(node, ast.ClassDef)}
     if not (call.args or call.keywords):
         return False
     if root in packages:

@@ -2,11 +2,11 @@
 
 import collections
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fuzz.search.progress import points_of
 from fuzz.search.trials import Trial
-from generators import Recipe
+from generators import Program, Recipe
 from oracles.aim import Aim
 from oracles.case import Case
 from oracles.verdict import Verdict
@@ -27,6 +27,10 @@ class Kept:
     recipe: Recipe | None
     features: frozenset[str]
     seconds: float
+    at_work: tuple[str, ...] = ()
+    """Its lines that the compiler was working on when it reached the point that it is kept for."""
+    features_at_work: frozenset[str] = frozenset()
+    """Those of the statements that have these lines."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,22 @@ class Lead:
     """Its features, those first that most likely made it reach the chosen point."""
     rarity: float
     """The share of the programs that were drawn afresh and did not reach that point."""
+
+    @property
+    def operators(self) -> list[str]:
+        """The telling features that are rules of tensor graphs."""
+        return [name for name in self.telling if name.startswith("op.")]
+
+    def favoured(self, chance: random.Random) -> list[str]:
+        """Features for a new program that is to reach the same point."""
+        operators = self.operators
+        others = [name for name in self.telling if name not in operators]
+        if at_work := [name for name in self.telling if name in self.kept.features_at_work]:
+            # The rest may be what it takes as well, such as an option or large sizes.
+            rest = [name for name in others if name not in at_work][:4]
+            return at_work[: chance.randint(2, 6)] + [n for n in rest if chance.random() < 0.5]
+        rest = [name for name in others[3:] if chance.random() < 0.4]
+        return operators[: chance.randint(1, 4)] + others[:3] + rest
 
 
 class Nearing:
@@ -62,9 +82,14 @@ class Nearing:
             return
         origin = parent if parent and not trial.program else trial
         kept = Kept(trial.case, origin.recipe, origin.features, sum(trial.outcome.seconds.values()))
+        source = ["", *map(str.strip, trial.case.source.split("\n"))]
+        features = _features_by_line(trial.program) if trial.program else {}
         for point in sorted(points):
+            lines = tuple(source[number] for number in trial.outcome.aimed.get(point, ()))
+            own = frozenset(name for line in lines for name in features.get(line, ()))
+            own = parent.features_at_work if parent and not trial.program else own
             others = self._kept[point]
-            others.append(kept)
+            others.append(replace(kept, at_work=lines, features_at_work=own))
             if len(others) > _KEPT:  # the slower of two, so that quick ones stay and others get in
                 others.remove(max(chance.sample(others, 2), key=lambda other: other.seconds))
 
@@ -99,3 +124,12 @@ class Nearing:
             for name in sorted(kept.features)
         }
         return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def _features_by_line(program: Program) -> dict[str, list[str]]:
+    """For the text of each line that a statement wrote, the features which that statement drew."""
+    drawn = collections.defaultdict(list)
+    for statement, name in program.features:
+        drawn[statement].append(name)
+    steps = (step for step in program.steps if step.statement)
+    return {line.strip(): drawn[step.statement] for step in steps for line in step.code.split("\n")}

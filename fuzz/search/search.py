@@ -92,16 +92,16 @@ class Search:
     def _follow(self, lead: Lead, recipe: Recipe, key: str, chance: random.Random) -> Choice:
         """Rewrite a kept program, or draw a new one that has its telling features."""
         kept = lead.kept
-        operators = [name for name in lead.telling if name.startswith("op.")]
         if kept.recipe is None or (chance.random() < 0.5 and not self._plan.plugins):
-            learnt = [name.removeprefix("op.").replace("-", "_") for name in operators[:2]]
-            leads = replace(self._leads, operators=(*self._leads.operators, *learnt))
+            leads = replace(self._leads, lines=kept.at_work)
+            if not kept.at_work:
+                learnt = (name[3:].replace("-", "_") for name in lead.operators[:2])
+                leads = replace(leads, operators=(*leads.operators, *learnt))
             donor = chance.choice(self._descendants or [None])
             return Choice(Growth(kept.case, key, leads, donor, has_passed=True), kept)
-        others = [name for name in lead.telling if name not in operators]
-        favoured = operators[: chance.randint(1, 4)] + others[:3]
-        favoured += self._leads.operators[:3] if chance.random() < 0.5 else ()
-        favoured += [name for name in others[3:] if chance.random() < 0.4]
+        favoured = lead.favoured(chance)
+        if not kept.features_at_work and chance.random() < 0.5:
+            favoured += self._leads.operators[:3]
         families = tuple(f for f in FAMILIES if any(n.startswith(f"{f}.") for n in kept.features))
         families = tuple(f for f in families if f != "tensors") or families
         backend = self._leads.backend or kept.recipe.backend

@@ -8,7 +8,7 @@ from fuzz.search.programs import CannotRewrite, generate, rewritten
 from fuzz.triage.failure import Failure
 from fuzz.triage.judgement import Judgement, same_failure
 from generators import Program, Recipe
-from generators.choices import affinity, uniform
+from generators.choices import affinity, quotes, uniform
 from generators.rewrites import Leads
 from oracles.case import Case
 from oracles.verdict import Outcome
@@ -92,7 +92,7 @@ def _most_favoured(runner: Runner, recipe: Recipe) -> Recipe:
 
 def _fit(item: str, program: Program) -> float:
     if item.startswith('"'):
-        return 2.0 * any(item.strip('"') in step.code for step in program.steps)
+        return 2.0 * any(quotes(item, step.code) for step in program.steps)
     return max((affinity(item, feature) for feature in program.feature_names), default=0)
 
 

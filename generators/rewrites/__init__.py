@@ -19,3 +19,5 @@ class Leads:
     options: Sequence[str] = ()
     backend: str = ""
     """If given, every program goes to this back end."""
+    lines: Sequence[str] = ()
+    """The text of the case's lines that lead to the aim. These say more than the operators."""

@@ -22,7 +22,7 @@ _FAVOUR = 5
 """How much likelier a rewrite is whose name has a word of the aim, other than one of these."""
 _VERBS = {"add", "change", "to", "call", "constant", "argument", "graph", "result", "operator"}
 _CUT = "keep-one-result"
-"""Where the aim has operators, most programs begin with this rewrite."""
+"""Where the aim has operators or lines, most programs begin with this rewrite."""
 _MOST_LINES = 400
 """A case may grow by rewrites up to this, or by a quarter if it is longer."""
 _SHARES = {
@@ -91,7 +91,8 @@ class _Growth:
         named = [set(name.split("-")) & set(self._leads.words) - _VERBS for name in names]
         weights = [w * (_FAVOUR if words else 1) for w, words in zip(weights, named, strict=True)]
         drawn = self._random.choices(names, weights, k=_MOST_DRAWS)
-        if self._leads.operators and not self._request["only"] and self._random.random() < 0.6:
+        is_aimed = self._leads.operators or self._leads.lines
+        if is_aimed and not self._request["only"] and self._random.random() < 0.6:
             with contextlib.suppress(Unsuitable):
                 self.case = self._rewritten(REWRITES[_CUT])
                 self.applied.append(_CUT)

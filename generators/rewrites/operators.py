@@ -239,7 +239,11 @@ def keep_one_result(s: Subject) -> None:
     *body, last = function.body
     require(len(body) > 3 and isinstance(last, ast.Return))
     assigned = [n for n in body if isinstance(n, ast.Assign) and s.seen(n.value).tensor]
-    chosen = s.choose(node for node in assigned if isinstance(node.targets[0], ast.Name))
+    assigned = [node for node in assigned if isinstance(node.targets[0], ast.Name)]
+    aimed = s.aimed_statements()
+    made = {name for node in aimed for name in names_in(node, ast.Store)}
+    near = [node for node in assigned if node in aimed or names_in(node, ast.Load) & made]
+    chosen = s.pick(near if aimed else assigned)
     kept, needed = [], names_in(chosen, ast.Load)
     for statement in reversed(body[: body.index(chosen)]):
         if (names_in(statement, ast.Store) or names_in(statement, ast.Load)) & needed:

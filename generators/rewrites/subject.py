@@ -18,7 +18,7 @@ Node = TypeVar("Node", bound=ast.AST)
 
 _UNSEEN = Seen(inside=False)
 _FAVOUR = 20
-"""How much likelier an edit is on a line that has an operator of the aim."""
+"""How much likelier an edit is in a statement that leads to the aim, or makes an operand of one."""
 _IMPORTS = {name: f"import {name}" for name in ("contextlib", "functools", "types", "torch")}
 _IMPORTS["checkpoint"] = "from torch.utils.checkpoint import checkpoint"
 
@@ -46,8 +46,6 @@ class Subject:
         self._seen = {nodes[number]: seen for number, seen in observation.seen.items()}
         self._parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
         self._words = set(re.findall(r"\w+", source))
-        names = "|".join(name.rpartition(".")[2].strip("_") for name in leads.operators)
-        self._aimed = re.compile(rf"({names or '$^'})\w*\(", re.IGNORECASE)
 
     def pick(self, options: Iterable[T]) -> T:
         require(listed := list(options))
@@ -59,22 +57,30 @@ class Subject:
     def choose(self, nodes: Iterable[Node]) -> Node:
         """One of these places, most likely one that has to do with the aim."""
         require(listed := list(nodes))
-        favoured = self.aimed_names() if self.leads.operators else set()
+        aimed = self.aimed_statements()
+        operands = {name for statement in aimed for name in names_in(statement, ast.Load)}
+        for statement in reversed(self._simple_statements() if aimed else ()):
+            if names_in(statement, ast.Store) & operands:
+                aimed.append(statement)
+                operands |= names_in(statement, ast.Load)
+        weights = [_FAVOUR if self.statement(node) in aimed else 1 for node in listed]
+        return self.random.choices(listed, weights)[0]
 
-        def weight(node: ast.AST) -> int:
-            statement = self.statement(node)
-            if not favoured or not isinstance(statement, ast.Assign | ast.Expr | ast.Return):
-                return 1
-            made = names_in(statement, ast.Store) & favoured
-            return _FAVOUR if made or self._aimed.search(ast.unparse(statement)) else 1
+    def aimed_statements(self) -> list[ast.stmt]:
+        """Those of the leads' lines, known by how they begin, or else of their operators."""
+        starts = tuple(re.split("[=(]", line)[0] for line in self.leads.lines)
+        names = "|".join(name.rpartition(".")[2].strip("_") for name in self.leads.operators)
+        if not (starts or names):
+            return []
+        texts = {statement: ast.unparse(statement) for statement in self._simple_statements()}
+        of_lines = [node for node, text in texts.items() if re.split("[=(]", text)[0] in starts]
+        call = re.compile(rf"({names or '$^'})\w*\(", re.IGNORECASE)
+        return of_lines or [node for node, text in texts.items() if call.search(text)]
 
-        return self.random.choices(listed, list(map(weight, listed)))[0]
-
-    def aimed_names(self) -> set[str]:
-        """The variables that the aim's operators are applied to."""
-        calls = (call for call in self.nodes(ast.Call) if self.is_operator(call))
-        aimed = [call for call in calls if self._aimed.search(f"{ast.unparse(call.func)}(")]
-        return {name for call in aimed for name in names_in(call, ast.Load)}
+    def _simple_statements(self) -> list[ast.stmt]:
+        statements = dict.fromkeys(map(self.statement, self.nodes(ast.expr)))
+        simple = ast.Assign | ast.AugAssign | ast.Expr | ast.Return
+        return [statement for statement in statements if isinstance(statement, simple)]
 
     def seen(self, node: ast.AST) -> Seen:
         return self._seen.get(node, _UNSEEN)

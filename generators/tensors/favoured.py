@@ -4,13 +4,13 @@ import functools
 import inspect
 import re
 
-from generators.choices import affinity
+from generators.choices import affinity, quotes
 from generators.tensors.catalogue import catalogue
 from generators.tensors.rules import RULES, Rule
 
 _LISTED = "listed-operator"
 _MENTIONED = 0.4
-"""The affinity of a rule that has an operator in its code, though not in its name."""
+"""The affinity of a rule that has the item in its code or as its group, though not in its name."""
 
 
 @functools.lru_cache(maxsize=256)
@@ -45,12 +45,13 @@ def _stem(name: str) -> str:
 
 
 def _fit(item: str, rule: Rule) -> float:
-    return max(affinity(item, rule.feature), _MENTIONED * _mentions(item, rule))
+    of_group = "." not in item and rule.group.removesuffix("s") == item.removesuffix("s")
+    return max(affinity(item, rule.feature), _MENTIONED * (of_group or _mentions(item, rule)))
 
 
 def _mentions(item: str, rule: Rule) -> bool:
     if item.startswith('"'):
-        return bool(re.search(rf"\b{item[1:-1]}\b", _code(rule)))
+        return quotes(item, _code(rule))
     is_operator = item.startswith(("aten.", "prims."))
     return is_operator and bool(re.search(rf"\b{_stem(item)}_?[(|}}]", _code(rule)))
 

@@ -138,19 +138,21 @@ class _Growth:
     def _maybe_viewed(self, t: Value, rule: Rule) -> Value:
         """At times a view of the operand. It needs no kernel, and gives the rule odd strides."""
         scene = self.scene
-        views = {n: w for n, w in self._weights.items() if RULES[n].group == "views"}
         if rule.group in ("views", "creation", "writes") or not scene.chance(scene.style.views):
             return t
         if scene.chance(0.4):  # the caller sees what happens to the memory of an argument
             t = scene.find(lambda value: value.name in scene.shared and rule.accepts(value)) or t
-        fitting = {name: weight for name, weight in views.items() if RULES[name].accepts(t)}
+        fitting = {n: w for n, w in self._of_group("views").items() if RULES[n].accepts(t)}
         self._add(RULES[scene.weighted(fitting)], t)
         view = scene.graph.values[scene.visible[-1]]
         require(rule.accepts(view))
         return view
 
+    def _of_group(self, group: str) -> dict[str, float]:
+        return {name: w for name, w in self._weights.items() if RULES[name].group == group}
+
     def _write_to(self, target: Value) -> None:
-        writes = {name: w for name, w in self._weights.items() if RULES[name].group == "writes"}
+        writes = self._of_group("writes")
         for _ in range(_ATTEMPTS):
             with contextlib.suppress(Unsuitable):
                 rule = RULES[self.scene.weighted(writes)]

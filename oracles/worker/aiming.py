@@ -4,6 +4,7 @@ Reads Inductor's tables of lowerings and decompositions (torch 2.9 to 2.16). All
 source, before torch is imported.
 """
 
+import ast
 import collections
 import contextlib
 import difflib
@@ -15,6 +16,7 @@ import linecache
 import re
 import subprocess
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from oracles import diffs
@@ -160,35 +162,47 @@ class Aiming:
         lines = [(file, line) for file in sorted(self._lines) for line in sorted(self._lines[file])]
         around = (self._outline(file).function_at(line) for file, line in lines)
         functions = list(dict.fromkeys(filter(None, around)))
-        narrow = len(functions) <= _MOST_FUNCTIONS
-        callers = self._callers(functions) if narrow else []
-        remote = self._callers(callers) if len(callers) <= _MOST_CALLERS else []
-        points = [f"{file}:{line}" for file, line in lines]
-        enclosing = self._points([*functions, *self._nearby]) - set(points) if narrow else set()
-        own = "".join(self._source(scope) for scope in functions) if narrow else ""
-        calling = "".join(map(self._source, callers))
-        inner = [s for f, n in lines for s in self._outline(f).around(n)[-1:]] if narrow else []
-        inner = [scope for scope in dict.fromkeys(inner) if not scope.is_class]
-        names = " ".join(scope.name for scope in [*inner, *self._nearby]) if narrow else ""
-        named = "\n".join([names, *self._text]) if narrow else ""
-        registered = self._registered(functions + inner) or self._registered(callers)
-        registered = registered or self._registered(remote)
-        mentioned = OPERATOR.findall(named + own)
-        tested = (self._outline(file).strings_tested_for(at) for file, at in self._lines.items())
-        strings = set(_TESTED_STRING.findall(named)).union(*tested) if narrow else set()
-        return Aim(
-            points=(*self._operators, *points),
-            enclosing=tuple(sorted(enclosing)),
-            calling=tuple(sorted(self._points(callers) - enclosing - set(points))),
+        aim = Aim(
+            points=(*self._operators, *(f"{file}:{line}" for file, line in lines)),
             at_start=self._early.among(self._at_start.lines),
-            operators=tuple(dict.fromkeys(self._operators + (registered or mentioned))),
+        )
+        if len(functions) > _MOST_FUNCTIONS:
+            operators = self._operators + self._registered(functions)
+            return replace(aim, operators=tuple(dict.fromkeys(operators)))
+        callers = self._callers(functions)
+        enclosing = self._points([*functions, *self._nearby]) - set(aim.points)
+        calling = self._points(callers) - enclosing - set(aim.points)
+        aim = replace(aim, enclosing=tuple(sorted(enclosing)), calling=tuple(sorted(calling)))
+        inner = (scope for file, n in lines for scope in self._outline(file).around(n)[-1:])
+        innermost = [scope for scope in dict.fromkeys(inner) if not scope.is_class]
+        return self._with_leads(aim, functions, innermost, callers)
+
+    def _with_leads(
+        self, aim: Aim, functions: list[Scope], innermost: list[Scope], callers: list[Scope]
+    ) -> Aim:
+        """With what the source in and around the aimed lines says of the programs that run them."""
+        own, calling = ("".join(map(self._source, scopes)) for scopes in (functions, callers))
+        names = " ".join(scope.name for scope in [*innermost, *self._nearby])
+        named = "\n".join([names, *self._text])
+        operators = (
+            self._registered(functions + innermost)
+            or self._registered(callers)
+            or self._registered(self._callers(callers) if len(callers) <= _MOST_CALLERS else [])
+            or OPERATOR.findall(named + own)
+        )
+        tests = [t for f, at in self._lines.items() for t in self._outline(f).conditions_of(at)]
+        tested = (getattr(part, "value", None) for test in tests for part in ast.walk(test))
+        strings = {text for text in tested if isinstance(text, str) and text.isidentifier()}
+        code = re.sub(r'"[^"]* [^"]*"|#[^\n]*', "", named)  # without its prose
+        settings = re.findall(r"(?<![\w.])config\.((?:triton\.)?\w+)", own + calling)
+        return replace(
+            aim,
+            operators=tuple(dict.fromkeys(self._operators + operators)),
             names=_words(names),
-            words=_words(re.sub(r'"[^"]* [^"]*"|#[^\n]*', "", named)),  # not those of prose
-            strings=tuple(sorted(strings)),
+            words=_words(" ".join([code, *map(ast.unparse, tests)])),
+            strings=tuple(sorted(strings.union(_TESTED_STRING.findall(named)))),
             numbers=tuple(sorted(set(map(int, re.findall(r"(?<![\w.])\d{1,5}(?![\w.])", own))))),
-            options=tuple(
-                sorted(set(re.findall(r"(?<![\w.])config\.((?:triton\.)?\w+)", own + calling)))
-            ),
+            options=tuple(sorted(set(settings))),
         )
 
     def _source(self, scope: Scope) -> str:

@@ -129,8 +129,7 @@ def _distance(one: torch.Tensor, other: torch.Tensor, factor: float) -> torch.Te
         distance = torch.where((a == b) | (a.isnan() & b.isnan()), 0.0, distance)
         return distance.float() if one.dtype is torch.float32 else distance
 
-    parts = list(map(between, compare.pieces(one)))
-    return torch.cat(parts) if len(parts) > 1 else parts[0]
+    return compare.piecewise(between, one)
 
 
 def _evened(slack: torch.Tensor) -> torch.Tensor:

@@ -3,6 +3,7 @@
 Each `repro.py` carries a copy of this and of what it imports from the project.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -35,6 +36,12 @@ def pieces(values: torch.Tensor) -> list[Any]:
     return [slice(start, start + rows) for start in range(0, len(values), rows)]
 
 
+def piecewise(compute: Callable[[Any], torch.Tensor], values: torch.Tensor) -> torch.Tensor:
+    """What `compute` gives for each of the tensor's `pieces`, joined."""
+    parts = list(map(compute, pieces(values)))
+    return torch.cat(parts) if len(parts) > 1 else parts[0]
+
+
 def sample(values: torch.Tensor) -> torch.Tensor:
     """All the elements, or evenly spread ones if there are very many."""
     return values.flatten()[:: values.numel() // _PIECE | 1]
@@ -42,26 +49,34 @@ def sample(values: torch.Tensor) -> torch.Tensor:
 
 def widen(values: torch.Tensor) -> torch.Tensor:
     """As float64, with a complex number's two parts along a last axis."""
-    return (torch.view_as_real(values) if values.is_complex() else values).double()
+    return _as_real(values).double()
+
+
+def _as_real(values: torch.Tensor) -> torch.Tensor:
+    return torch.view_as_real(values) if values.is_complex() else values
 
 
 def mismatches(a: torch.Tensor, b: torch.Tensor, exact: bool, slack: Any) -> torch.Tensor:
     """Which elements differ. `slack` is how far each may move beyond the tolerance."""
-    # The cap keeps the huge entries of a mask from excusing those beside them.
-    sizes = widen(sample(a)).abs().nan_to_num(0.0, 0.0)
-    typical = sizes.median().clamp(max=1) if a.numel() else 0.0
+    is_whole = not (a.is_floating_point() or a.is_complex())
+    typical = 0.0 if is_whole else _typical_size(a)
 
-    def within(at: Any) -> torch.Tensor:
+    def apart(at: Any) -> torch.Tensor:
         x, y, allowed = widen(a[at]), widen(b[at]), slack[at] if torch.is_tensor(slack) else slack
-        if not (a.is_floating_point() or a.is_complex()):
+        if is_whole:
             return (a[at] != b[at]) & ((x - y).abs().clamp(min=1) > allowed)
         tolerance = 0.0 if exact else _TOLERANCE.get(a.real.dtype, 0.25)
         gap, size = (x - y).abs(), x.abs().nan_to_num(0.0, 0.0)
         close = (gap <= tolerance * (size + typical) + allowed) & gap.isfinite()
         return ~(close | (x == y) | (x.isnan() & y.isnan()) | (allowed == torch.inf))
 
-    parts = list(map(within, pieces(a)))
-    return torch.cat(parts) if len(parts) > 1 else parts[0]
+    return piecewise(apart, a)
+
+
+def _typical_size(values: torch.Tensor) -> float:
+    """The cap keeps the huge entries of a mask from excusing those beside them."""
+    sizes = widen(sample(values)).abs().nan_to_num(0.0, 0.0)
+    return min(sizes.median().item(), 1.0) if values.numel() else 0.0
 
 
 def differences(
@@ -103,8 +118,7 @@ def _of_elements(
     path: str, kind: str, a: torch.Tensor, b: torch.Tensor, wrong: torch.Tensor
 ) -> Difference:
     at = tuple(wrong.nonzero()[0].tolist()[: a.ndim])
-    expected, actual = ((torch.view_as_real(t) if t.is_complex() else t)[wrong] for t in (a, b))
-    expected, actual = expected.double(), actual.double()
+    expected, actual = (_as_real(t)[wrong].double() for t in (a, b))
     beyond_default = True
     if a.real.dtype in _TORCH_DEFAULTS:
         relative, absolute = _TORCH_DEFAULTS[a.real.dtype]

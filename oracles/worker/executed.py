@@ -50,16 +50,24 @@ class Watchlist:
             self._covered[key] = not lines.keys().isdisjoint(map(_LINE, code.co_lines()))
         return self._covered[key]
 
+    def point(self, file: str, line: int) -> str | None:
+        return self._points.get(file, {}).get(line)
+
     def among(self, lines: Iterable[tuple[str, int]]) -> tuple[str, ...]:
-        return tuple(filter(None, (self._points.get(file, {}).get(line) for file, line in lines)))
+        return tuple(filter(None, (self.point(file, line) for file, line in lines)))
 
 
 class Executed:
     """Collects lines in the order in which they first ran, by default of the whole compiler."""
 
-    def __init__(self, covers: Callable[[types.CodeType], bool] | None = None) -> None:
-        self.lines: dict[tuple[str, int], None] = {}
-        self._covers = covers or _in_compiler
+    def __init__(
+        self,
+        covers: Callable[[types.CodeType], bool] | None = None,
+        note: Callable[[types.FrameType], Any] | None = None,
+    ) -> None:
+        self.lines: dict[tuple[str, int], Any] = {}
+        """Each with what `note` gave for its frame, when it first ran."""
+        self._covers, self._note = covers or _in_compiler, note or _no_note
 
     @property
     def points(self) -> tuple[str, ...]:
@@ -76,10 +84,10 @@ class Executed:
 
         def on_line(code: types.CodeType, line: int) -> Any:
             if self._covers(code):
-                self.lines[code.co_filename, line] = None
+                self.lines[code.co_filename, line] = self._note(sys._getframe(1))
             return monitoring.DISABLE
 
-        _hide_from_dynamo([on_line, self._covers])
+        _hide_from_dynamo([on_line, self._covers, self._note])
         monitoring.use_tool_id(_TOOL, "compile-fuzz lines")
         monitoring.register_callback(_TOOL, monitoring.events.LINE, on_line)
         monitoring.restart_events()
@@ -92,16 +100,17 @@ class Executed:
 
     @contextlib.contextmanager
     def _traced(self) -> Iterator[None]:
-        lines, covers = self.lines, self._covers
+        lines, covers, note = self.lines, self._covers, self._note
 
         def on_line(frame: types.FrameType, event: str, value: Any) -> Any:
-            lines[frame.f_code.co_filename, frame.f_lineno] = None
+            if (place := (frame.f_code.co_filename, frame.f_lineno)) not in lines:
+                lines[place] = note(frame)
             return on_line
 
         def on_call(frame: types.FrameType, event: str, value: Any) -> Any:
             return on_line if covers(frame.f_code) else None
 
-        _hide_from_dynamo([on_line, on_call, covers])
+        _hide_from_dynamo([on_line, on_call, covers, note])
         sys.settrace(on_call)
         try:
             yield
@@ -111,6 +120,10 @@ class Executed:
 
 def _in_compiler(code: types.CodeType) -> bool:
     return code.co_filename.startswith(_COMPILER)
+
+
+def _no_note(frame: types.FrameType) -> None:
+    return None
 
 
 def _hide_from_dynamo(callbacks: Collection[Any]) -> None:

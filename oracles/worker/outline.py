@@ -99,20 +99,21 @@ class Outline:
             if isinstance(target, ast.Name)
         ]
 
-    def strings_tested_for(self, lines: set[int]) -> set[str]:
-        """The identifiers that are quoted in the test of each `if` whose body has such a line."""
-        return {
-            part.value
+    def conditions_of(self, lines: set[int]) -> list[ast.expr]:
+        """The test of each `if` that has such a line in its body, or in a plain `else`."""
+        return [
+            node.test
             for node in ast.walk(self.tree)
-            if isinstance(node, ast.If)
-            and lines.intersection(range(node.lineno, (node.body[-1].end_lineno or 0) + 1))
-            for part in ast.walk(node.test)
-            if isinstance(part, ast.Constant) and isinstance(part.value, str)
-            if part.value.isidentifier()
-        }
+            if isinstance(node, ast.If) and lines.intersection(range(node.lineno, _end(node) + 1))
+        ]
 
     def text(self, lines: range) -> str:
         return "".join(self.lines[lines.start : lines.stop])
+
+
+def _end(node: ast.If) -> int:
+    has_elif = len(node.orelse) == 1 and isinstance(node.orelse[0], ast.If)
+    return (node.body[-1] if has_elif else node).end_lineno or 0
 
 
 def _lines(code: types.CodeType) -> Iterator[int]:

@@ -20,6 +20,7 @@ from torch._dynamo import exc
 from torch._dynamo.symbolic_convert import InstructionTranslatorBase
 
 from oracles.cause import Site
+from oracles.worker.at_work import lines_in
 from oracles.worker.capture import Capture
 from oracles.worker.operators import operator_of
 
@@ -57,12 +58,11 @@ class Nodes:
         return lambda *inputs: rest(*inputs, *start(*inputs))
 
     def _site(self, node: Any, caller: int | None) -> Site:
-        pattern = rf'File "{re.escape(self._file)}", line (\d+)'
-        lines = re.findall(pattern, node.meta.get("stack_trace") or "")
+        lines = lines_in(node.meta.get("stack_trace"), self._file)
         modules = list((node.meta.get("nn_module_stack") or {}).values())
         path, kind = modules[-1] if modules else ("", None)
         return Site(
-            int(lines[-1]) if lines else caller,
+            lines[-1] if lines else caller,
             _module_path(path),
             getattr(kind, "__name__", None),
             operator_of(node),
@@ -107,8 +107,9 @@ class Lines:
 
     def __init__(self, file: str, most: int | None) -> None:
         self.traced: dict[int, None] = {}
-        self.elsewhere: dict[tuple[str, int], None] = {}
-        """The traced lines of other files."""
+        self.elsewhere: dict[tuple[str, int], tuple[int, ...]] = {}
+        """The traced lines of other files, each with the line of the case that first led there."""
+        self._latest: tuple[int, ...] = ()
         self._file, self._most = file, most
 
     @contextlib.contextmanager
@@ -119,9 +120,9 @@ class Lines:
             stock(translator, line)
             code = translator.f_code
             if code.co_filename != self._file:
-                self.elsewhere[code.co_filename, line] = None
+                self.elsewhere.setdefault((code.co_filename, line), self._latest)
             elif line in self.traced or self._most is None or len(self.traced) < self._most:
-                self.traced[line] = None
+                self.traced[line], self._latest = None, (line,)
             else:  # Dynamo then compiles what it has, and leaves the rest of the frame to Python
                 translator.dispatch_table = collections.defaultdict(lambda: _decline)
 

@@ -5,6 +5,7 @@ Uses the config modules, `torch._dynamo.optimize` and `_callback_from_stance` (t
 
 import ast
 import contextlib
+import types
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from torch._dynamo import eval_frame
 from torch.utils._config_module import ConfigModule
 
 from oracles import switches
+from oracles.worker.at_work import lines_at_work
 from oracles.worker.executed import Executed, Watchlist
 from oracles.worker.prefixes import Lines, Nodes
 from oracles.worker.steps import Steps
@@ -24,18 +26,22 @@ class Switching:
     """The switches of one compiled side, and what it did under them."""
 
     def __init__(self, names: Sequence[str], file: str, watchlist: Watchlist) -> None:
-        self._names, self._watchlist = names, watchlist
+        self._names, self._file, self._watchlist = names, file, watchlist
         folder = next(map(Path, self._given(switches.CAPTURE)), None)
         self.steps = Steps(names)
         self.nodes = Nodes(file, self._number(switches.FIRST_NODES), folder)
         self.lines = Lines(file, self._number(switches.FIRST_LINES))
         self.executed = Executed()
-        self._near_aim = Executed(watchlist.covers)
+        self._near_aim = Executed(watchlist.covers, self._at_work)
 
     @property
-    def aimed(self) -> tuple[str, ...]:
+    def aimed(self) -> dict[str, tuple[int, ...]]:
         """The watched lines that ran. Some of torch, such as a polyfill, is only ever traced."""
-        return self._watchlist.among(self._near_aim.lines | self.lines.elsewhere)
+        ran = self.lines.elsewhere | self._near_aim.lines
+        return {point: ran[place] for place in ran if (point := self._watchlist.point(*place))}
+
+    def _at_work(self, frame: types.FrameType) -> tuple[int, ...]:
+        return lines_at_work(frame, self._file)
 
     def _given(self, kind: str) -> list[str]:
         return [name.removeprefix(kind) for name in self._names if name.startswith(kind)]

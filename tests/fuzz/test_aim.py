@@ -3,6 +3,7 @@
 import ast
 import difflib
 import json
+import random
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,14 +13,17 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
+from fuzz.runner import Runner, Setup
+from fuzz.search.nearing import Nearing
 from fuzz.search.plan import Plan
 from fuzz.search.progress import Progress
 from fuzz.search.search import Search, fixed_bugs
-from fuzz.search.trials import Growth, draw
+from fuzz.search.trials import Growth, Trial, draw
 from generators import Recipe, generate
 from oracles import diffs
 from oracles.aim import Aim
 from oracles.case import Case
+from oracles.target import Device, Target
 from oracles.verdict import Outcome, Verdict
 
 GUARDS = "torch/_dynamo/guards.py"
@@ -96,7 +100,11 @@ def test_the_report_joins_neighbouring_lines():
     points = "aten.var", *(f"torch/a.py:{line}" for line in (1, 2, 5, 7, 9))
     progress = Progress(Aim(points, at_start=("torch/a.py:1",)), asked=True)
     assert "only while torch started" in progress.doubt()
-    progress.count(Outcome(Verdict.PASS, aimed=("torch/a.py:2", "torch/a.py:9", "torch/b.py:3")))
+    progress.count(
+        Outcome(
+            Verdict.PASS, aimed=dict.fromkeys(("torch/a.py:2", "torch/a.py:9", "torch/b.py:3"), ())
+        )
+    )
     progress.count(Outcome(Verdict.PASS, steps=("lowering:aten.sum",)))
     assert progress.doubt() is None
     assert progress.report() == [
@@ -123,6 +131,48 @@ def test_a_change_that_only_removes_code_still_leads_the_search(runner, monkeypa
     monkeypatch.setattr(runner, "aim", Aim(enclosing=(f"{GUARDS}:100",)))
     search = Search(runner, Plan(1, 50))
     assert sum(search.choose(index).order.backend == "eager" for index in range(50)) > 30
+
+
+@pytest.fixture(scope="module")
+def aimed_runner():
+    places = (
+        "torch/_dynamo/variables/lists.py",
+        "torch/_decomp/decompositions.py:silu_backward",
+        "torch/_inductor/fx_passes/post_grad.py:is_valid_splitwithsizes_cat",
+        "torch/_inductor/codegen/triton.py:TritonKernel.scan",
+    )
+    with Runner(Setup(Target(device=Device.EMULATED), jobs=1, aim=places)) as runner:
+        yield runner
+
+
+def test_each_stage_says_which_line_of_the_case_led_to_an_aimed_line(aimed_runner, make_case):
+    lines = {
+        "lists.py": "items.append(x + 1)",
+        "decompositions.py": "a = torch.nn.functional.silu(x)",
+        "post_grad.py": "b = torch.cat(x.detach().repeat(2, 1).split([1, 3], 1), 1)",
+        "triton.py": "c = x.detach().cumsum(0)",
+    }
+    body = "\n".join(["items = [x]", *lines.values(), "return a, b * 2, c, items[-1]"])
+    case = make_case(body, backend='"inductor"', result="f(x.requires_grad_())")
+    outcome, _ = aimed_runner.search(case)
+    source = ["", *map(str.strip, case.source.splitlines())]
+    for file, line in lines.items():
+        led = {source[n] for point, ns in outcome.aimed.items() if file in point for n in ns}
+        assert line in led
+        assert not led & (set(lines.values()) - {line}) or file == "lists.py"
+
+
+def test_new_programs_take_after_the_statement_that_reached_the_aim():
+    recipe = Recipe(1, 0, ("tensors",), favoured=frozenset(["tensors.long-graph"]))
+    case = Case.parse((program := generate(recipe)).source)
+    statement, rule = [pair for pair in program.features if pair[1].startswith("op.")][-1]
+    code = next(step.code for step in program.steps if step.statement == statement)
+    number = case.source[: case.source.index(code.splitlines()[-1])].count("\n") + 1
+    outcome = Outcome(Verdict.PASS, aimed={"torch/a.py:1": [number]})
+    nearing, chance = Nearing(Aim(("torch/a.py:1",))), random.Random(0)
+    nearing.learn(Trial(recipe, program, case, outcome, ()), None, chance)
+    for _ in range(20):
+        assert {n for n in nearing.lead(chance).favoured(chance) if n.startswith("op.")} == {rule}
 
 
 def test_a_quoted_word_is_in_most_programs(runner):

@@ -29,6 +29,20 @@ def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
     assert [(entry.minimized, entry.hits) for entry in corpus.entries()] == [(True, 3)]
 
 
+@pytest.mark.parametrize("exitfirst", [False, True])
+def test_a_regression_that_ends_the_campaign_does_not_wait_for_its_cause(
+    make_case, cases, tmp_path, examine, exitfirst
+):
+    target = Target(device=Device.EMULATED, patches=(cases / "patches" / "cos_is_sin.py",))
+    with Runner(Setup(target, against="stock", jobs=1)) as runner:
+        gate = {"gate": "regression", "exitfirst": exitfirst}
+        campaign = Campaign(runner, Corpus(tmp_path), Plan(1), **gate)
+        examine(campaign, make_case("return x.cos()", backend='"inductor"'))
+    (finding,) = campaign.findings
+    assert finding.meets("regression")
+    assert (finding.judgement.cause is None) == exitfirst
+
+
 def test_wrong_results_that_minimize_to_one_form_become_one_entry(
     faulty_runner, make_case, tmp_path, examine, minimize
 ):

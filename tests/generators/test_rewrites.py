@@ -109,6 +109,14 @@ def test_an_argument_that_the_aim_names_leaves_its_default(runner):
     assert any("correction=" in new.source for new in made)
 
 
+def test_a_case_is_cut_down_to_the_line_that_leads_to_the_aim(runner, make_case):
+    lines = "a = x + 1", "b = x.sin()", "c = a.cumsum(0)", "d = b * 2", "e = x - d"
+    case, leads = make_case("\n".join([*lines, "return c, e"])), Leads(lines=[lines[2]])
+    made = list(variants(runner, case, "keep-one-result", leads=leads))
+    assert made
+    assert all("cumsum" in new.source and "sin" not in new.source for new in made)
+
+
 def test_a_kernel_and_its_launch_stay_as_they_are(runner):
     def kernel(case):
         return [
