@@ -67,6 +67,7 @@ class Nearing:
         self._hits: collections.Counter[str] = collections.Counter()
         self._fresh_hits: collections.Counter[str] = collections.Counter()
         self._fresh = 0
+        self._followed: collections.Counter[frozenset[str]] = collections.Counter()
         self._recent = collections.deque[tuple[frozenset[str], set[str]]](maxlen=_RECENT)
 
     def learn(self, trial: Trial, parent: Kept | None, chance: random.Random) -> None:
@@ -108,10 +109,18 @@ class Nearing:
         (ring,) = chance.choices(rings, shares)
         (point,) = chance.choices(ring, [self._hits[point] ** -2 for point in ring])
         options = self._kept[point]
-        (kept,) = chance.choices(options, [1 / (0.1 + option.seconds) for option in options])
+        (kept,) = chance.choices(options, list(map(self._promise, options)))
+        self._followed[kept.features_at_work] += 1
         rarity = 1 - self._fresh_hits[point] / (self._fresh + 1)
         rarity = rarity if rings[0] else max(rarity, 0.5)  # the aim itself is still to be reached
         return Lead(kept, self._telling(kept, point, chance), rarity)
+
+    def _promise(self, kept: Kept) -> float:
+        """Quick programs come first, and those that reach the point in a way that is little tried.
+
+        All whose way is not known count as one way.
+        """
+        return 1 / (0.1 + kept.seconds) / (2 + self._followed[kept.features_at_work])
 
     def _telling(self, kept: Kept, point: str, chance: random.Random) -> list[str]:
         """By Ochiai's score, shaken a little: one program alone says little."""

@@ -11,6 +11,8 @@ from generators.tensors.rules import RULES, Rule
 _LISTED = "listed-operator"
 _MENTIONED = 0.4
 """The affinity of a rule that has the item in its code or as its group, though not in its name."""
+_TOGETHER = 4
+"""The share of the rules that call several of the operators, where that of one item is 1."""
 
 
 @functools.lru_cache(maxsize=256)
@@ -23,7 +25,7 @@ def favoured_rules(favoured: frozenset[str]) -> dict[str, float]:
         total = sum(fits.values())
         weights |= {name: weights.get(name, 0) + fit / total for name, fit in fits.items() if fit}
     together = [name for name, rule in sorted(RULES.items()) if _calls_several(favoured, rule)]
-    return weights | {name: weights.get(name, 0) + 1 / len(together) for name in together}
+    return weights | {name: weights.get(name, 0) + _TOGETHER / len(together) for name in together}
 
 
 def _calls_several(favoured: frozenset[str], rule: Rule) -> bool:
