@@ -25,6 +25,8 @@ COVERAGE = "watch:lines"
 AIM = "watch:aim"
 """Changes nothing, and has the outcome list which lines in and near the aim ran, as `aimed`."""
 
+_GENERAL_PASS = re.compile(r"pass:.*(no_?op|reinplace|reorder|normaliz|group_batch|constant_fold)")
+
 _SCHEDULER = r"_inductor/(scheduler|dependencies|memory)"
 _REDUCTIONS = r"_inductor/(choices|ir\.py:\w*(Reduction|Scan)|codegen/(simd|triton))"
 _AUTOGRAD = r"_functorch/"
@@ -86,6 +88,11 @@ _UNDECOMPOSE = (
 def settings(stage: Stage) -> list[str]:
     """The switches for the settings of this stage."""
     return [SETTING + name for name in _SETTINGS[stage]]
+
+
+def is_general(switch: str) -> bool:
+    """Whether it is a pass that deals with many operators, or prepares them for other passes."""
+    return bool(_GENERAL_PASS.match(switch))
 
 
 def subsystem(switch: str) -> str:

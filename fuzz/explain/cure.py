@@ -95,7 +95,11 @@ def _suspects(outcome: Outcome, stage: Stage) -> list[list[str]]:
         return [[*switches.settings(stage), *last]]
     settings = switches.settings(Stage.AOT) + switches.settings(stage)
     return [
-        [*steps(switches.PASS), *steps(switches.OPTION), *settings],
+        [
+            *sorted(steps(switches.PASS), key=switches.is_general),
+            *steps(switches.OPTION),
+            *settings,
+        ],
         steps(switches.LOWERING)[::-1],  # the first nodes of a graph mostly prepare its inputs
         steps(switches.DECOMPOSITION)[::-1],
         [switches.STATIC_SHAPES],

@@ -6,6 +6,7 @@ from typing import Any
 
 from fuzz.triage import signatures, titles
 from fuzz.triage.severity import Rating, rate
+from oracles import switches
 from oracles.case import Case
 from oracles.cause import Cause
 from oracles.verdict import Outcome, Verdict
@@ -73,8 +74,15 @@ class Judgement:
 
     @property
     def identity(self) -> str:
-        """The cure that names this bug, or "" if none is known that is specific enough."""
-        return self.cause.identity if self.cause else ""
+        """The cure that names this bug, or "" if none is known that is specific enough.
+
+        A harmless bug in a pass must not hide wrong numbers from the same pass.
+        """
+        if not (self.cause and (name := self.cause.identity)):
+            return ""
+        if self.outcome.kind in signatures.SUBTLE_KINDS:
+            return f"{name} {self.outcome.kind}"
+        return "" if any(map(switches.is_general, self.cause.cure)) else name
 
     def to_json(self) -> dict[str, Any]:
         return {

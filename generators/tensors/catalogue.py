@@ -6,6 +6,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,8 @@ class Call:
     """With `<0>`, `<1>` and so on for its samples. For a module, only the arguments."""
     samples: tuple[Sample, ...]
     constructor: str = ""
+    dtypes: Sequence[str] = ()
+    """Those that its float32 samples may have instead, on the CPU and on a GPU."""
 
 
 @dataclass(frozen=True)

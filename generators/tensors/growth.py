@@ -38,6 +38,7 @@ _ATTEMPTS = 6
 """For each rule that is drawn, so that one which is hard to satisfy still gets its share."""
 _GOLDEN = (5**0.5 - 1) / 2
 _METHOD_CALL = re.compile(r"([tx]\d+)\.(\w+)\((\)?)")
+_SAME_FOR_ALL_AXES = re.compile(r"\b((?:stride|padding|dilation)=)\((\d+)(?:, \2)+\)")
 _OTHER_AS_FUNCTION = ("where", "split", "flip", "tile")
 """Their functions take other arguments than their methods."""
 
@@ -191,6 +192,7 @@ class _Growth:
             code = p.fill(rule.propose(p))
         except (IndexError, ValueError, ZeroDivisionError) as error:  # such as on an empty tensor
             raise Unsuitable from error
+        code = _SAME_FOR_ALL_AXES.sub(lambda n: n[1] + scene.pick(*_spellings(n)), code)
         if p.written:
             given = graph.givens.get(p.written.memory)
             require(not (given and (scene.style.plain or given.role is Role.FOREIGN)))
@@ -256,6 +258,11 @@ def _dealt(style: Style, deal: Deal) -> list[str]:
     start, cards = shuffler.random(), range(sum(lengths[:-1]), sum(lengths))
     points = ((start + card * _GOLDEN) % 1 * ends[-1] for card in cards)
     return [deck[bisect.bisect_left(ends, point)][0] for point in points]
+
+
+def _spellings(same: re.Match[str]) -> list[str]:
+    """Such as `(2, 2)`, `2` and `(2,)`, each of which an operator has to expand by itself."""
+    return [same[0].removeprefix(same[1]), same[2], same[2], f"({same[2]},)"]
 
 
 def _as_function(code: str) -> str:

@@ -31,7 +31,7 @@ _LEFT_OUT = re.compile(
     # One of many right answers, or one that differs among devices.
     r"|svd$|eig$|eigh$|eigvals$|qr$|geqrf|^(linalg\.)?(lu|ldl)|lstsq|^mode$|rank$|hash|hist|_ex$"
     # Sized by the data, which the `item` family covers, or never traced.
-    r"|nonzero$|argwhere|unique|masked_select|bincount|one_hot|repeat_interleave|combinations|ctc|CTC"
+    r"|nonzero$|argwhere|unique|masked_select|bincount|one_hot|repeat_interleave|ctc|CTC"
     r"|sparse|jiterator|Lazy|^(RNN|GRU|LSTM|Transformer|TransformerEncoder)$|tensor_split|^narrow"
     r"|[Gg]aussian"
     # Not public, or a write.
@@ -80,6 +80,8 @@ def _operator(entry: Any) -> Iterator[dict[str, Any]]:
 
     both = entry.supported_dtypes("cpu") & entry.supported_dtypes("cuda")
     dtype = next(dtype for dtype in (torch.float32, torch.int64) if dtype in both)
+    # Not the narrow ones: nothing is known here of how an operator rounds or overflows.
+    others = [name for name in ("float64", "int64", "bool") if getattr(torch, name) in both]
     function = None
     with contextlib.suppress(AttributeError):
         function = functools.reduce(getattr, entry.name.split("."), torch)
@@ -97,7 +99,8 @@ def _operator(entry: Any) -> Iterator[dict[str, Any]]:
                 called = f"{_source(sample.input, tensors)}.{entry.name}"
                 listed = _arguments(sample.args, sample.kwargs, tensors)
             if tensors or "<device>" in listed:
-                yield {"source": _as_real(f"{called}({listed})", result), "samples": tensors}
+                source = _as_real(f"{called}({listed})", result)
+                yield {"source": source, "samples": tensors, "dtypes": others}
 
 
 def _module(entry: Any) -> Iterator[dict[str, Any]]:

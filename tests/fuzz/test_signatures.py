@@ -7,7 +7,9 @@ import pytest
 
 from fuzz.reduce.text import with_blame
 from fuzz.triage import signatures
+from fuzz.triage.judgement import Judgement
 from oracles.case import Case
+from oracles.cause import Cause
 from oracles.verdict import Outcome, Stage, Verdict
 
 BUGS = sorted((Path(__file__).parents[1] / "cases" / "messages").glob("*.json"))
@@ -106,3 +108,15 @@ def test_a_compiled_module_is_not_where_its_own_code_fails(runner, make_case):
     """
     outcome = runner.run(make_case("pass", header, result='compile(Net(), backend="eager")(x)'))
     assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")
+
+
+def test_a_pass_for_many_operators_names_no_wrong_numbers(make_case):
+    def identity(kind, cure):
+        outcome, cause = Outcome(Verdict.WRONG, kind), Cause(cure=(f"pass:{cure}",))
+        return Judgement(make_case("return x"), outcome, cause=cause).identity
+
+    assert identity("values", "remove_noop_ops") == ""
+    assert identity("aliasing", "remove_noop_ops") == "pass:remove_noop_ops aliasing"
+    assert (
+        identity("values", "mm_plus_mm") == "pass:mm_plus_mm" != identity("aliasing", "mm_plus_mm")
+    )

@@ -313,3 +313,24 @@ def test_reach_counts_operators_lowerings_decompositions_and_passes(make_case):
     assert counted <= reached & everything
     assert "operator:silu" in reached
     assert {"lowering:aten.sort", "pattern:_sfdp_pattern_1"} <= everything - reached
+
+
+def graphs_favouring(rule, count):
+    style = Style((8,), ((RULES[rule].group, 1), ("pointwise", 0.01)))
+    favoured = frozenset([f"op.{rule}"])
+    requests = (Request(f"{rule}/{n}", style, 1, False, Deal("", n)) for n in range(count))
+    return [growth.grow(replace(request, favoured=favoured)) for request in requests]
+
+
+def test_a_window_is_spelled_in_each_way_that_torch_takes():
+    code = " ".join(line.code for s in graphs_favouring("avg-pool", 30) for _, line in s.lines)
+    for spelling in (r"\d[,)]", r"\(\d,\)", r"\((\d), \1\)"):
+        assert re.search(rf"pool2d\([^=]*(?:stride|padding)={spelling}", code)
+
+
+def test_listed_operators_get_other_dtypes():
+    call = next(c for c in catalogue.catalogue().operators["cumsum"] if c.samples[0].shape)
+    assert call.samples[0].dtype == "float32"
+    assert set(call.dtypes) == {"float64", "int64"}
+    dtypes = {v.dtype for s in graphs_favouring("listed-operator", 10) for v in s.values.values()}
+    assert {"float64", "int64"} <= dtypes

@@ -1,6 +1,7 @@
 """Calls from torch's own tables of operators and modules, on the values in scope where they fit."""
 
 import re
+from dataclasses import replace
 
 from generators.builder import require
 from generators.tensors.catalogue import Call, Sample, catalogue
@@ -30,6 +31,8 @@ def _operand(p: Proposal, sample: Sample, *, first: bool) -> str:
         return _DOMAINS[sample.domain].format(p.t)
     if sample.domain == "any" and p.chance(0.5):
         return str(p.operand(sample.shape, sample.dtype))
+    if "float" not in sample.dtype:
+        return str(p.new(sample.shape, sample.dtype))
     domain = "distinct" if sample.domain == "any" else _DOMAINS[sample.domain]
     return str(p.new(sample.shape, sample.dtype, domain))
 
@@ -45,7 +48,17 @@ def _source(p: Proposal, name: str, call: Call) -> str:
 def listed_operator(p: Proposal) -> str:
     operators = catalogue().operators
     name = p.pick(*favoured_listed(p.scene.favoured) or operators)
-    return _source(p, name, p.pick(*operators[name]))
+    call = p.pick(*operators[name])
+    return _source(p, name, _in_other_dtype(p, call) if p.chance(0.3) else call)
+
+
+def _in_other_dtype(p: Proposal, call: Call) -> Call:
+    """Whole numbers stand in only for floats that may have any value."""
+    floats = [sample for sample in call.samples if sample.dtype == "float32"]
+    is_free = all(sample.domain == "any" for sample in floats)
+    dtype = p.pick(*(name for name in call.dtypes if is_free or "float" in name))
+    samples = (replace(s, dtype=dtype) if s in floats else s for s in call.samples)
+    return replace(call, samples=tuple(samples))
 
 
 @listed.rule(1)
