@@ -30,6 +30,7 @@ _COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "scans": 1.5, "
 _COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
+_RARE |= {"complex": 0.7}
 _EVERYTHING = (
     _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
 )
@@ -68,7 +69,7 @@ _STYLES = {
     "memory": _style(
         (14, 6, 20, 10),
         {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
-        | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 1},
+        | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 4},
         gradients=0.35,
         views=0.4,
     ),

@@ -337,6 +337,7 @@ def _globals() -> Scope:
         "F": torch.nn.functional,
         "nn": torch.nn,
         "math": math,
+        "functools": functools,
     }
     scope |= {"checkpoint": checkpoint, "device": "cpu", "__name__": __name__}
     exec("\n".join(HELPERS.values()), scope)

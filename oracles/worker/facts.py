@@ -40,7 +40,10 @@ class Flattener:
         """Each tensor that was met, with its first path."""
         self.iterators: dict[int, tuple[str, Any]] = {}
         """Each iterator that was met and is yet to be read, with its first path."""
-        self._owners: dict[Any, tuple[str, Any]] = {}
+        self._owners: dict[int, tuple[str, Any]] = {}
+        """The first path of each container, which is kept so that no other takes its id."""
+        self._views: dict[Any, list[tuple[str, torch.Tensor, Any]]] = collections.defaultdict(list)
+        """For each storage, the tensors in it, each with its path and its addresses."""
 
     def add(self, value: Any, path: str) -> None:
         if isinstance(value, torch.nn.Module):
@@ -77,7 +80,7 @@ class Flattener:
             if isinstance(value, (set, frozenset)):
                 facts[path, "value"] = sorted(map(_text, value))
             if not isinstance(value, tuple):
-                facts[path, "aliasing"] = self._first_path(id(value), path, value)
+                facts[path, "aliasing"] = self._owners.setdefault(id(value), (path, value))[0]
             if facts.get((path, "aliasing"), path) == path:
                 parts = _items(value) + _attributes(value)
                 facts[path, "contents"] = [name for name, _ in parts]
@@ -110,8 +113,7 @@ class Flattener:
                 inner = tensor.__tensor_flatten__()[0]
                 return [(f".{name}", getattr(tensor, name)) for name in inner]
             if tensor.layout == torch.strided and tensor.numel():
-                storage = tensor.device, tensor.untyped_storage().data_ptr()
-                self.facts[path, "aliasing"] = self._first_path(storage, path, tensor)
+                self.facts[path, "aliasing"] = self._first_overlapping(tensor, path)
             plain = tensor.detach()
             if plain.layout != torch.strided and not plain.is_mkldnn:
                 return _nonzeros(plain)
@@ -119,9 +121,35 @@ class Flattener:
             self.facts[path, "values"] = dense.to("cpu", copy=True).resolve_conj().resolve_neg()
         return []
 
-    def _first_path(self, memory: Any, path: str, owner: Any) -> str:
-        """Where this memory was first met. Its owner is kept, so that no other takes its place."""
-        return self._owners.setdefault(memory, (path, owner))[0]
+    def _first_overlapping(self, tensor: torch.Tensor, path: str) -> str:
+        """The first tensor that a write to this one would change.
+
+        Separate parts of one buffer do not count, since a compiler may join or part results so.
+        """
+        views = self._views[tensor.device, tensor.untyped_storage().data_ptr()]
+        addresses = _addresses(tensor)
+        first = next((name for name, _, other in views if _overlap(addresses, other)), path)
+        views.append((path, tensor, addresses))
+        return first
+
+
+def _addresses(tensor: torch.Tensor) -> Any:
+    """An array that is laid out as the tensor is in its storage. It must never be read."""
+    size = tensor.element_size()
+    interface = {
+        "data": (64 + tensor.storage_offset() * size, True),  # NumPy refuses a null pointer
+        "shape": tuple(tensor.shape),
+        "strides": tuple(stride * size for stride in tensor.stride()),
+        "typestr": f"|V{size}",
+    }
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface))
+
+
+def _overlap(one: Any, other: Any) -> bool:
+    try:
+        return bool(np.shares_memory(one, other, 100_000))
+    except RuntimeError:  # too hard to tell in so many steps
+        return True
 
 
 def _nonzeros(sparse: torch.Tensor) -> Parts:

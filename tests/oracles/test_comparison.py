@@ -20,6 +20,8 @@ DIFFERENCES = [
     ("value", "(x + 1, 'b' if compiling else 'a')"),
     ("contents", "{'a': x + 1, 'b': 2} if compiling else {'b': 2, 'a': x + 1}"),
     ("aliasing", "(y := x + 1, y[:] if compiling else y.clone())"),
+    ("aliasing", "((y := x + 1)[1::2], y[2:] if compiling else y[2:].clone())"),
+    ("aliasing", "((y := x + 1)[2], (y.clone() if compiling else y).view(torch.int16)[5:])"),
 ]
 
 
@@ -29,6 +31,12 @@ def test_a_difference_is_named(runner, make_case, kind, expression):
         make_case(f"return {expression}", "W = torch.ones((), requires_grad=True)")
     )
     assert (outcome.verdict, outcome.kind) == (Verdict.WRONG, kind)
+
+
+@pytest.mark.parametrize("parts", ["y[:2], y[2:]", "y[::2], y[1::2]", "y.view(2, 2).unbind(1)"])
+def test_separate_parts_of_one_buffer_are_no_aliases(runner, make_case, parts):
+    body = f"y = x + 1\nparts = {parts}\nreturn [p if compiling else p.clone() for p in parts]"
+    assert runner.run(make_case(body)).verdict is Verdict.PASS
 
 
 @pytest.mark.parametrize(

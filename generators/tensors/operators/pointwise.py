@@ -54,7 +54,6 @@ jumps("heaviside", "{t}.heaviside({u})", 0.3)
 exact("ldexp", "torch.ldexp({t}, torch.arange({t}.shape[-1], device={t}.device) % 3)", 0.2)
 jumps("frexp", "torch.frexp({t}.detach())", 0.15, kinds="f")
 rounds("nextafter", "torch.nextafter({t}.detach(), {u}.detach())", 0.1)
-exact("conjugate-view", "torch.complex({t}, {same}).conj().imag * 2", 0.1, kinds="f")
 
 for _name in ("floor", "ceil", "round", "trunc", "frac"):
     jumps(_name, f"{{{{t}}|({{t}} / 4)|({{t}} * 1.5)}}.{_name}()", 0.6, kinds="f")
@@ -100,6 +99,13 @@ rounds("integer-math", "{t}.{sin|tanh|sigmoid|atan|erf|exp2}()", 0.4, kinds="i",
 cast = Rules("casts", arithmetic=EXACT, kinds="fi", jumps=True)
 cast("to-float", "{t}.to({floats})", 3, kinds="fib", arithmetic=MOVES, jumps=False, non_finite=True)
 cast("type-as", "{t}.type_as({mixed}) + 1", 0.4)
+cast(
+    "to-float8",
+    "({t} * 1.25).clamp(-64, 64).to(torch.float8_{e4m3fn|e5m2}).to({t}.dtype)",
+    0.4,
+    kinds="f",
+    grad=False,
+)
 cast("to-bool", "{t}.bool()", 0.4)
 
 

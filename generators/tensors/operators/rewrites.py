@@ -346,6 +346,6 @@ def batched_product_plus(p: Proposal) -> str:
 
 @rewrite.rule(1, ranks=(2, 2), portable=False)
 def projections(p: Proposal) -> str:
-    """Layers on one input, which freezing joins. Their own results then share its memory."""
+    """Layers on one input, which freezing joins."""
     constructor = p.fill("nn.Linear({features}, 4{|, bias=False})")
-    return ", ".join(f"{p.layer(constructor)}({{t}}) * 2" for _ in range(p.pick(2, 3, 3)))
+    return ", ".join(f"{p.layer(constructor)}({{t}})" for _ in range(p.pick(2, 3, 3)))

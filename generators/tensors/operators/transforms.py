@@ -1,4 +1,4 @@
-"""Code that runs other code: custom gradients, checkpoints, `torch.func`, autocast, control flow.
+"""Code that runs other code: checkpoints, `torch.func`, autocast, control flow.
 
 The bodies are drawn from the other rules.
 """
@@ -14,8 +14,9 @@ transform = Rules("transforms", arithmetic=EXACT, portable=False, ranks=(1, 4))
 # Their results are derivatives, which jump at a kink of the body.
 derivative = transform.but(fragile=True)
 
-_POINTWISE = ("pointwise", "activations")
-_ANY = (*_POINTWISE, *_POINTWISE, "reductions", "scans", "products", "norms", "copies", "views")
+POINTWISE = ("pointwise", "activations")
+_ANY = (*POINTWISE, *POINTWISE, "reductions", "scans", "products", "norms", "copies", "views")
+_SAVEABLE = "mm.default", "mul.Tensor", "add.Tensor", "sum.dim_IntList", "_softmax.default"
 
 
 def _chain(p: Proposal, t: Value, *groups: str) -> Value:
@@ -25,7 +26,7 @@ def _chain(p: Proposal, t: Value, *groups: str) -> Value:
     return t
 
 
-def _body(p: Proposal, *groups: str, t: Value | None = None, closed: bool = False) -> str:
+def body_of(p: Proposal, *groups: str, t: Value | None = None, closed: bool = False) -> str:
     """A few operators on `v`, which stands for `t`. A `closed` body reads nothing else."""
     t = t or p.t
     body = re.sub(rf"(?<![\w.]){re.escape(t.name)}(?!\w)", "v", _chain(p, t, *groups).name)
@@ -40,46 +41,10 @@ def _rounds(p: Proposal) -> None:
 
 @transform.rule(5, grad=True)
 def checkpoint(p: Proposal) -> str:
-    return f"checkpoint(lambda v: {_body(p, *_ANY)}, {{t}}, use_reentrant=False)"
-
-
-_FUNCTION = """\
-class NAME(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx, v, w, gain):
-        result = {forward}
-        ctx.save_for_backward({saved})
-        ctx.gain = gain{marks}
-        return {returned}
-
-    @staticmethod
-    def backward(ctx, {grads}):
-        kept, other = ctx.saved_tensors
-        return {first}, {second}, None"""
-_MARKS = "\n        mask = w * 2\n        ctx.mark_non_differentiable(mask)"
-
-
-@transform.rule(6, grad=True)
-def autograd_function(p: Proposal) -> str:
-    """Its backward need not be the derivative of its forward, so ignoring it shows."""
-    returned, grads, marks = p.pick(
-        *[("result", "grad", "")] * 3,
-        ("result, v - w", "grad, second", ""),
-        ("result, mask", "grad, _", _MARKS),
-    )
-    source = _FUNCTION.format(
-        forward=f"{_body(p, *_POINTWISE, closed=True)} {{+|*|-}} w",
-        saved=p.pick("v, w", "result, w", "v * 2, result", "w, w"),
-        marks=marks,
-        returned=returned,
-        grads=grads,
-        first=p.pick(
-            "grad * kept", "-grad", "grad * ctx.gain + other", "grad.clamp(-1, 1)", "grad"
-        ),
-        second="second * 2" if "second" in grads else "{grad * other|None|grad * ctx.gain|grad}",
-    )
-    second = "{{same}|{same}|{same} * 2|{t} + 1}"
-    return f"{p.define('Custom', source)}.apply({{t}}, {second}, {{2|3|0.5}})"
+    kept = ", ".join(f"torch.ops.aten.{name}" for name in p.scene.random.sample(_SAVEABLE, 3))
+    contexts = "torch.utils.checkpoint.create_selective_checkpoint_contexts"
+    selective = f", context_fn=functools.partial({contexts}, [{kept}])" * p.chance(0.25)
+    return f"checkpoint(lambda v: {body_of(p, *_ANY)}, {{t}}, use_reentrant=False{selective})"
 
 
 @transform.rule(1, grad=True)
@@ -89,7 +54,7 @@ def gradient_hook(p: Proposal) -> str:
 
 @transform.rule(1.5, grad=True)
 def without_gradient(p: Proposal) -> str:
-    body = _chain(p, p.t, *_POINTWISE)
+    body = _chain(p, p.t, *POINTWISE)
     if p.chance(0.5):
         return f"{{t}} + ({body} - {{t}}).detach()"
     return f"with torch.no_grad():\n    {RESULT} = {body} + 1"
@@ -97,14 +62,14 @@ def without_gradient(p: Proposal) -> str:
 
 @derivative.rule(2.5)
 def func_grad(p: Proposal) -> str:
-    function = f"lambda v: {_body(p, *_ANY)}.{{sum()|square().sum()}}"
+    function = f"lambda v: {body_of(p, *_ANY)}.{{sum()|square().sum()}}"
     _rounds(p)
     return f"torch.func.{{grad|grad|grad_and_value}}({function})({{t}})"
 
 
 @derivative.rule(1.2)
 def second_derivative(p: Proposal) -> str:
-    first = f"torch.func.grad(lambda v: {_body(p, *_POINTWISE, 'reductions')}.square().sum())"
+    first = f"torch.func.grad(lambda v: {body_of(p, *POINTWISE, 'reductions')}.square().sum())"
     _rounds(p)
     return f"torch.func.grad(lambda w: ({first}(w) * w).sum())({{t}})"
 
@@ -112,25 +77,25 @@ def second_derivative(p: Proposal) -> str:
 @derivative.rule(1.2)
 def func_vjp(p: Proposal) -> str:
     _rounds(p)
-    return f"torch.func.vjp(lambda v: {_body(p, *_POINTWISE)}, {{t}})[1]({{same}})[0]"
+    return f"torch.func.vjp(lambda v: {body_of(p, *POINTWISE)}, {{t}})[1]({{same}})[0]"
 
 
 @derivative.rule(0.8)
 def func_jvp(p: Proposal) -> str:
     require(not p.scene.differentiated)
     _rounds(p)
-    return f"torch.func.jvp(lambda v: {_body(p, *_ANY)}, ({{t}}.clone(),), ({{same}}.clone(),))"
+    return f"torch.func.jvp(lambda v: {body_of(p, *_ANY)}, ({{t}}.clone(),), ({{same}}.clone(),))"
 
 
 @derivative.rule(0.4, ranks=(1, 1))
 def func_jacobian(p: Proposal) -> str:
     _rounds(p)
-    return f"torch.func.jacrev(lambda v: {_body(p, *_POINTWISE, 'reductions')})({{t}})"
+    return f"torch.func.jacrev(lambda v: {body_of(p, *POINTWISE, 'reductions')})({{t}})"
 
 
 @transform.rule(2, ranks=(2, 4))
 def vmap(p: Proposal) -> str:
-    body = _body(p, *_ANY, t=p.peek("{t}.select({dim}, 0)"))
+    body = body_of(p, *_ANY, t=p.peek("{t}.select({dim}, 0)"))
     return f"torch.vmap(lambda v: {body}, {{dim}}{{|, -1}})({{t}})"
 
 
@@ -151,7 +116,7 @@ control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
 @control.rule(2, jumps=True)
 def cond(p: Proposal) -> str:
     one, other = (
-        f"lambda v: {_body(p, *_POINTWISE, closed=True)}.to(v.dtype) + {n}" for n in (1, 2)
+        f"lambda v: {body_of(p, *POINTWISE, closed=True)}.to(v.dtype) + {n}" for n in (1, 2)
     )
     return f"torch.cond({{t}}.sum() > 0, {one}, {other}, ({{t}}.contiguous(),))"
 
@@ -165,7 +130,7 @@ def while_loop(p: Proposal) -> str:
 
 @control.rule(1)
 def nested_region(p: Proposal) -> str:
-    body = _body(p, *_POINTWISE, closed=True)
+    body = body_of(p, *POINTWISE, closed=True)
     source = f"@torch.compiler.nested_compile_region\ndef NAME(v):\n    return {body} + 1"
     name = p.define("region", source)
     return f"{name}({{t}}) {{+|-}} {name}({{t}} * 2)"
@@ -174,7 +139,7 @@ def nested_region(p: Proposal) -> str:
 @control.rule(1.5)
 def unrolled_loop(p: Proposal) -> str:
     require(fixed(p.t.shape[0]) <= 4)
-    body = _body(p, *_POINTWISE, "reductions", t=p.peek("{t}[0]"))
+    body = body_of(p, *POINTWISE, "reductions", t=p.peek("{t}[0]"))
     return f"torch.{{stack|cat}}([{body} for v in {{t}}])"
 
 

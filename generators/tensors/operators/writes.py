@@ -72,6 +72,13 @@ def write_to_data(p: Proposal) -> str:
     return target(p).fill("{t}.{data|detach()}.add_({number})")
 
 
+@write.rule(1.5, kinds="f", grad=True)
+def write_without_gradient(p: Proposal) -> str:
+    """As an optimizer or a moving average does, between uses that are differentiated."""
+    update = "{t}.{mul_({number})|add_({u})|copy_({u})|lerp_({u}, 0.5)}"
+    return f"with torch.no_grad():\n    {target(p).fill(update)}"
+
+
 @write.rule(6, arithmetic=MOVES)
 def in_place(p: Proposal) -> str:
     """The in-place form of any operator that has one."""
