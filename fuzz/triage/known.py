@@ -107,8 +107,10 @@ def _is_same_crash(runner: Runner, failure: Failure, bug: KnownBug) -> bool:
     judgement = failure.judgement
     if shares_trigger(failure, bug.triggers):
         return True
-    if judgement.identity:
+    if judgement.cause and judgement.cause.identity:
         return _shares_cure(runner, judgement, bug)
+    if judgement.cause and (cure := (bug.entry.diagnosis or {}).get("cure")):
+        return tuple(cure) == judgement.cause.cure
     comparable = failure.is_trigger and bug.triggers
     return not comparable and bug.entry.stage == judgement.outcome.stage
 

@@ -93,6 +93,19 @@ def test_a_generic_crash_is_a_known_one_only_if_it_needs_the_same_features(
     assert (bundled and bundled.id) == known_as
 
 
+@pytest.mark.parametrize(("cure", "is_known"), [(("setting:a=1",), True), ((), False)])
+def test_a_generic_crash_without_the_cure_of_a_known_one_is_new(
+    runner, make_case, make_entry, tmp_path, cure, is_known
+):
+    case = make_case("return x")
+    outcome = Outcome(Verdict.CRASH, "AssertionError", where="torch._inductor.somewhere")
+    entry = make_entry(signature=symptom(case, outcome), diagnosis={"cure": ["setting:a=1"]})
+    Corpus(tmp_path).add(entry, {"case.py": ""})
+    known = KnownBugs(Corpus(tmp_path), Corpus(tmp_path / ".none"), runner.record(Verdict.PASS, ""))
+    failure = Failure(Judgement(case, outcome, cause=Cause(cure=cure)), "")
+    assert bool(recognize(runner, failure, known).bundled) == is_known
+
+
 def test_an_entry_that_was_named_after_features_matches_a_failure_named_after_its_cure(
     runner, make_case, make_entry, tmp_path
 ):
