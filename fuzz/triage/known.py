@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from corpus import Corpus, Entry, Record
 from fuzz.explain import is_cured
+from fuzz.explain.cure import Experiments
 from fuzz.runner import Runner
 from fuzz.triage import signatures
 from fuzz.triage.failure import Failure, Features
@@ -27,6 +28,11 @@ class KnownBug:
     @property
     def triggers(self) -> list[Features]:
         return [frozenset(trigger) for trigger in self.entry.triggers if trigger]
+
+    @property
+    def cure(self) -> tuple[str, ...]:
+        """The switches under which its case has passed, if any are known."""
+        return tuple((self.entry.diagnosis or {}).get("cure") or ())
 
 
 class KnownBugs:
@@ -98,8 +104,20 @@ def recognize(runner: Runner, failure: Failure, known: KnownBugs) -> Failure:
         exact = bool(judgement.case.hints.blame)
         doubtful = alike if exact else same + alike
         same = same * exact + [bug for bug in doubtful if _is_same_crash(runner, failure, bug)]
+    elif not same and judgement.verdict is Verdict.CRASH:
+        same = _cured_alike(runner, judgement, known)
     entries = {bug.is_bundled: bug.entry for bug in reversed(same)}
     return replace(failure, bundled=entries.get(True), stored=entries.get(False))
+
+
+def _cured_alike(runner: Runner, crash: Judgement, known: KnownBugs) -> list[KnownBug]:
+    """A known crash in the same function whose cure works here. Its message may name any shapes."""
+    experiments, place = Experiments(runner, crash), f" in {crash.outcome.where}"
+    for bug in known.bugs if crash.outcome.where else ():
+        there = any(name.endswith(place) for name in bug.entry.signatures)
+        if there and bug.cure and experiments.passes(bug.cure):
+            return [bug]
+    return []
 
 
 def _is_same_crash(runner: Runner, failure: Failure, bug: KnownBug) -> bool:
@@ -109,8 +127,8 @@ def _is_same_crash(runner: Runner, failure: Failure, bug: KnownBug) -> bool:
         return True
     if judgement.cause and judgement.cause.identity:
         return _shares_cure(runner, judgement, bug)
-    if judgement.cause and (cure := (bug.entry.diagnosis or {}).get("cure")):
-        return tuple(cure) == judgement.cause.cure
+    if judgement.cause and bug.cure:
+        return bug.cure == judgement.cause.cure
     comparable = failure.is_trigger and bug.triggers
     return not comparable and bug.entry.stage == judgement.outcome.stage
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from generators.builder import Builder, require
 from generators.choices import statement_name
+from generators.families.breaks import maybe_break
 from generators.features import STATEMENTS, statement
 from generators.kinship import incidental
 from generators.model import Place, Sort, Step, mentions, renamed
@@ -164,6 +165,16 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         if not style.plain:
             b.note("deep graph")
         _Steps(b, sketch, {FOREIGN: foreign.name} if foreign else {}).add()
+        if not style.plain and len(whole.lines) > 2:
+            _maybe_cut(b, b.pick(*range(2, len(whole.lines) + 1)))
+
+
+def _maybe_cut(b: Builder, number: int) -> None:
+    """At times break the graph before a line, so that views and their bases become arguments."""
+    steps = b.draft.steps
+    later = [n for n, step in enumerate(steps) if step.statement >= b.statement + number]
+    if later and (gap := maybe_break(b, "graph.cut", 0.15)):
+        steps.insert(later[0], Step(Place.BODY, gap.strip(), statement=b.statement))
 
 
 class _Steps:

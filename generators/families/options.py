@@ -57,9 +57,16 @@ def of_compile(b: Builder) -> tuple[str, ...]:
     if b.has("backward") and b.has("deep graph") and b.maybe("option.memory-budget", 0.15):
         budget = b.pick(0.0, 0.2, 0.5, 0.8)
         b.emit(Place.SETUP, f"torch._functorch.config.activation_memory_budget = {budget}")
+    if b.has("deep graph") and _needs_no_autograd(b) and b.maybe("option.inference-mode", 0.12):
+        for call in range(b.frame.calls):
+            b.change(call, "torch.inference_mode()", place=Place.AROUND)
     if b.frame.backend == "inductor":
         keywords += _of_inductor(b)
     return tuple(keywords)
+
+
+def _needs_no_autograd(b: Builder) -> bool:
+    return not b.has("grad") and not any("torch.func." in step.code for step in b.draft.steps)
 
 
 def _of_inductor(b: Builder) -> list[str]:

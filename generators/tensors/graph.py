@@ -258,7 +258,8 @@ class Graph:
     def _write(self, line: Line, now: Value) -> None:
         """Write for real, and measure again all that shares the memory."""
         target = self.values[line.written]
-        require(not target.overlaps)
+        again = (v for old in self.lines if old.traits.recomputes for v in self._operands(old.code))
+        require(not target.overlaps and all(value.memory != target.memory for value in again))
         sharing = [value for value in self.values.values() if value.memory == target.memory]
         try:
             with _refusing():

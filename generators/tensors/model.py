@@ -129,6 +129,8 @@ class Traits:
     """The relative error of rounding inside it, if that is coarser than its dtypes show."""
     read_only: bool = False
     """It gives a kind of view through which writes are not defined, overlapping or not."""
+    recomputes: bool = False
+    """Its backward pass reads its operands again, so no later line may write to them."""
 
     def __or__(self, other: "Traits") -> "Traits":
         """The traits of a line that does both."""
@@ -141,6 +143,7 @@ class Traits:
             self.portable and other.portable,
             max(self.precision, other.precision),
             self.read_only or other.read_only,
+            self.recomputes or other.recomputes,
         )
 
 

@@ -12,6 +12,7 @@ from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import compare, devices, intended, poison, script
 from oracles.worker.allowance import Allowance
+from oracles.worker.declared_writes import DeclaredWrites
 from oracles.worker.facts import UNREAD, Facts
 from oracles.worker.regions import RegionMode
 from oracles.worker.sides import Context, Side, Sides
@@ -153,6 +154,8 @@ class Trial:
         if not found:
             unjudged = self.allowance.unjudged(self._aligned(compiled, self.eager))
             return Outcome(Verdict.PASS, unjudged=tuple(unjudged + unread)[:_MOST_DIFFERENCES])
+        if compiled.backends.stage is not Stage.DYNAMO and (breach := self._undeclared_write()):
+            return Outcome(Verdict.INVALID, "undeclared write", breach)
         unstable = self._unstable()
         for difference in unstable:
             if not difference.path.startswith("global"):
@@ -241,6 +244,11 @@ class Trial:
                 torch._dynamo.config.patch(recompile_limit=256),  # a hit may have spared recompiles
             )
         )
+
+    def _undeclared_write(self) -> str:
+        tuned = self._tuned(eager=True, launches=self._launches)
+        self._sides.eager_under(mode := DeclaredWrites(), tuned)
+        return mode.breach
 
     def _unstable(self) -> list[Difference]:
         """What depends on unwritten memory, on how often tuning launches, or on chance.

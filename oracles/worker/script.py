@@ -153,6 +153,7 @@ class Recorder:
         order = {
             event: n for n, event in enumerate(dict.fromkeys(event_of(p) for p, _ in self.facts))
         }
+        self._leaves.clear()  # an eager recording is kept for the later runs
         self.facts = dict(sorted(self.facts.items(), key=lambda fact: order[event_of(fact[0][0])]))
         return self.facts
 

@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import gc
 import hashlib
 import linecache
 import sys
@@ -228,6 +229,7 @@ class Sides:
         return builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
 
     def _run_script(self, module: types.ModuleType, compile: Callable[..., Any]) -> Facts:
+        gc.collect()  # the last run's model, optimizer and records are held by cycles
         hints, eager = self.case.hints, self._eager_recording
         follows = not self.seed and (self.follows_eager or compile is not torch.compile)
         recorder = script.Recorder(

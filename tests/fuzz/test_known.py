@@ -106,6 +106,28 @@ def test_a_generic_crash_without_the_cure_of_a_known_one_is_new(
     assert bool(recognize(runner, failure, known).bundled) == is_known
 
 
+@pytest.mark.parametrize(
+    ("cure", "is_known"), [("option:max_fusion_size", True), ("pass:x", False)]
+)
+def test_a_crash_under_another_message_is_known_by_its_function_and_cure(
+    runner, make_case, make_entry, tmp_path, cure, is_known
+):
+    options = ', options={"max_fusion_size": 7}'
+    header = """
+        def check(graph):
+            assert torch._inductor.config.max_fusion_size != 7, "a new message"
+        torch._inductor.config.post_grad_custom_post_pass = check
+    """
+    case = make_case("return x + 1", header, '"inductor"', options=options)
+    outcome = runner.run(case)
+    signature = f"crash: ValueError: an old message in {outcome.where}"
+    Corpus(tmp_path).add(
+        make_entry(signature=signature, diagnosis={"cure": [cure]}), {"case.py": ""}
+    )
+    known = KnownBugs(Corpus(tmp_path), Corpus(tmp_path / ".none"), runner.record(Verdict.PASS, ""))
+    assert bool(recognize(runner, Failure(Judgement(case, outcome), ""), known).bundled) == is_known
+
+
 def test_an_entry_that_was_named_after_features_matches_a_failure_named_after_its_cure(
     runner, make_case, make_entry, tmp_path
 ):

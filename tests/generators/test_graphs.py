@@ -1,3 +1,4 @@
+import contextlib
 import math
 import re
 import subprocess
@@ -128,6 +129,17 @@ def test_a_refused_write_leaves_no_trace():
         with pytest.raises(Unsuitable):
             graph.add(Line("op.add_", "t1.add_(1)", SUMS, written="t1"))
         assert graph.tensor("t1").tolist() == pytest.approx([math.e] * 2)
+
+
+@pytest.mark.parametrize("recomputes", [False, True])
+def test_nothing_writes_to_what_a_backward_pass_reads_again(recomputes):
+    with plain_torch():
+        graph = Graph(1, 100, 4096)
+        graph.declare(Given("x1", Role.ARGUMENT, (RAMP,)))
+        graph.add(Line("op.neg", f"{RESULT} = -x1", replace(SUMS, recomputes=recomputes)))
+        with pytest.raises(Unsuitable) if recomputes else contextlib.nullcontext():
+            graph.add(Line("op.add_", "x1.add_(1)", SUMS, written="x1"))
+        assert graph.tensor("x1")[0, 0] == -recomputes
 
 
 def test_every_rule_gives_a_line(monkeypatch):

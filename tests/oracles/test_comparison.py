@@ -276,6 +276,24 @@ def test_neither_slack_nor_steady_garbage_hides_an_unsound_case(
     assert (outcome.verdict, outcome.kind) == (Verdict.INVALID, "unstable")
 
 
+@pytest.mark.parametrize(
+    ("declared", "second", "verdict"),
+    [("vw", "x + 1", "wrong"), ("w", "x + 1", "invalid"), ("v", "y", "invalid")],
+)
+def test_a_custom_operator_has_to_declare_what_it_changes(
+    any_runner, make_case, declared, second, verdict
+):
+    header = f"""
+        @torch.library.custom_op("case::both", mutates_args={list(declared)})
+        def both(v: torch.Tensor, w: torch.Tensor) -> None:
+            v.add_(w)
+    """
+    body = f"y = x * 2\nboth(y, {second})\nreturn y + 100 * compiling"
+    outcome = any_runner.run(make_case(body, header, '"aot_eager"'))
+    assert outcome.verdict == verdict
+    assert ("case::both changes its argument" in outcome.message) == (verdict == "invalid")
+
+
 def test_the_name_of_a_class_does_not_turn_poisoning_off(runner, make_case):
     body = "return x + 1e6 if compiling else (torch.empty_like(x) == 1.3057709929374801e36).float()"
     assert runner.run(make_case(body, "class Model: ...")).verdict is Verdict.INVALID

@@ -175,3 +175,16 @@ for step in range(2):
 """
     outcome = runner.run(script(body))
     assert (outcome.verdict, outcome.unjudged) == ("pass", ()), outcome.detail
+
+
+def test_the_tensors_of_one_run_are_freed_before_the_next(runner):
+    case = script("""
+import weakref
+earlier = getattr(sys, "weights_of_a_test", None)
+assert earlier is None or earlier() is None
+layer = torch.nn.Linear(2, 2)
+sys.weights_of_a_test = weakref.ref(layer.weight)
+torch.compile(layer, backend="eager")(torch.ones(2)).sum().backward()
+""")
+    outcome = runner.run(case)
+    assert outcome.verdict == "pass", outcome.message

@@ -39,7 +39,7 @@ def _rounds(p: Proposal) -> None:
     p.traits |= Traits()
 
 
-@transform.rule(5, grad=True)
+@transform.rule(5, grad=True, recomputes=True)
 def checkpoint(p: Proposal) -> str:
     kept = ", ".join(f"torch.ops.aten.{name}" for name in p.scene.random.sample(_SAVEABLE, 3))
     contexts = "torch.utils.checkpoint.create_selective_checkpoint_contexts"
