@@ -12,6 +12,7 @@ import argparse
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -43,12 +44,6 @@ _FAULTS = {
     "encoder": "native_layer_norm",
     "unet": "leaky_relu_backward",
 }
-_UNDER_PATCH = """
-import runpy, sys
-runpy.run_path(sys.argv.pop(1))
-sys.argv.pop(0)
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
 
 
 def _command(
@@ -100,12 +95,15 @@ def _minifier(args: argparse.Namespace, model: str) -> list[object]:
     environment = os.environ | ENVIRONMENT | {"FAULTY_OPERATOR": _FAULTS[model]}
     started, ending = time.monotonic(), "no launcher"
     with tempfile.TemporaryDirectory() as folder:
+        # It tries each smaller graph in a new process, which has to have the fault too.
+        shutil.copy(_PATCH, Path(folder, "sitecustomize.py"))
+        environment |= {"PYTHONPATH": folder, "TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache"}
 
         def run(extra: dict[str, str], *words: object) -> None:
             subprocess.run(
-                [sys.executable, "-c", _UNDER_PATCH, *map(str, (_PATCH, *words))],
+                [sys.executable, *map(str, words)],
                 cwd=folder,
-                env=environment | extra | {"TORCHINDUCTOR_CACHE_DIR": f"{folder}/cache"},
+                env=environment | extra,
                 capture_output=True,
                 timeout=started + _SECONDS - time.monotonic(),
             )
@@ -120,7 +118,8 @@ def _minifier(args: argparse.Namespace, model: str) -> list[object]:
         for repro in list(Path(folder).rglob("repro.py"))[:1]:
             source = repro.read_text()
             calls = len(re.findall(r"= torch\.ops\.", source))
-            ending = f"{sum(map(bool, source.splitlines()))} lines, {calls} calls"
+            late = ", out of time" * (ending == "out of time")
+            ending = f"{sum(map(bool, source.splitlines()))} lines, {calls} calls{late}"
     return [model, _FAULTS[model], ending, round(time.monotonic() - started)]
 
 
