@@ -83,10 +83,10 @@ class Nearing:
             return
         origin = parent if parent and not trial.program else trial
         kept = Kept(trial.case, origin.recipe, origin.features, sum(trial.outcome.seconds.values()))
-        source = ["", *map(str.strip, trial.case.source.split("\n"))]
+        source = dict(enumerate(map(str.strip, trial.case.source.split("\n")), 1))
         features = _features_by_line(trial.program) if trial.program else {}
         for point in sorted(points):
-            lines = tuple(source[number] for number in trial.outcome.aimed.get(point, ()))
+            lines = tuple(filter(None, map(source.get, trial.outcome.aimed.get(point, ()))))
             own = frozenset(name for line in lines for name in features.get(line, ()))
             own = parent.features_at_work if parent and not trial.program else own
             others = self._kept[point]

@@ -147,7 +147,7 @@ def _addresses(tensor: torch.Tensor) -> Any:
 
 def _overlap(one: Any, other: Any) -> bool:
     try:
-        return bool(np.shares_memory(one, other, 100_000))
+        return bool(np.shares_memory(one, other, 100_000))  # type: ignore[arg-type,unused-ignore]
     except RuntimeError:  # too hard to tell in so many steps
         return True
 

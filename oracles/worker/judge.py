@@ -142,7 +142,8 @@ class Trial:
     def _compare(self, compiled: Side) -> Outcome:
         assert compiled.backends is not None
         found, label = self.differences(compiled), None
-        if found and compiled.backends.stage is not Stage.DYNAMO and self.allowance.is_random:
+        past_dynamo = compiled.backends.stage is not Stage.DYNAMO
+        if found and past_dynamo and self.allowance.is_random:
             compiled, found, label = self._compare_random(compiled, found)
             if compiled.failure:
                 return self._refusal(compiled)
@@ -154,7 +155,7 @@ class Trial:
         if not found:
             unjudged = self.allowance.unjudged(self._aligned(compiled, self.eager))
             return Outcome(Verdict.PASS, unjudged=tuple(unjudged + unread)[:_MOST_DIFFERENCES])
-        if compiled.backends.stage is not Stage.DYNAMO and (breach := self._undeclared_write()):
+        if past_dynamo and (breach := self._undeclared_write()):
             return Outcome(Verdict.INVALID, "undeclared write", breach)
         unstable = self._unstable()
         for difference in unstable:

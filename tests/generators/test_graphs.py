@@ -242,9 +242,8 @@ def test_the_other_families_take_and_give_the_graphs_tensors():
 
 def test_muting_a_line_leaves_the_others_and_makes_its_result_an_argument(sample):
     def shapes_of_code(program):
-        return {
-            s.statement: re.sub(r"\b[a-zA-Z]+\d+\b", "_", s.code) for s in program.at(Place.BODY)
-        }
+        steps = (step for step in program.at(Place.BODY) if "graph_break" not in step.code)
+        return {step.statement: re.sub(r"\b[a-zA-Z]+\d+\b", "_", step.code) for step in steps}
 
     kept = total = 0
     for index, program in enumerate(sample[:25]):
