@@ -64,7 +64,7 @@ class Campaign:
         self.runner, self.plan, self.tally = runner, plan, Tally()
         self.pipeline = Pipeline(runner, corpus, self._policy, plan.seed, on_event)
         self.search = Search(runner, plan)
-        self.progress = runner.aim and Progress(runner.aim, asked=bool(runner.setup.aim))
+        self.progress = Progress(runner.aim, asked=bool(runner.setup.aim)) if runner.aim else None
         """Towards the aim, if there is one."""
         self._corpus, self._triage = corpus, triage
 
