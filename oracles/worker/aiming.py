@@ -49,6 +49,8 @@ class Aiming:
         self._lines: dict[str, set[int]] = collections.defaultdict(set)
         self._nearby: set[Scope] = set()
         """Functions that have no aimed line, beside one that was removed."""
+        self._followed: set[tuple[str, str]] = set()
+        """The files and names of the changed constants whose readers have been added."""
         self._text: list[str] = []
         """What was added, removed or named."""
         self._operators = [found[1] for text in asked if (found := OPERATOR.fullmatch(text))]
@@ -114,6 +116,9 @@ class Aiming:
         elif function and outline.lines[line].strip().startswith(("else", "finally")):
             self._add_gap(outline, line, outline.lines[line])
         for name in () if function else outline.assigned_at(line):
+            if (outline.file, name) in self._followed:  # a table may have a thousand lines
+                continue
+            self._followed.add((outline.file, name))
             lines |= outline.mentioning(rf"\b{name}\b")
             if outline.file.endswith("/config.py"):
                 for file in self._files_with(f"config.{name}")[:_MOST_FILES]:

@@ -4,6 +4,7 @@ Reads Dynamo's translators and guards, the metadata of graph nodes, and Inductor
 and scheduler nodes (torch 2.9 to 2.16).
 """
 
+import contextlib
 import re
 import traceback
 import types
@@ -49,7 +50,11 @@ eval_frame.skip_code(lines_at_work.__code__)
 
 
 def _behind_all(values: Iterable[Any], file: str) -> set[int]:
-    return {line for value in values for line in _behind(value, file)}
+    lines: set[int] = set()
+    for value in values:
+        with contextlib.suppress(AttributeError):  # its constructor may be what is running
+            lines.update(_behind(value, file))
+    return lines
 
 
 def _behind(value: Any, file: str) -> Iterable[int]:
@@ -64,9 +69,9 @@ def _behind(value: Any, file: str) -> Iterable[int]:
         return _behind_all([vars(value).get("node"), *vars(value).get("snodes", ())], file)
     if issubclass(kind, torch._guards.Guard):
         return [call.lineno for call in value.user_stack or () if call.filename == file]
-    if issubclass(kind, InstructionTranslatorBase) and hasattr(value, "lineno"):
+    if issubclass(kind, InstructionTranslatorBase):
         own = [value.lineno] * (value.f_code.co_filename == file)
-        return [*own, *_behind(getattr(value, "parent", None), file)]
+        return [*own, *_behind_all([getattr(value, "parent", None)], file)]
     if kind in (list, tuple) and len(value) <= _MOST_ITEMS:
         return _behind_all((item for item in value if type(item) not in (list, tuple)), file)
     return ()

@@ -42,6 +42,10 @@ class Watchlist:
             if line:
                 self._points.setdefault(location(file), {})[int(line)] = point
 
+    @property
+    def size(self) -> int:
+        return sum(map(len, self._points.values()))
+
     def covers(self, code: types.CodeType) -> bool:
         if (lines := self._points.get(code.co_filename)) is None:
             return False

@@ -1,6 +1,7 @@
 """The functions and the executable lines of one of torch's files, with any diff applied."""
 
 import ast
+import collections
 import functools
 import linecache
 import re
@@ -29,9 +30,6 @@ class Scope:
     def short_name(self) -> str:
         """What its callers write. For a constructor, that is the class."""
         return re.sub(r"\.__(post_)?init__$", "", self.name).rpartition(".")[2]
-
-    def holds(self, line: int) -> bool:
-        return self.header.start <= line < self.body.stop
 
 
 class Outline:
@@ -63,7 +61,15 @@ class Outline:
 
     def around(self, line: int) -> list[Scope]:
         """The outermost first."""
-        return [scope for scope in self.scopes if scope.holds(line)]
+        return self._around.get(line, [])
+
+    @functools.cached_property
+    def _around(self) -> dict[int, list[Scope]]:
+        found = collections.defaultdict(list)
+        for scope in self.scopes:
+            for line in range(scope.header.start, scope.body.stop):
+                found[line].append(scope)
+        return found
 
     def function_at(self, line: int) -> Scope | None:
         """An inner function counts as its outer one."""
@@ -90,14 +96,17 @@ class Outline:
 
     def assigned_at(self, line: int) -> list[str]:
         """The names that a statement outside all functions gives a value to."""
-        return [
-            target.id
-            for node in ast.walk(self.tree)
-            if isinstance(node, ast.Assign | ast.AnnAssign)
-            and node.lineno <= line <= (node.end_lineno or 0)
-            for target in (node.targets if isinstance(node, ast.Assign) else [node.target])
-            if isinstance(target, ast.Name)
-        ]
+        return self._assigned.get(line, [])
+
+    @functools.cached_property
+    def _assigned(self) -> dict[int, list[str]]:
+        found = collections.defaultdict(list)
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Assign | ast.AnnAssign):
+                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                for line in range(node.lineno, (node.end_lineno or 0) + 1):
+                    found[line] += [target.id for target in targets if isinstance(target, ast.Name)]
+        return found
 
     def conditions_of(self, lines: set[int]) -> list[ast.expr]:
         """The test of each `if` that has such a line in its body, or in a plain `else`."""

@@ -21,6 +21,9 @@ from oracles.worker.executed import Executed, Watchlist
 from oracles.worker.prefixes import Lines, Nodes
 from oracles.worker.steps import Steps
 
+_MOST_LINES = 10_000
+"""For a wider aim, looking up the stack at each line would take longer than compiling."""
+
 
 class Switching:
     """The switches of one compiled side, and what it did under them."""
@@ -32,6 +35,7 @@ class Switching:
         self.nodes = Nodes(file, self._number(switches.FIRST_NODES), folder)
         self.lines = Lines(file, self._number(switches.FIRST_LINES))
         self.executed = Executed()
+        self._is_narrow = watchlist.size <= _MOST_LINES
         self._near_aim = Executed(watchlist.covers, self._at_work)
 
     @property
@@ -41,7 +45,7 @@ class Switching:
         return {point: ran[place] for place in ran if (point := self._watchlist.point(*place))}
 
     def _at_work(self, frame: types.FrameType) -> tuple[int, ...]:
-        return lines_at_work(frame, self._file)
+        return lines_at_work(frame, self._file) if self._is_narrow else ()
 
     def _given(self, kind: str) -> list[str]:
         return [name.removeprefix(kind) for name in self._names if name.startswith(kind)]

@@ -133,10 +133,15 @@ def test_a_change_that_only_removes_code_still_leads_the_search(runner, monkeypa
     assert sum(search.choose(index).order.backend == "eager" for index in range(50)) > 30
 
 
+_HALF_BUILT = "_dynamo/symbolic_convert", "fx/node", "_inductor/ir", "_inductor/scheduler"
+"""An aim in their constructors meets objects that lack attributes."""
+
+
 @pytest.fixture(scope="module")
 def aimed_runner():
     places = (
         "torch/_dynamo/variables/lists.py",
+        *(f"torch/{file}.py:__init__" for file in _HALF_BUILT),
         "torch/_decomp/decompositions.py:silu_backward",
         "torch/_inductor/fx_passes/post_grad.py:is_valid_splitwithsizes_cat",
         "torch/_inductor/codegen/triton.py:TritonKernel.scan",
@@ -155,6 +160,7 @@ def test_each_stage_says_which_line_of_the_case_led_to_an_aimed_line(aimed_runne
     body = "\n".join(["items = [x]", *lines.values(), "return a, b * 2, c, items[-1]"])
     case = make_case(body, backend='"inductor"', result="f(x.requires_grad_())")
     outcome, _ = aimed_runner.search(case)
+    assert outcome.verdict is Verdict.PASS, outcome.detail
     source = ["", *map(str.strip, case.source.splitlines())]
     for file, line in lines.items():
         led = {source[n] for point, ns in outcome.aimed.items() if file in point for n in ns}
