@@ -100,7 +100,7 @@ class Outline:
 
     @functools.cached_property
     def _assigned(self) -> dict[int, list[str]]:
-        found = collections.defaultdict(list)
+        found: dict[int, list[str]] = collections.defaultdict(list)
         for node in ast.walk(self.tree):
             if isinstance(node, ast.Assign | ast.AnnAssign):
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
