@@ -95,7 +95,7 @@ class Search:
         if kept.recipe is None or (chance.random() < 0.5 and not self._plan.plugins):
             leads = replace(self._leads, lines=kept.at_work)
             if not kept.at_work:
-                learnt = (name[3:].replace("-", "_") for name in lead.operators[:2])
+                learnt = (n.removeprefix("op.").replace("-", "_") for n in lead.operators[:2])
                 leads = replace(leads, operators=(*leads.operators, *learnt))
             donor = chance.choice(self._descendants or [None])
             return Choice(Growth(kept.case, key, leads, donor, has_passed=True), kept)

@@ -22,6 +22,11 @@ def test_every_bundled_entry_is_whole():
         assert entry.recipe is None, "it would give another program once the generators change"
 
 
+def test_no_bundled_traceback_names_a_folder_of_the_machine_that_met_it():
+    named = [entry.id for entry in ENTRIES if 'File "/' in entry.evidence.get("detail", "")]
+    assert named == []
+
+
 def test_bundled_names_keep_up_with_the_kinship_of_features():
     blamed = [
         (entry, found)
