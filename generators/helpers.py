@@ -26,10 +26,11 @@ def with_weights(layer, seed, device, dtype=torch.float32):
             tensor.copy_(values.abs() + 0.5 if "running_var" in name else values)
     return layer.to(device, dtype)""",
     "backpropagate": """\
-def backpropagate(*results):
+def backpropagate(*results, **options):
     results = [result for result in results if getattr(result, "requires_grad", False)]
     grads = [small_values(r.shape, 0, r.device, r.dtype) + 0.25 for r in results]
-    torch.autograd.backward(results, grads)""",
+    torch.autograd.backward(results, grads, **options)
+    return grads""",
 }
 
 

@@ -43,7 +43,7 @@ _DECOMPOSED = "aot_eager_decomp_partition"
 _GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
 _THEMES = {
     "mixed": Theme(
-        27,
+        25,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
         (0, 0, 0, 1),
@@ -52,21 +52,30 @@ _THEMES = {
             "tensors.go-on",
         ),
     ),
-    "wrappers": Theme(14.5, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
-    "guards": Theme(11.5, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "wrappers": Theme(11, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
+    "guards": Theme(9.5, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
     "item": Theme(3.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
     "triton": Theme(2, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
     "prune": Theme(1, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "tensors": Theme(12, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "tensors": Theme(11.5, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
     "long-graph": Theme(4.5, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
     "memory": Theme(
-        8, ("tensors",), (*["inductor"] * 3, "aot_eager"), _GRAPH_ALONE, ("tensors.memory",)
+        7, ("tensors",), (*["inductor"] * 3, "aot_eager"), _GRAPH_ALONE, ("tensors.memory",)
     ),
-    "rewrites": Theme(6.5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
+    "rewrites": Theme(6, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
     "dtypes": Theme(2.5, ("tensors",), ("inductor",), (0,), ("tensors.dtypes",)),
     "changing-sizes": Theme(
         3, ("tensors",), ("inductor",), (0,), ("tensors.changing-sizes",), calls=3
     ),
+    "changing-numbers": Theme(
+        4,
+        ("tensors",),
+        ("inductor", "inductor", _DECOMPOSED),
+        (0,),
+        ("tensors.changing-numbers",),
+        calls=3,
+    ),
+    "autograd": Theme(5.5, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.autograd",)),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }

@@ -7,9 +7,11 @@ from pathlib import Path
 from fuzz.runner import Runner
 from fuzz.triage.judgement import Judgement, same_failure
 from oracles.case import Case, Hints, InvalidCase
+from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
 _FLAKY_TRIES = 5
+_MORE_PASSES = 3
 
 
 def earliest(runner: Runner, case: Case, outcome: Outcome) -> Outcome:
@@ -55,7 +57,16 @@ def compared(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
     """The target's outcome beside the reference's."""
     other_build = bool(runner.setup.other_python or runner.setup.target.patches)
     reference = runner.reference(case, outcome)
+    for _ in range(_MORE_PASSES * _may_be_a_race(runner, outcome)):
+        if reference and reference.verdict is Verdict.PASS:
+            reference = runner.reference(case, outcome)
     return Judgement(case, outcome, reference, against_other_build=other_build)
+
+
+def _may_be_a_race(runner: Runner, outcome: Outcome) -> bool:
+    """The reference may then have the same bug, and pass by chance."""
+    in_kernels = outcome.verdict is Verdict.WRONG and outcome.stage is Stage.INDUCTOR
+    return in_kernels and runner.build.device is Device.CUDA
 
 
 def examine(runner: Runner, case: Case, outcome: Outcome) -> Judgement:

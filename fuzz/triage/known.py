@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from corpus import Corpus, Entry, Record
 from fuzz.explain import is_cured
 from fuzz.explain.cure import Experiments
+from fuzz.reports.stored import cause_of
 from fuzz.runner import Runner
 from fuzz.triage import signatures
 from fuzz.triage.failure import Failure, Features
@@ -32,7 +33,8 @@ class KnownBug:
     @property
     def cure(self) -> tuple[str, ...]:
         """The switches under which its case has passed, if any are known."""
-        return tuple((self.entry.diagnosis or {}).get("cure") or ())
+        cause = cause_of(self.entry)
+        return cause.cure if cause else ()
 
 
 class KnownBugs:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from generators.builder import Builder, require
 from generators.choices import statement_name
+from generators.families.backward import backward_pass
 from generators.families.breaks import maybe_break
 from generators.features import STATEMENTS, statement
 from generators.kinship import incidental
@@ -31,7 +32,7 @@ _COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "scans": 1.5, "
 _COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
-_RARE |= {"complex": 0.7}
+_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4}
 _EVERYTHING = (
     _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
 )
@@ -70,7 +71,8 @@ _STYLES = {
     "memory": _style(
         (14, 6, 20, 10),
         {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
-        | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 4},
+        | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 4}
+        | {"blocks": 4},
         gradients=0.35,
         views=0.4,
     ),
@@ -90,6 +92,21 @@ _STYLES = {
         _EVERYTHING | {"views": 24, "copies": 20, "creation": 10, "writes": 9, "rewrites": 8},
         gradients=0.3,
         varying=1,
+    ),
+    "changing-numbers": _style(
+        (7, 4, 10),
+        _EVERYTHING
+        | {"activations": 16, "views": 12, "creation": 7, "writes": 12, "rewrites": 6}
+        | {"transforms": 6, "foreach": 2, "control": 1.5},
+        gradients=0.4,
+        numbers=0.7,
+    ),
+    "autograd": _style(
+        (6, 4, 9),
+        {"transforms": 26, "blocks": 16, "control": 5, "writes": 16, "views": 10, "aliases": 2}
+        | {"pointwise": 8, "copies": 3, "updates": 4, "modules": 3, "selections": 3, "random": 2},
+        gradients=0.85,
+        views=0.25,
     ),
     "large": _style(
         (7, 5, 9, 3),
@@ -191,7 +208,7 @@ class _Steps:
         written = (line.written for _, line in sketch.lines if line.written)
         self.written = {sketch.values[name].memory for name in written}
         """The memory that is written to."""
-        self.written |= {given.name for given in self.givens if given.written}
+        self.written |= {g.name for g in self.givens if g.written and g.role is Role.ARGUMENT}
 
     def add(self) -> None:
         b, first = self.b, self.b.statement
@@ -225,13 +242,13 @@ class _Steps:
         for feature, _ in given.suffixes:
             b.use(feature)
         codes = [renamed(given.statement(call), self.names) for call in range(b.frame.calls)]
-        if given.role is not Role.ARGUMENT:
+        if given.role in (Role.LAYER, Role.DEFINITION):
             b.emit(Place.SETUP if given.role is Role.LAYER else Place.MODULE, codes[0], name)
             return
-        b.draft.steps.append(
-            Step(Place.ARGUMENT, codes[0], (name,), Sort.TENSOR, (), 0, b.statement)
-        )
-        stale = self.sketch.values[given.name].memory in self.written
+        value = self.sketch.values.get(given.name)
+        sort = Sort.TENSOR if value else Sort.OTHER
+        b.draft.steps.append(Step(Place.ARGUMENT, codes[0], (name,), sort, (), 0, b.statement))
+        stale = value and value.memory in self.written
         if stale or len(set(codes)) > 1 or remade & mentions(given.sources[0]):
             remade.add(given.name)
             for call in range(1, b.frame.calls):
@@ -259,15 +276,12 @@ class _Steps:
         # A compiled backward pass gives zeros, and not None, for an output that is left out.
         reached = [*outputs, *(given.name for given in self.givens if given.name in self.written)]
         if differentiated := [names[name] for name in reached if sketch.values[name].grad]:
-            b.note("grad")
-            b.note("backward")
-            code = f"backpropagate({', '.join(differentiated)})"
-            b.emit(Place.AFTER, code, writes=tuple(names[given.name] for given in trained))
-            for given in trained:
-                self._observe_gradient(given)
+            leaves = {names[given.name]: given.role is Role.LAYER for given in trained}
+            rewritten = any(given.written and given.role is Role.LAYER for given in self.givens)
+            backward_pass(b, differentiated, leaves, may_wait=not rewritten)
         for given in self.givens:
             if given.role is Role.LAYER and _keeps_state(given):
-                copies = f"[buffer.clone() for buffer in {names[given.name]}.buffers()]"
+                copies = f"[kept.clone() for kept in {names[given.name]}.state_dict().values()]"
                 b.observe(copies, place=Place.AFTER)
             elif given.name in self.written:
                 b.observe(names[given.name], place=Place.AFTER)
@@ -275,15 +289,6 @@ class _Steps:
         unwritten = sketch.shown - self.written
         if kept := [names[given.name] for given in self.givens if given.name in unwritten]:
             b.observe(f"[{', '.join(kept)}]", place=Place.AFTER)
-
-    def _observe_gradient(self, given: Given) -> None:
-        """Take it away too, or those of the calls would add up."""
-        b, name, grad = self.b, self.names[given.name], self.b.name("grad")
-        code = f"{grad}, {name}.grad = {name}.grad, None"
-        if given.role is Role.LAYER:
-            code = f"{grad} = [weight.grad for weight in {name}.parameters()]\n{name}.zero_grad()"
-        b.emit(Place.AFTER, code, grad)
-        b.show(grad)
 
     def _offer(self, results: list[str]) -> None:
         """Bring results into the scope of the other families, with their measured ranges."""
@@ -309,6 +314,7 @@ class _Steps:
             "aliases": self.written or any(value.memory != name for name, value in values.items()),
             "sizes vary": any(not isinstance(n, int) for v in values.values() for n in v.shape),
             "layers": any(given.role is Role.LAYER for given in self.givens),
+            "layers change": any(g.role is Role.LAYER and g.written for g in self.givens),
         }
         for trait, holds in traits.items():
             if holds:

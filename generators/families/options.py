@@ -71,7 +71,7 @@ def _needs_no_autograd(b: Builder) -> bool:
 
 def _of_inductor(b: Builder) -> list[str]:
     """A mode or some options: `compile` takes only one of the two."""
-    replayable = b.frame.gpu and not b.draft.traits & {"grad", "aliases"}
+    replayable = b.frame.gpu and not b.draft.traits & {"grad", "aliases", "layers change"}
     if replayable and b.maybe("option.cuda-graphs", 0.05):
         return ['mode="reduce-overhead"']
     if not b.has("deep graph"):
@@ -84,7 +84,8 @@ def _of_inductor(b: Builder) -> list[str]:
         for name, (share, settings) in options.items():
             if b.maybe(f"option.{name}", share * scale):
                 chosen |= settings
-    if b.has("layers") and not b.has("grad") and b.maybe("option.freezing", 0.25):
+    constant = b.has("layers") and not b.draft.traits & {"grad", "layers change"}
+    if constant and b.maybe("option.freezing", 0.25):
         # A setting, since Dynamo has to know of it before it meets the weights.
         b.emit(Place.SETUP, "torch._inductor.config.freezing = True")
         for call in range(b.frame.calls):

@@ -1,9 +1,11 @@
 """Runs a graph's lines on real CPU tensors, and refuses each line that is not sound."""
 
 import contextlib
+import copy
 import functools
 import math
 import threading
+import traceback
 import types
 import warnings
 from collections.abc import Iterator, Sequence
@@ -12,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
 from generators.builder import Unsuitable, require
@@ -140,6 +143,9 @@ class Graph:
     def _operands(self, code: str) -> list[Value]:
         return [self.values[name] for name in mentions_in_order(code) if name in self.values]
 
+    def _givens_of(self, code: str) -> list[Given]:
+        return [self.givens[name] for name in mentions_in_order(code) if name in self.givens]
+
     def _make(self, given: Given) -> None:
         for call, scope in enumerate(self._scopes):
             if call and given.role in (Role.LAYER, Role.DEFINITION):
@@ -149,11 +155,13 @@ class Graph:
 
     def _try(self, line: Line, scope: Scope, replaced: Scope) -> list[torch.Tensor]:
         """Run a line and leave the scope as it was. A write goes to a copy, which is its result."""
+        now = scope | replaced
+        updated = (given for given in self._givens_of(line.code) if given.written)
+        replaced = replaced | {given.name: _copy_of(now[given.name]) for given in updated}
         if not line.written:
             return _run(line.code, scope, replaced)
-        copy = (scope | replaced)[line.written].clone()
         code = f"{line.code}\n{RESULT} = {line.written}"
-        return _run(code, scope, replaced | {line.written: copy})
+        return _run(code, scope, replaced | {line.written: _copy_of(now[line.written])})
 
     def _describe(
         self, name: str, tensors: Sequence[torch.Tensor], operands: Sequence[Value]
@@ -222,6 +230,8 @@ class Graph:
             require(gain <= (_MOST_GAIN_IN_HALF if precision > 2**-20 else _MOST_GAIN))
         if differentiable:
             self._vet_gradients(operands, by_call)
+            if any(given.written for given in self._givens_of(line.code)):
+                _vet_saved(self._try(line, self._scopes[0], {}))
         results = [replace(r, overlaps=r.overlaps or traits.read_only) for r in results]
         portable = traits.portable and all(operand.portable for operand in operands)
         return [
@@ -311,6 +321,8 @@ def _refusing() -> Iterator[None]:
     try:
         yield
     except Exception as error:
+        # A checkpoint whose body raises keeps its hooks and modes installed while its frame lives.
+        traceback.clear_frames(error.__traceback__)
         raise Unsuitable from error
 
 
@@ -322,7 +334,8 @@ class _UntracedTorch:
 
     def cond(self, test: Any, one: Any, other: Any, operands: Any) -> Any:
         results = one(*operands), other(*operands)
-        require(len({(result.shape, result.stride()) for result in results}) == 1)
+        layouts = ([(t.shape, t.stride()) for t in tree_leaves(result)] for result in results)
+        require(next(layouts) == next(layouts))
         return results[0 if test else 1]
 
     def while_loop(self, test: Any, body: Any, carried: Any) -> Any:
@@ -358,6 +371,18 @@ def _run(code: str, scope: Scope, replaced: Scope) -> list[torch.Tensor]:
         return [result]
     require(len(result) != 1 and all(isinstance(part, torch.Tensor) for part in result))
     return list(result)
+
+
+def _copy_of(value: Any) -> Any:
+    return value.clone() if isinstance(value, torch.Tensor) else copy.deepcopy(value)
+
+
+def _vet_saved(results: list[torch.Tensor]) -> None:
+    """Autograd raises if what it saved for any gradient, that of a weight too, was written to."""
+    nodes, leaves = {result.grad_fn for result in results}, []
+    while nodes := {after for node in nodes if node for after, _ in node.next_functions}:
+        leaves += [node.variable for node in nodes if hasattr(node, "variable")]
+    numerics.gradients(results, leaves)
 
 
 def _share_memory(one: torch.Tensor, other: torch.Tensor) -> bool:

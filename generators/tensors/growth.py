@@ -14,6 +14,7 @@ import torch
 import generators.tensors.operators  # noqa: F401 - registers the rules
 from generators.builder import Deal, Unsuitable, require
 from generators.model import mentions_in_order
+from generators.tensors.changing import with_changing_number
 from generators.tensors.favoured import favoured_rules
 from generators.tensors.graph import Graph, plain_torch
 from generators.tensors.model import (
@@ -202,7 +203,7 @@ class _Growth:
             p.feature or rule.feature, code, p.traits, (), p.written.name if p.written else ""
         )
         dull = t.constant or rule.group in ("creation", "writes") or scene.chance(0.05)
-        line = graph.add(line, may_be_dull=dull)
+        line = self._keep(line, dull)
         self.options |= p.options
         for name in mentions_in_order(code):
             if name in scene.shared and name not in scene.visible:
@@ -216,6 +217,14 @@ class _Growth:
         if not line.traits.final:
             scene.visible += line.results
             scene.unread.update(line.results)
+
+    def _keep(self, line: Line, may_be_dull: bool) -> Line:
+        """Add the line, at times with one of its numbers changing between calls."""
+        scene = self.scene
+        for _ in range(2 * scene.chance(scene.style.numbers)):
+            with contextlib.suppress(Unsuitable):
+                return scene.graph.add(with_changing_number(scene, line), may_be_dull=may_be_dull)
+        return scene.graph.add(line, may_be_dull=may_be_dull)
 
     def _hides(self, line: Line, operand: Value) -> bool:
         """Whether to expect that an error in the operand would not reach the line's results."""

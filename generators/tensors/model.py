@@ -161,12 +161,18 @@ class Line:
 
 class Role(enum.Enum):
     ARGUMENT = enum.auto()
+    NUMBER = enum.auto()
+    """An argument that is a Python number."""
     LAYER = enum.auto()
     """An `nn.Module` that the compiled function closes over."""
     DEFINITION = enum.auto()
     """A class or function at module level."""
     FOREIGN = enum.auto()
     """Stands in for a tensor that another family computes, and whose values are not known."""
+
+
+Suffix = tuple[str, str | tuple[str, ...]]
+"""A feature, and what it appends to an expression: the same on all calls, or a text for each."""
 
 
 @dataclass(frozen=True)
@@ -177,16 +183,15 @@ class Given:
     role: Role
     sources: tuple[str, ...]
     """An expression for each call. A layer has one for all, and a definition one statement."""
-    suffixes: tuple[tuple[str, str], ...] = ()
-    """Features, each with the method calls that it appends to the expression."""
+    suffixes: tuple[Suffix, ...] = ()
     written: bool = False
-    """Whether a line updates it on the side, as `batch_norm` does its running statistics."""
+    """Whether its line updates it on the side, as `batch_norm` does its running statistics."""
 
     def statement(self, call: int) -> str:
         if self.role is Role.DEFINITION:
             return self.sources[0]
         source = self.sources[min(call, len(self.sources) - 1)]
-        source += "".join(suffix for _, suffix in self.suffixes)
+        source += "".join(s if isinstance(s, str) else s[call] for _, s in self.suffixes)
         return f"{self.name} = {source.replace('.requires_grad_(False).requires_grad_()', '')}"
 
 
@@ -217,6 +222,8 @@ class Style:
     """The share whose sizes change from call to call, which takes far longer to compile."""
     views: float = 0.0
     """The share of lines before which a view is taken of their first operand."""
+    numbers: float = 0.0
+    """The share of lines in which a literal becomes an argument that changes from call to call."""
     is_about_dtypes: bool = False
     """Whether every float dtype is as likely as float32, and most operators promote."""
     large: bool = False

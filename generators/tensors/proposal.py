@@ -113,14 +113,19 @@ class Proposal:
         chosen = self.scene.random.sample(range(least(size)), count)
         return self.scene.given([f"torch.tensor({chosen}, device=device)"])
 
-    def layer(self, constructor: str, dtype: str = "", *, training: bool | None = None) -> str:
-        """The name of a new `nn.Module` with exact weights, in training or evaluation mode."""
+    def layer(
+        self, maker: str, dtype: str = "", *, training: bool | None = None, written: bool = False
+    ) -> str:
+        """The name of a new `nn.Module` with exact weights, in training or evaluation mode.
+
+        It is `written` if a call changes what the next one gives.
+        """
         name, dtype = self.scene.name("layer"), dtype or self.t.dtype
         typed = "" if dtype == "float32" else f", torch.{dtype}"
-        source = f"with_weights({self.fill(constructor)}, {self.between(1, 99)}, device{typed})"
+        source = f"with_weights({self.fill(maker)}, {self.between(1, 99)}, device{typed})"
         if not (self.chance(0.55) if training is None else training):
             source += ".eval()"
-        self.scene.graph.declare(self.scene.layer(name, source))
+        self.scene.graph.declare(self.scene.layer(name, source, written=written))
         return name
 
     def define(self, stem: str, source: str) -> str:

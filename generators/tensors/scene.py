@@ -14,6 +14,7 @@ from generators.tensors.model import (
     Role,
     Shape,
     Size,
+    Suffix,
     Value,
     VaryingSize,
     most,
@@ -200,7 +201,7 @@ class Scene:
             )
             for call in range(self.calls)
         ]
-        suffixes = []
+        suffixes: list[Suffix] = []
         grad = grad and self.differentiated and "float" in dtype and self.chance(0.8)
         non_finite = non_finite and not (self.differentiated or self.style.plain)
         if non_finite and "float" in dtype and self.chance(0.15):
@@ -217,7 +218,7 @@ class Scene:
     def given(
         self,
         sources: Sequence[str],
-        suffixes: Sequence[tuple[str, str]] = (),
+        suffixes: Sequence[Suffix] = (),
         *,
         written: bool = False,
     ) -> Value:
@@ -226,7 +227,7 @@ class Scene:
         self.graph.declare(Given(name, Role.ARGUMENT, tuple(sources), tuple(suffixes), written))
         return self.graph.values[name]
 
-    def _layout(self, shape: Shape) -> tuple[str, str]:
+    def _layout(self, shape: Shape) -> Suffix:
         layouts = {
             "strided": ".repeat_interleave(2, -1)[..., ::2]",
             "offset": f".repeat(2{', 1' * (len(shape) - 1)}).chunk(2)[-1]",
@@ -240,9 +241,14 @@ class Scene:
         if len(shape) == 4 and self.chance(0.6):
             layouts = {"channels-last": ".contiguous(memory_format=torch.channels_last)"}
         name = self.weighted({name: 3 if name == "transposed" else 1 for name in layouts})
+        # Other strides cost a compile, which changing sizes cost anyway. Another offset costs none.
+        if self.calls > 1 and self.chance(0.5 if name == "offset" else self.style.varying / 2):
+            plain = self.between(0, self.calls - 1)
+            return "layout.changing", tuple(layouts[name] * (n != plain) for n in range(self.calls))
         return f"layout.{name}", layouts[name]
 
-    def layer(self, name: str, source: str) -> Given:
+    def layer(self, name: str, source: str, *, written: bool = False) -> Given:
         """A layer whose weights have gradients only if the graph is differentiated."""
         trained = [(GRADIENT, ".requires_grad_()")] * self.differentiated
-        return Given(name, Role.LAYER, (f"{source}.requires_grad_(False)",), tuple(trained))
+        frozen = f"{source}.requires_grad_(False)"
+        return Given(name, Role.LAYER, (frozen,), tuple(trained), written)

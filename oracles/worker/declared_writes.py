@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from oracles.worker.regions import RegionMode, is_plain, named_arguments
+from oracles.worker.regions import RegionMode, is_plain, named_arguments, written_arguments
 
 
 class DeclaredWrites(RegionMode):
@@ -23,13 +23,11 @@ class DeclaredWrites(RegionMode):
         if op.namespace in ("aten", "prims"):
             return op(*args, **kwargs)
         given = named_arguments(op, args, kwargs)
-        read = [
-            a.name for a in op._schema.arguments if not (a.alias_info and a.alias_info.is_write)
-        ]
-        before = {name: _contents(given.get(name)) for name in read}
+        read = (name for name in given if name not in written_arguments(op))
+        before = {name: _contents(given[name]) for name in read}
         result = op(*args, **kwargs)
         for name, old in before.items():
-            if not (self.breach or all(map(torch.equal, old, _contents(given.get(name))))):
+            if not (self.breach or all(map(torch.equal, old, _contents(given[name])))):
                 self.breach = (
                     f"{op.name()} changes its argument {name}, which is not in mutates_args"
                 )

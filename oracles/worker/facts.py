@@ -127,13 +127,13 @@ class Flattener:
         Separate parts of one buffer do not count, since a compiler may join or part results so.
         """
         views = self._views[tensor.device, tensor.untyped_storage().data_ptr()]
-        addresses = _addresses(tensor)
-        first = next((name for name, _, other in views if _overlap(addresses, other)), path)
+        addresses = addresses_of(tensor)
+        first = next((name for name, _, other in views if overlap(addresses, other)), path)
         views.append((path, tensor, addresses))
         return first
 
 
-def _addresses(tensor: torch.Tensor) -> Any:
+def addresses_of(tensor: torch.Tensor) -> Any:
     """An array that is laid out as the tensor is in its storage. It must never be read."""
     size = tensor.element_size()
     interface = {
@@ -145,7 +145,8 @@ def _addresses(tensor: torch.Tensor) -> Any:
     return np.asarray(types.SimpleNamespace(__array_interface__=interface))
 
 
-def _overlap(one: Any, other: Any) -> bool:
+def overlap(one: Any, other: Any) -> bool:
+    """Whether the `addresses_of` two tensors in one storage have any in common."""
     try:
         return bool(np.shares_memory(one, other, 100_000))  # type: ignore[arg-type,unused-ignore]
     except RuntimeError:  # too hard to tell in so many steps

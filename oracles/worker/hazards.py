@@ -9,7 +9,15 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.weak import WeakIdKeyDictionary
 
-from oracles.worker.regions import RegionMode, draws_numbers, is_plain, name_of, named_arguments
+from oracles.worker.facts import addresses_of, overlap
+from oracles.worker.regions import (
+    RegionMode,
+    draws_numbers,
+    is_plain,
+    name_of,
+    named_arguments,
+    written_arguments,
+)
 
 _JUMPS = {
     *"floor ceil round trunc frac sign sgn signbit fmod remainder floor_divide heaviside".split(),
@@ -52,8 +60,7 @@ class Hazards(RegionMode):
             return op(*args, **kwargs)
         given, name = named_arguments(op, args, kwargs), name_of(op)
         operands = list(filter(is_plain, tree_leaves((args, kwargs))))
-        writing = [a.name for a in op._schema.arguments if a.alias_info and a.alias_info.is_write]
-        written = list(filter(is_plain, tree_leaves([given.get(key) for key in writing])))
+        written = list(filter(is_plain, tree_leaves(list(map(given.get, written_arguments(op))))))
         result = op(*args, **kwargs)
         results = list(filter(is_plain, tree_leaves(result)))
         if any(tensor.numel() > _MOST_ELEMENTS for tensor in results):
@@ -92,16 +99,15 @@ class Hazards(RegionMode):
         """Whether the order in which its elements are written could matter."""
         sharing = [t for t in operands if t.untyped_storage() is target.untyped_storage()]
         return self._overlaps(target) or any(
-            not torch.equal(_addresses(t), _addresses(target))
-            and torch.isin(_addresses(t), _addresses(target)).any()
+            _places(t) != _places(target) and overlap(addresses_of(t), addresses_of(target))
             for t in sharing
-            if t is not target
         )
 
 
-def _addresses(tensor: torch.Tensor) -> torch.Tensor:
-    everything = torch.arange(tensor.untyped_storage().nbytes() // tensor.element_size())
-    return everything.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset()).flatten()
+def _places(tensor: torch.Tensor) -> tuple[int, list[tuple[int, int]]]:
+    """Equal for two views whose elements correspond one to one."""
+    steps = zip(tensor.shape, tensor.stride(), strict=True)
+    return tensor.data_ptr(), [(size, stride) for size, stride in steps if size > 1]
 
 
 def _repeats(name: str, given: dict[str, Any]) -> bool:

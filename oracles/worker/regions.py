@@ -96,6 +96,11 @@ def named_arguments(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> d
     return defaults | dict(zip((a.name for a in declared), args, strict=False)) | kwargs
 
 
+def written_arguments(op: Any) -> list[str]:
+    """The names of the arguments that an operator's schema says it writes to."""
+    return [a.name for a in op._schema.arguments if a.alias_info and a.alias_info.is_write]
+
+
 def draws_numbers(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     """Whether this call is random. Attention and recurrent layers are so only with dropout."""
     if torch.Tag.nondeterministic_seeded not in getattr(op, "tags", ()):

@@ -7,7 +7,7 @@ import inspect
 import sys
 import traceback
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 from unittest import mock
 
@@ -15,7 +15,9 @@ import torch
 from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
+from oracles.worker.compare import is_within
 from oracles.worker.facts import UNREAD, Facts, Flattener
+from oracles.worker.regions import is_plain
 
 _LAST = "result[at the end]"
 _ENDING = "result[script]", "ending"
@@ -110,6 +112,8 @@ class Recorder:
         flattener.add(call, f"result[{name}]")
         for path, _ in flattener.iterators.values():
             self.facts[path, UNREAD] = True
+        if self._leader:
+            _part_from_saved(flattener.tensors.values(), f"result[{name}]['returned']")
         for path, tensor in flattener.tensors.values():
             self._follow(path, tensor)
             path = path.removeprefix("result")
@@ -156,6 +160,23 @@ class Recorder:
         self._leaves.clear()  # an eager recording is kept for the later runs
         self.facts = dict(sorted(self.facts.items(), key=lambda fact: order[event_of(fact[0][0])]))
         return self.facts
+
+
+def _part_from_saved(tensors: Iterable[tuple[str, torch.Tensor]], returned: str) -> None:
+    """Move the results that have a history to new memory, so that they can be replaced.
+
+    The backward pass may read the old one, beside values that were computed from it, such as
+    logits and their maximum. With one of the two replaced, its error would be far beyond rounding.
+    """
+    by_storage = collections.defaultdict(list)
+    for path, tensor in tensors:
+        if type(tensor) in (torch.Tensor, torch.nn.Parameter) and is_plain(tensor):
+            by_storage[tensor.untyped_storage()].append((path, tensor))
+    for storage, views in by_storage.items():
+        if all(is_within(path, returned) and _has_history(tensor) for path, tensor in views):
+            moved = storage.clone()
+            for _, t in views:
+                t.data = t.data.set_(moved, t.storage_offset(), t.shape, t.stride())
 
 
 def _fits(other: Any, tensor: torch.Tensor) -> bool:

@@ -1,15 +1,20 @@
 """Status 0 from a gate means that programs were compiled, and that every failure was examined."""
 
+from unittest import mock
+
 import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.tally import Tally
 from fuzz.search.plan import Plan
-from oracles.verdict import Outcome, Verdict
+from fuzz.triage.confirm import compared
+from oracles.target import Device
+from oracles.verdict import Outcome, Stage, Verdict
 
 GATE = "--device emulated --jobs 1 --seed 1 --backend eager --no-minimize --fail-on".split()
 PASSED = Outcome(Verdict.PASS, compiled=True)
+WRONG = Outcome(Verdict.WRONG, stage=Stage.INDUCTOR)
 CRASHED = Outcome(Verdict.CRASH, message="no C compiler")
 
 
@@ -103,3 +108,18 @@ def test_a_failure_that_time_leaves_unexamined_is_saved_and_casts_doubt(runner, 
     assert merged.waiting.entries() == []
     assert sum(entry.hits for entry in merged.entries()) >= waiting
     assert {entry.minimized for entry in merged.entries()} == {True}
+
+
+@pytest.mark.parametrize(
+    ("device", "on_reference", "regression"),
+    [
+        (Device.CUDA, [PASSED, PASSED, WRONG], False),
+        (Device.CUDA, [PASSED] * 4, True),
+        (Device.EMULATED, [PASSED], True),
+    ],
+)
+def test_a_race_that_the_reference_survives_by_chance_is_no_regression(
+    make_case, device, on_reference, regression
+):
+    runner = mock.Mock(**{"build.device": device, "reference.side_effect": on_reference})
+    assert compared(runner, make_case("return x"), WRONG).is_regression == regression

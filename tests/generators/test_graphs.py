@@ -142,6 +142,14 @@ def test_nothing_writes_to_what_a_backward_pass_reads_again(recomputes):
         assert graph.tensor("x1")[0, 0] == -recomputes
 
 
+def test_a_refused_checkpoint_leaves_no_hook_behind():
+    x = "torch.ones(3, requires_grad=True)"
+    with pytest.raises(Unsuitable) as kept:
+        graph_of(("checkpoint(lambda v: v.view(7), x1, use_reentrant=False)", ROUNDED), x=x)
+    assert "invalid for input" in str(kept.value.__cause__)
+    assert graph_of(("torch.func.grad(torch.sum)(x1)", ROUNDED), x=x).shape == (3,)
+
+
 def test_every_rule_gives_a_line(monkeypatch):
     idle = []
     for name, rule in RULES.items():

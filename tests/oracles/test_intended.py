@@ -158,3 +158,16 @@ def test_a_graph_that_raises_for_want_of_a_documented_guard_is_labelled(runner, 
 def test_only_the_cases_own_as_strided_is_refused_by_design(runner, make_case, write, label):
     outcome = runner.run(make_case(f"x.view(2, 2).{write}\nreturn x + 1", backend='"aot_eager"'))
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label)
+
+
+def test_a_refusal_to_keep_donated_buffers_is_labelled(runner, make_case):
+    header = """
+        def twice(f, x):
+            x = x.float().requires_grad_()
+            for keep in (False, True):
+                f(x).backward(retain_graph=keep)
+    """
+    case = make_case(
+        "return x.relu().sum()", header, '"aot_eager"', "twice(f, x)", ", dynamic=True"
+    )
+    assert runner.run(case).intended == "saved-buffers-donated"

@@ -313,6 +313,14 @@ def multi_margin_loss(p: Proposal) -> str:
 random = Rules("random", final=True, jumps=True, ranks=(1, 5), portable=False)
 random("dropout", "F.dropout({t}, {0.5|0.25|0.75|0.1}){| * {u}| + {u}|.tanh()}", 3)
 random("dropout-of-channels", "F.{dropout1d|alpha_dropout}({t}, 0.25, True)", 0.3, ranks=(2, 3))
+random(
+    "recomputed-dropout",
+    "checkpoint(lambda v: {F.dropout(v, 0.5)|v * torch.rand_like(v)}{.tanh()| * v}, {t},"
+    " use_reentrant=False){| * F.dropout({t}, 0.25)}",
+    1,
+    grad=True,
+    recomputes=True,
+)
 random("noise", "{t} {+|*} torch.{rand_like|randn_like}({t})", 1)
 random("random-tensor", "torch.{rand|randn}({t}.shape, {like}) + {t}", 0.5)
 random("random-integers", "torch.randint({0|-3}, {5|9}, {t}.shape, device={t}.device) + {t}", 0.4)

@@ -8,7 +8,7 @@ import re
 from generators.builder import require
 from generators.tensors.model import RESULT, Traits, Value, fixed
 from generators.tensors.proposal import Proposal
-from generators.tensors.rules import EXACT, Rules
+from generators.tensors.rules import EXACT, Rule, Rules
 
 transform = Rules("transforms", arithmetic=EXACT, portable=False, ranks=(1, 4))
 # Their results are derivatives, which jump at a kink of the body.
@@ -16,13 +16,19 @@ derivative = transform.but(fragile=True)
 
 POINTWISE = ("pointwise", "activations")
 _ANY = (*POINTWISE, *POINTWISE, "reductions", "scans", "products", "norms", "copies", "views")
+_NESTING = (*_ANY, "transforms", "transforms", "modules")
 _SAVEABLE = "mm.default", "mul.Tensor", "add.Tensor", "sum.dim_IntList", "_softmax.default"
+
+
+def _may_run_again(rule: Rule) -> bool:
+    """Eager mode updates running statistics a second time when it recomputes a checkpoint."""
+    return rule.name not in ("nn-batch-norm", "nn-instance-norm", "nn-conv-block")
 
 
 def _chain(p: Proposal, t: Value, *groups: str) -> Value:
     for _ in range(p.pick(1, 2, 2, 3)):
-        t = p.apply(t, p.pick(*groups))
-        require(t.kind == "f" and len(t.name) < 150)
+        t = p.apply(t, p.pick(*groups), fits=_may_run_again)
+        require(t.kind == "f" and len(t.name) < 200)
     return t
 
 
@@ -44,12 +50,20 @@ def checkpoint(p: Proposal) -> str:
     kept = ", ".join(f"torch.ops.aten.{name}" for name in p.scene.random.sample(_SAVEABLE, 3))
     contexts = "torch.utils.checkpoint.create_selective_checkpoint_contexts"
     selective = f", context_fn=functools.partial({contexts}, [{kept}])" * p.chance(0.25)
-    return f"checkpoint(lambda v: {body_of(p, *_ANY)}, {{t}}, use_reentrant=False{selective})"
+    return f"checkpoint(lambda v: {body_of(p, *_NESTING)}, {{t}}, use_reentrant=False{selective})"
 
 
 @transform.rule(1, grad=True)
 def gradient_hook(p: Proposal) -> str:
-    return f"{RESULT} = {{t}} * 2\n{RESULT}.register_hook(lambda grad: grad {{* 3|+ 1}})"
+    """On a result, on a value that a result comes from, or on a view of one."""
+    hook = "register_hook(lambda grad: {grad * 3|-grad|grad.clamp(-1, 1)|grad * {same}.detach()})"
+    p.traits |= Traits(EXACT, recomputes=True, non_finite=True)
+    if p.chance(0.4):
+        return f"{RESULT} = {{t}} * 2\n{RESULT}.{hook}"
+    hooked = "{{t} * 2|{t}.view_as({t})|{t}.clone()|{t}.transpose(0, -1).transpose(0, -1)}"
+    used = "{hooked * {same}|hooked + {t}|hooked, hooked * 3|hooked[1:]|hooked.clone()}"
+    lines = [f"hooked.{hook}", f"{RESULT} = {used}"]
+    return "\n".join([f"hooked = {hooked}", *lines[:: p.pick(1, -1)]])
 
 
 @transform.rule(1.5, grad=True)
@@ -104,7 +118,8 @@ def autocast(p: Proposal) -> str:
     """Which operators keep the narrow dtype depends on the device, so the result is converted."""
     require(p.t.dtype == "float32")
     dtype = p.pick("bfloat16", "bfloat16", "float16")
-    body = p.apply(p.apply(p.t, "products", "products", "modules"), "activations", "norms")
+    product = p.apply(p.t, "products", "products", "modules")
+    body = p.apply(product, p.pick("activations", "norms", "transforms"))
     p.traits |= Traits(precision=2**-8, fragile=True)
     block = f"with torch.autocast({{t}}.device.type, torch.{dtype}):\n    {RESULT} = {body}"
     return f"{block}.float()"
@@ -115,10 +130,11 @@ control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
 
 @control.rule(2, jumps=True)
 def cond(p: Proposal) -> str:
-    one, other = (
-        f"lambda v: {body_of(p, *POINTWISE, closed=True)}.to(v.dtype) + {n}" for n in (1, 2)
-    )
-    return f"torch.cond({{t}}.sum() > 0, {one}, {other}, ({{t}}.contiguous(),))"
+    closed, seconds = p.chance(0.5), p.pick(("", ""), ("", ""), ("v.sum(0)", "v.amax(0)"))
+    firsts = [f"{body_of(p, *POINTWISE, closed=closed)}.to(v.dtype) + {n}" for n in (1, 2)]
+    one, other = (f"({a}, {b})" if b else a for a, b in zip(firsts, seconds, strict=True))
+    branches = f"lambda v: {one}, lambda v: {other}"
+    return f"torch.cond({{t}}.sum() > 0, {branches}, ({{t}}.contiguous(),))"
 
 
 @control.rule(0.6, grad=False)
@@ -130,10 +146,15 @@ def while_loop(p: Proposal) -> str:
 
 @control.rule(1)
 def nested_region(p: Proposal) -> str:
-    body = body_of(p, *POINTWISE, closed=True)
-    source = f"@torch.compiler.nested_compile_region\ndef NAME(v):\n    return {body} + 1"
+    """Its second call reuses the first's graph, though the operands are laid out otherwise."""
+    body = f"{body_of(p, *POINTWISE, 'scans', closed=True)} {{+|*}} w * gain"
+    source = f"@torch.compiler.nested_compile_region\ndef NAME(v, w, gain):\n    return {body}"
     name = p.define("region", source)
-    return f"{name}({{t}}) {{+|-}} {name}({{t}} * 2)"
+    first = f"{name}({{t}}, {{{{same}}|{{t}}}}, 2)"
+    other = "{{t} * 2|{t}|{t}.detach()|{t}.transpose(0, -1).contiguous().transpose(0, -1)}"
+    if p.chance(0.4):
+        return f"{name}({first} / 8, {{same}}, {{2|3}})"
+    return f"{first} {{+|-}} {name}({other}, {{same}}, {{2|3}})"
 
 
 @control.rule(1.5)

@@ -142,7 +142,11 @@ def _argument(p: Proposal, value: Value) -> bool:
 def aliased_arguments(p: Proposal) -> str:
     """Another argument is `t` itself or a view of it, which the compiler only learns by a guard."""
     require(_argument(p, p.t) and p.t.memory == p.t.name and not p.scene.style.plain)
-    alias = p.scene.given([p.fill("{t}{|[1:]|[{before}{span}]|[-1]|.transpose(0, -1)|[None]}")])
+    parts = "[1:]", "[:-1]", "[:-1].clone()"
+    if p.scene.calls > 1 and p.chance(0.35):  # the same shape, from elsewhere on each call
+        alias = p.scene.given([f"{p.t}{p.pick(*parts)}" for _ in range(p.scene.calls)])
+    else:
+        alias = p.scene.given([p.fill("{t}{|[1:]|[{before}{span}]|[-1]|.transpose(0, -1)|[None]}")])
     p.scene.shared.add(alias.name)
     p.scene.write_next = p.pick(p.t.name, alias.name)
     return f"{alias} + {{t}}.sum()"

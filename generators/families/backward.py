@@ -1,0 +1,62 @@
+"""What the caller does to get the gradients of a tensor graph, after each call."""
+
+from generators.builder import Builder
+from generators.kinship import count_as
+from generators.model import Place
+
+# Each result's gradient then arrives with other strides than the result has.
+_ARRIVALS = {"plain": "{}", "expanded": "{}.sum()", "transposed": "{}.transpose(0, -1)"}
+
+
+def backward_pass(
+    b: Builder, results: list[str], leaves: dict[str, bool], *, may_wait: bool
+) -> None:
+    """Differentiate the results, and compare the gradients. `leaves` says which are layers.
+
+    If it `may_wait`, the next call writes to nothing that this one has saved.
+    """
+    b.note("grad")
+    b.note("backward")
+    listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
+    code = f"backpropagate({listed})"
+    if b.maybe("backward.twice", 0.12):
+        code = f"backpropagate({listed}, retain_graph=True)\n{code}"
+    elif may_wait and b.maybe("backward.late", 0.12):
+        _after_the_next_call(b, listed, leaves)
+        return
+    if b.maybe("backward.gradients-kept", 0.25):  # the backward pass must not write to them
+        given, (before, _, last) = b.name("seen"), code.rpartition("\n")
+        b.emit(Place.AFTER, f"{before}\n{given} = {last}".lstrip(), given, writes=tuple(leaves))
+        b.show(given)
+    else:
+        b.emit(Place.AFTER, code, writes=tuple(leaves))
+    for name, is_layer in leaves.items():
+        _take_gradient(b, name, is_layer)
+
+
+def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool]) -> None:
+    """Two forward passes are alive at once, as with several views of a batch or in a pipeline."""
+    waiting, grads = b.name("waiting"), b.name("grad")
+    tensors = ", ".join(f"*{n}.parameters()" if is_layer else n for n, is_layer in leaves.items())
+    b.emit(Place.SETUP, f"{waiting} = [([], [])]", waiting)
+    lines = [
+        f"{waiting}.append(([{listed}], [{tensors}]))",
+        f"earlier, leaves = {waiting}.pop(0)",
+        "backpropagate(*earlier)",
+        f"{grads} = [leaf.grad.clone() for leaf in leaves if leaf.grad is not None]",
+    ]
+    b.emit(Place.AFTER, "\n".join(lines), grads)
+    b.show(grads)
+
+
+def _take_gradient(b: Builder, name: str, is_layer: bool) -> None:
+    """Take it away too, or those of the calls would add up."""
+    grad = b.name("grad")
+    code = f"{grad}, {name}.grad = {name}.grad, None"
+    if is_layer:
+        code = f"{grad} = [weight.grad for weight in {name}.parameters()]\n{name}.zero_grad()"
+    b.emit(Place.AFTER, code, grad)
+    b.show(grad)
+
+
+count_as("backward.strided", "backward.expanded", "backward.transposed")
