@@ -52,12 +52,12 @@ _THEMES = {
             "tensors.go-on",
         ),
     ),
-    "wrappers": Theme(11, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
-    "guards": Theme(9.5, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
+    "wrappers": Theme(11.2, ("wrappers",), _MOSTLY_DYNAMO, (2, 3, 4, 5, 6)),
+    "guards": Theme(9.3, ("guards",), _MOSTLY_DYNAMO, (1, 1, 1, 2, 2, 3)),
     "item": Theme(3.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
     "triton": Theme(2, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
     "prune": Theme(1, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "tensors": Theme(11.5, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "tensors": Theme(11, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
     "long-graph": Theme(4.5, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
     "memory": Theme(
         7, ("tensors",), (*["inductor"] * 3, "aot_eager"), _GRAPH_ALONE, ("tensors.memory",)
@@ -77,7 +77,7 @@ _THEMES = {
     ),
     "autograd": Theme(5.5, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.autograd",)),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
-    "training": Theme(0.5, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
+    "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }
 _WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}
 _RUN = 256

@@ -1,5 +1,7 @@
 """The arguments of `compile`, and the settings around it. Each is a feature, and can be muted."""
 
+import re
+
 from generators.builder import Builder
 from generators.kinship import count_as
 from generators.model import Place
@@ -66,7 +68,9 @@ def of_compile(b: Builder) -> tuple[str, ...]:
 
 
 def _needs_no_autograd(b: Builder) -> bool:
-    return not b.has("grad") and not any("torch.func." in step.code for step in b.draft.steps)
+    """Some need no gradients, and still what inference tensors lack: a version counter."""
+    code = "\n".join(step.code for step in b.draft.steps)
+    return not b.has("grad") and not re.search(r"torch\.(func|nested)\.|enable_grad", code)
 
 
 def _of_inductor(b: Builder) -> list[str]:

@@ -19,9 +19,13 @@ _OPTIMIZERS = {
     "adagrad": ("Adagrad", "eps=0.25", "eps=0.25, lr_decay=0.25"),
     "adamax": ("Adamax", "eps=0.25"),
     "nadam": ("NAdam", "eps=0.25"),
+    "radam": ("RAdam", "eps=0.25", "eps=0.25, betas=(0.5, 0.75)"),
+    "adadelta": ("Adadelta", "eps=0.25"),
+    "asgd": ("ASGD", "t0=1", "lambd=0.25"),
 }
 # All are smooth, so that the rounding of one step cannot flip a gradient of the next.
 _MIDDLE = ("nn.Tanh()", "nn.GELU()", "nn.SiLU()", "nn.LayerNorm(4, eps=0.25)", "nn.Softplus()")
+_CLIPPING = {"none": "", "norm": "clip_grad_norm_", "value": "clip_grad_value_"}
 _LOSSES = ("F.mse_loss({}, {})", "F.cross_entropy({}, {}.softmax(-1))", "({} * {}).mean()")
 
 
@@ -36,12 +40,20 @@ def training_step(b: Builder) -> None:
     for name, keyword in {"decay": "weight_decay=0.25", "maximize": "maximize=True"}.items():
         keywords.append(keyword * b.maybe(f"optimizer.{name}", 0.3))
     keywords.append(f"foreach={b.maybe('optimizer.foreach', 0.5)}")
-    made = f"torch.optim.{kind}({model}.parameters(), {', '.join(filter(None, keywords))})"
+    weights = f"{model}.parameters()"
+    if b.maybe("optimizer.groups", 0.3):
+        weights = f"[dict(params={model}[0].parameters(), lr=0.25), dict(params={model}[2].weight)]"
+    made = f"torch.optim.{kind}({weights}, {', '.join(filter(None, keywords))})"
     b.emit(Place.SETUP, f"{optimizer} = {made}", optimizer)
+    for call in range(1, b.frame.calls) if b.maybe("optimizer.schedule", 0.4) else ():
+        b.change(call, f'{optimizer}.param_groups[0]["lr"] *= 0.75', optimizer, model)
     for seed, (name, shape) in enumerate({x: (6, 5), y: (6, 3)}.items()):
         b.emit(Place.ARGUMENT, f"{name} = small_values({shape}, {seed}, device) / 4", name)
     forward = f"{loss} = {b.pick(*_LOSSES).format(f'{model}({x})', y)}"
-    lines = [f"{optimizer}.zero_grad()", forward, f"{loss}.backward()", f"{optimizer}.step()"]
+    clear = f"{model}.zero_grad({'set_to_none=False' * b.maybe('optimizer.kept-gradients', 0.3)})"
+    lines = [clear, forward, f"{loss}.backward()", f"{optimizer}.step()"]
+    if clipping := b.variant("optimizer.clipping", _CLIPPING, 0.4):
+        lines.insert(-1, f"nn.utils.{clipping}({model}.parameters(), 0.125)")
     b.emit(Place.BODY, "\n".join(lines), loss, writes=(model,))
     b.observe(f"{loss}.detach()")
     b.observe(f"[weight.detach().clone() for weight in {model}.parameters()]", place=Place.AFTER)

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from generators.builder import require
-from generators.tensors.model import Given, Line, Role, Traits
+from generators.tensors.model import Given, Line, Role, Suffix, Traits
 from generators.tensors.scene import Scene
 
 _LITERAL = re.compile(r"(?<![\w.\"'])(?:(?<![\w)\]])-)?\d+(\.\d+|(?=e))?(e-?\d+)?(?![\w.\"'])")
@@ -28,13 +28,15 @@ def with_changing_number(scene: Scene, line: Line) -> Line:
     if _APPROXIMATED.search(line.code):
         require(not traits.jumps)
         traits |= Traits()
-    if found[1] or found[2]:
+    if is_float := found[1] or found[2]:
         steps = [" * 2", " / 2", " * 1.5"] if float(found[0]) else [" + 0.5", " + 1"]
     else:
         steps = [" - 1", " - 2"] if found[0].startswith("-") else [" + 1", " + 2", " - 1"]
     scene.random.shuffle(steps)
-    changes = ("number.changing", ("", *steps * scene.calls)[: scene.calls])
+    suffixes: list[Suffix] = [("number.changing", ("", *steps * scene.calls)[: scene.calls])]
+    if scene.chance(0.15):  # as from `np.sqrt`, which Dynamo traces as a tensor
+        suffixes.append(("number.numpy", " + np.float64(0)" if is_float else " + np.int64(0)"))
     name = scene.name("number")
-    scene.graph.declare(Given(name, Role.NUMBER, (found[0],), (changes,)))
+    scene.graph.declare(Given(name, Role.NUMBER, (found[0],), tuple(suffixes)))
     code = line.code[: found.start()] + name + line.code[found.end() :]
     return replace(line, code=code, traits=traits)

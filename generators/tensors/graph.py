@@ -350,6 +350,7 @@ def _globals() -> Scope:
         "torch": _UntracedTorch(),
         "F": torch.nn.functional,
         "nn": torch.nn,
+        "np": np,
         "math": math,
         "functools": functools,
     }

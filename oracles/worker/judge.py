@@ -144,7 +144,7 @@ class Trial:
         found, label = self.differences(compiled), None
         past_dynamo = compiled.backends.stage is not Stage.DYNAMO
         if found and past_dynamo and self.allowance.is_random:
-            compiled, found, label = self._compare_random(compiled, found)
+            compiled, found, label = self._compare_random(compiled)
             if compiled.failure:
                 return self._refusal(compiled)
         if found and self._sides.case.is_script:
@@ -199,15 +199,16 @@ class Trial:
         first = found and script.event_of(found[0].path)
         return compiled, [d for d in found if script.event_of(d.path) == first]
 
-    def _compare_random(
-        self, compiled: Side, found: list[Difference]
-    ) -> tuple[Side, list[Difference], str | None]:
+    def _compare_random(self, compiled: Side) -> tuple[Side, list[Difference], str | None]:
         """The side that counts for a case with random numbers, its differences, and their label.
 
         What does not depend on the numbers is compared as users compile it. The rest is compared
         once Inductor draws as eager mode does, unless it then draws more numbers or fewer.
         """
         by_chance, self._random_numbers = self.allowance.left_to_chance(), "inductor"
+        # Beside random results, a near miss would not get the further runs that may account for it.
+        random = {key: fact for key, fact in self.eager.facts.items() if key[0] in by_chance}
+        found = self.differences(replace(compiled, facts=compiled.facts | random))
         certain = {difference.path for difference in found} - by_chance
         if self._sides.case.is_script:  # whatever follows its first call may hang on those numbers
             certain = {path for path in certain if script.event_of(path) == self._first_call}

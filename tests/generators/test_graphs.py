@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from fuzz.runner import Runner, Setup
 from fuzz.search import programs
@@ -19,13 +19,17 @@ from generators.model import Place
 from generators.muting import without
 from generators.recipe import statement_name
 from generators.tensors import catalogue, growth
+from generators.tensors.changing import with_changing_number
 from generators.tensors.graph import Graph, plain_torch
 from generators.tensors.model import RESULT, Given, Line, Request, Role, Style, Traits
 from generators.tensors.rules import EXACT, MOVES, RULES
+from generators.tensors.scene import Scene
 from oracles.case import Case
 from oracles.process import Call
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Stage, Verdict
+from oracles.worker.compare import differences
+from oracles.worker.facts import observe
 
 RAMP = "torch.tensor([[-1.0, 0.0, 1.0], [2.0, 2.0, 5.0]])"
 
@@ -217,8 +221,8 @@ def test_every_result_is_read_or_compared(sample):
 def test_a_write_to_an_argument_that_the_program_only_reads_shows(sample):
     def scribbling(function, **options):
         def call(*arguments):
-            results = function(*(argument.clone() for argument in arguments))
-            for argument in arguments:
+            results = function(*tree_map_only(torch.Tensor, torch.clone, arguments))
+            for argument in filter(torch.is_tensor, arguments):
                 if argument.is_floating_point() and argument.is_contiguous():
                     argument.data.fill_(777)
             return results
@@ -353,3 +357,81 @@ def test_listed_operators_get_other_dtypes():
     assert set(call.dtypes) == {"float64", "int64"}
     dtypes = {v.dtype for s in graphs_favouring("listed-operator", 10) for v in s.values.values()}
     assert {"float64", "int64"} <= dtypes
+
+
+def with_feature(sample, name):
+    found = [(n, program) for n, program in enumerate(sample) if name in program.feature_names]
+    assert found
+    return found
+
+
+def test_a_changing_number_is_an_argument_that_muting_holds_still(sample):
+    for index, program in with_feature(sample, "number.changing"):
+        still = generate(recipe(index, muted=frozenset(["number.changing"])))
+        changes = [
+            [step for step in p.at(Place.CHANGE) if step.code.startswith("number")]
+            for p in (program, still)
+        ]
+        assert list(map(bool, changes)) == [True, False]
+        assert eagerly(still.source)
+
+
+@pytest.mark.parametrize(
+    ("code", "literals"),
+    [
+        ("x1.float32[-2:].sum(3) - 4", {"-2", "3", "4"}),
+        ("F.layer_norm(t12, eps=1e-05, mode='l2') * -0.5", {"1e-05", "-0.5"}),
+        ("x1.as_strided((2,), (1,))", set()),
+        ("F.dropout(x1, 0.0)", set()),
+    ],
+)
+def test_only_literals_that_vetting_can_answer_for_may_change(code, literals):
+    found = set()
+    for key in range(40):
+        graph = Graph(calls=2, most_elements=100, largest=4096)
+        scene = Scene(Request(str(key), Style((1,), ()), 2, False, Deal("", 0)), graph)
+        with contextlib.suppress(Unsuitable):
+            line = with_changing_number(scene, Line("op.any", code, ROUNDED))
+            found.add(literal := graph.givens["number1"].sources[0])
+            assert line.code.replace("number1", literal) == code
+    assert found == literals
+
+
+def test_trying_a_line_leaves_the_state_of_a_layer_as_it_was():
+    with plain_torch():
+        graph = Graph(calls=1, most_elements=100, largest=4096)
+        graph.declare(Given("x1", Role.ARGUMENT, (RAMP,)))
+        graph.declare(Given("layer1", Role.LAYER, ("nn.BatchNorm1d(3)",), written=True))
+        graph.add(Line("op.any", f"{RESULT} = layer1(x1)", ROUNDED))
+    assert graph.tensor("layer1").num_batches_tracked == 0
+
+
+@pytest.mark.parametrize("saved", ["x2", "x2.clone()"])
+def test_an_update_of_what_only_a_weights_gradient_needs_is_refused(saved):
+    with plain_torch():
+        graph = Graph(calls=1, most_elements=100, largest=4096)
+        graph.declare(Given("x2", Role.ARGUMENT, (RAMP,), written=True))
+        graph.declare(Given("layer1", Role.LAYER, ("with_weights(nn.Linear(3, 2), 1, device)",)))
+        with pytest.raises(Unsuitable) if saved == "x2" else contextlib.nullcontext():
+            graph.add(Line("op.any", f"{RESULT} = layer1({saved})\nx2.add_(1)", ROUNDED))
+    assert len(graph.lines) == (saved != "x2")
+
+
+@pytest.mark.parametrize("way", ["twice", "late", "expanded", "transposed", "gradients-kept"])
+def test_each_way_of_running_the_backward_pass_shows_a_wrong_gradient(sample, way):
+    def faulty(function, **options):
+        def call(*args):
+            for tensor in tree_leaves(results := function(*args)):
+                if getattr(tensor, "grad_fn", None):
+                    tensor.register_hook(lambda grad: grad * 2)
+            return results
+
+        return call
+
+    noticed = []
+    for _, program in with_feature(sample, f"backward.{way}"):
+        exec(program.source, case := {"__name__": "case"})
+        with plain_torch():
+            wrong = observe(case["scenario"](faulty, "cpu"), {})
+        noticed.append(differences(observe(eagerly(program.source), {}), wrong, False, False, {}))
+    assert all(noticed)

@@ -105,6 +105,18 @@ def test_random_numbers_hide_no_error(judge, eager, compiled, verdict):
     assert (outcome.verdict, outcome.intended) == (verdict, None)
 
 
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (0.02, WRONG)])
+def test_a_near_miss_beside_a_random_result_gets_its_runs(judge, error, verdict):
+    setup = """
+t = torch.arange(-64, 65, device=x.device).bfloat16() / 16
+def layers(t):
+    return F.silu(F.logsigmoid(t)).float()
+noise = torch.rand(64, device=x.device)
+"""
+    outcome = judge("layers(t), noise", f"layers(t.float()) + {error}, noise", setup, '"inductor"')
+    assert (outcome.verdict, outcome.intended) == (verdict, None)
+
+
 def test_an_error_that_only_inductors_own_random_numbers_show_is_wrong(judge):
     planted = "noise, x + (not torch._inductor.config.fallback_random)"
     outcome = judge("noise, x + 0", planted, "noise = torch.rand_like(x)", '"inductor"')

@@ -119,6 +119,8 @@ def computed_weights(p: Proposal) -> str:
         'parametrize.register_parametrization(layer, "weight", nn.{Tanh()|Softmax(-1)})',
     )
     wrapper = p.pick(*wrappers)
+    # Eager's CUDA kernel for a weight norm has the precision of float32.
+    require(p.t.dtype != "float64" or "weight_norm" not in wrapper)
     return _wired(p, f"nn.utils.{wrapper}", written="spectral" in wrapper)
 
 

@@ -91,6 +91,29 @@ def function_in_place(p: Proposal) -> str:
     return f"{RESULT} = {{t}} * 2\n{p.define('Custom', _IN_PLACE)}.apply({operands})"
 
 
+_RECORDING = """\
+class NAME(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, v, record):
+        {steps}
+        return {{v * 2|v.clone()|v * record[0]}}
+
+    @staticmethod
+    def backward(ctx, grad):
+        {later}return grad * ctx.kept[0], None"""
+
+
+@transform.rule(2, grad=True)
+def recording_function(p: Proposal) -> str:
+    """It keeps statistics in a tensor that it is given, as the scaling of float8 layers does."""
+    update = "record{.add_(1)|.copy_(record.roll(1))|[0] = v.flatten()[0]|.mul_(-1)}"
+    steps = [update, "ctx.kept, ctx.record = {record|record.clone()|record * 2}, record"]
+    later = "ctx.record{[1] = grad.sum()|[1:].mul_(2)}\n        " * p.chance(0.4)
+    source = _RECORDING.format(steps="\n        ".join(steps[:: p.pick(1, -1)]), later=later)
+    record = p.scene.argument((3,), p.t.dtype, domain="nonzero", grad=False, written=True)
+    return f"{p.define('Custom', source)}.apply({{t}}, {record})"
+
+
 _OPERATOR = """\
 @torch.library.custom_op("case::NAME", mutates_args=())
 def NAME(v: torch.Tensor, w: torch.Tensor, gain: float) -> torch.Tensor:

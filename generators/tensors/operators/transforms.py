@@ -81,6 +81,19 @@ def func_grad(p: Proposal) -> str:
     return f"torch.func.{{grad|grad|grad_and_value}}({function})({{t}})"
 
 
+@derivative.rule(1.5)
+def inner_gradient(p: Proposal) -> str:
+    """With respect to an input, as for a force, a saliency map or an adversarial step."""
+    loss = f"(lambda v: {body_of(p, *_ANY)})(leaf).{{sum()|square().sum()}}"
+    _rounds(p)
+    steps = p.pick(
+        [f"{RESULT} = torch.autograd.grad({loss}, leaf)[0]"],
+        [f"{loss}.backward(inputs=[leaf])", f"{RESULT} = leaf.grad"],
+    )
+    lines = ["leaf = {t}.detach(){|.clone()}.requires_grad_()", *steps]
+    return "with torch.enable_grad():\n    " + "\n    ".join(lines)
+
+
 @derivative.rule(1.2)
 def second_derivative(p: Proposal) -> str:
     first = f"torch.func.grad(lambda v: {body_of(p, *POINTWISE, 'reductions')}.square().sum())"
