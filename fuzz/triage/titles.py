@@ -16,6 +16,8 @@ _OF_ANY_KERNEL = {
     *("numel", "program_id", "store"),
 }
 _MOST_NAMES = 6
+_FAKE_CALL = r".*with fake tensors: call_\w+ (.*?)\(\*\(.*?(: got \w+\(|$)"
+"""Its preamble and its operands would crowd out the function and the error."""
 
 
 def title(case: Case, outcome: Outcome, cause: Cause | None = None) -> str:
@@ -26,7 +28,8 @@ def title(case: Case, outcome: Outcome, cause: Cause | None = None) -> str:
         place = place.removesuffix(f" ({cause.operator})")
         return f"wrong {severity.subject(first)}{_through(case, outcome, cause)} in {place}"
     if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
-        message = re.sub(signatures.PATH, "...", outcome.message)[:140]
+        message = re.sub(_FAKE_CALL, r"\1 on fake tensors\2", outcome.message)
+        message = re.sub(signatures.PATH, "...", message)[:140]
         raised = f"{outcome.kind} from {cause.operator}" if cause.operator else outcome.kind
         return f"{raised}: {message}" if message else f"{raised} in {outcome.where}"
     return outcome.message

@@ -7,7 +7,7 @@ import inspect
 import sys
 import traceback
 import types
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
@@ -15,9 +15,7 @@ import torch
 from torch.utils._pytree import tree_leaves
 from torch.utils.weak import WeakIdKeyDictionary
 
-from oracles.worker.compare import is_within
 from oracles.worker.facts import UNREAD, Facts, Flattener
-from oracles.worker.regions import is_plain
 
 _LAST = "result[at the end]"
 _ENDING = "result[script]", "ending"
@@ -112,10 +110,9 @@ class Recorder:
         flattener.add(call, f"result[{name}]")
         for path, _ in flattener.iterators.values():
             self.facts[path, UNREAD] = True
-        if self._leader:
-            _part_from_saved(flattener.tensors.values(), f"result[{name}]['returned']")
+        own = _OwnValues()
         for path, tensor in flattener.tensors.values():
-            self._follow(path, tensor)
+            self._follow(path, tensor, own)
             path = path.removeprefix("result")
             if tensor.requires_grad and tensor not in self._met:
                 self._met[tensor] = True
@@ -125,7 +122,7 @@ class Recorder:
                 if tensor.is_leaf or id(tensor) in intact:
                     tensor.register_hook(functools.partial(self._add_gradient, path))
 
-    def _follow(self, path: str, tensor: torch.Tensor) -> None:
+    def _follow(self, path: str, tensor: torch.Tensor, own: "_OwnValues") -> None:
         """Give the tensor the leader's elements. Equal copies, as of weights, share memory."""
         key = path, "values"
         if key not in self.facts:
@@ -136,6 +133,9 @@ class Recorder:
         if _fits(led, tensor) and led is not self.facts[key]:
             with contextlib.suppress(RuntimeError):  # its elements may overlap
                 tensor.data.copy_(led)
+                own.add(tensor, self.facts[key], led)
+        if self._leader and tensor.grad_fn:
+            tensor.grad_fn.register_prehook(own.restore)
 
     def _add_gradient(self, path: str, gradient: torch.Tensor | None) -> torch.Tensor | None:
         """Record each as it arrives: the script may take it, or reset it, at once."""
@@ -162,21 +162,31 @@ class Recorder:
         return self.facts
 
 
-def _part_from_saved(tensors: Iterable[tuple[str, torch.Tensor]], returned: str) -> None:
-    """Move the results that have a history to new memory, so that they can be replaced.
+class _OwnValues:
+    """Gives a call's results their own elements back while its backward pass runs.
 
-    The backward pass may read the old one, beside values that were computed from it, such as
-    logits and their maximum. With one of the two replaced, its error would be far beyond rounding.
+    That may read a result beside what was computed from it, such as logits and their maximum. With
+    only one of the two replaced by the leader's, its error would be far beyond rounding.
     """
-    by_storage = collections.defaultdict(list)
-    for path, tensor in tensors:
-        if type(tensor) in (torch.Tensor, torch.nn.Parameter) and is_plain(tensor):
-            by_storage[tensor.untyped_storage()].append((path, tensor))
-    for storage, views in by_storage.items():
-        if all(is_within(path, returned) and _has_history(tensor) for path, tensor in views):
-            moved = storage.clone()
-            for _, t in views:
-                t.data = t.data.set_(moved, t.storage_offset(), t.shape, t.stride())
+
+    def __init__(self) -> None:
+        self._replaced: list[tuple[torch.Tensor, int, torch.Tensor, torch.Tensor]] = []
+        self._restored = False
+
+    def add(self, tensor: torch.Tensor, own: torch.Tensor, led: torch.Tensor) -> None:
+        if not tensor.is_inference():  # which no backward pass can read
+            self._replaced.append((tensor.detach(), tensor._version, own, led))
+
+    def restore(self, gradients: object) -> None:
+        if not self._restored:
+            self._swap()
+            torch.autograd.Variable._execution_engine.queue_callback(self._swap)
+
+    def _swap(self) -> None:
+        self._restored = not self._restored
+        for tensor, version, own, led in self._replaced:
+            if tensor._version == version:
+                tensor.data.copy_(own if self._restored else led)
 
 
 def _fits(other: Any, tensor: torch.Tensor) -> bool:

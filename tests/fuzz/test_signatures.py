@@ -8,7 +8,8 @@ import pytest
 from fuzz.reduce.text import with_blame
 from fuzz.triage import signatures
 from fuzz.triage.judgement import Judgement
-from oracles.case import Case
+from fuzz.triage.titles import title
+from oracles.case import Case, Hints
 from oracles.cause import Cause
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -120,3 +121,12 @@ def test_a_pass_for_many_operators_names_no_wrong_numbers(make_case):
     assert (
         identity("values", "mm_plus_mm") == "pass:mm_plus_mm" != identity("aliasing", "mm_plus_mm")
     )
+
+
+def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
+    message = (
+        "RuntimeError when making fake tensor call: Dynamo failed to run FX node with fake tensors:"
+        " call_function <built-in function abs>(*(zuf0 > 0,), **{}): got TypeError('bad operand')"
+    )
+    said = title(Case("", Hints(), False), Outcome(Verdict.CRASH, "TorchRuntimeError", message))
+    assert said.endswith(": <built-in function abs> on fake tensors: got TypeError('bad operand')")

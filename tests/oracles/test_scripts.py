@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from oracles.case import Case
-from oracles.worker.script import Recorder
+from oracles.worker.script import Recorder, is_gradient
 
 SCRIPTS = sorted((Path(__file__).parents[1] / "cases" / "scripts").glob("*.py"))
 
@@ -192,22 +192,19 @@ torch.compile(layer, backend="eager")(torch.ones(2)).sum().backward()
     assert outcome.verdict == "pass", outcome.message
 
 
-def test_a_call_that_follows_eager_still_differentiates_its_own_result():
-    def step(scale, leader):
-        recorder = Recorder(lambda function: function, __file__, leader=leader)
-        x, kept = torch.zeros(2, 3, requires_grad=True), torch.zeros(3)
+@pytest.mark.parametrize("detached", [False, True])
+def test_a_call_that_follows_eager_still_differentiates_its_own_result(detached):
+    def forward(x, shift):
+        y = x + shift
+        return (y * y).sum(), y.detach() if detached else y
 
-        def forward(x, kept):
-            y = (x + scale).exp()  # which its backward pass reads
-            return y, y[1], kept.add_(scale)
-
-        y, row, same = recorder.compile(forward)(x, kept)
-        y.sum().backward()
-        assert (row.data_ptr(), same.data_ptr()) == (y[1].data_ptr(), kept.data_ptr())
-        (gradient,) = (parts[0] for parts in recorder._gradients.values())
-        return recorder, row[0].item(), kept[0].item(), gradient[0, 0].item()
-
-    seen = [(None,)]
-    for scale in (0.0, 1.0):
-        seen.append(step(scale, seen[-1][0]))
-    assert seen[2][1:] == (1.0, 0.0, pytest.approx(torch.e))
+    seen, recorder = [], None
+    for shift in (1.0, 3.0):
+        recorder = Recorder(lambda function: function, __file__, leader=recorder)
+        loss, y = recorder.compile(forward)(torch.zeros(1, requires_grad=True), shift)
+        before = y.item()
+        loss.backward()
+        facts = recorder.finish()
+        gradient = next(facts[k] for k in facts if k[1] == "values" and is_gradient(k[0]))
+        seen.append((before, gradient.item(), y.item()))
+    assert seen == [(1, 2, 1), (1, 6, 1)]
