@@ -6,6 +6,9 @@ Each `repro.py` carries a copy, so this imports nothing from the project.
 from dataclasses import dataclass
 from typing import Any
 
+ZEROS_FOR_NONE = "zeros for None"
+"""The kind that a gradient has which nothing reached. It is common, and so must hide no other."""
+
 
 @dataclass(frozen=True)
 class Difference:

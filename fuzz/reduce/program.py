@@ -109,8 +109,8 @@ def blame(program: Program, outcome: Outcome) -> str:
     """The features that name a failure, once its program has none that it does not need.
 
     Only the last statement counts, since the earlier ones just supply its operands. Past Dynamo,
-    almost any operation can show wrong aliasing or the wrong sign of a zero. Those are therefore
-    named by their kind alone, and by whether a Triton kernel is involved.
+    almost any operation can show wrong aliasing, the wrong sign of a zero, or zeros for None. Those
+    are therefore named by their kind alone, and by whether a Triton kernel is involved.
     """
     if outcome.kind in SUBTLE_KINDS and outcome.stage is not Stage.DYNAMO:
         return outcome.kind.replace(" ", "-") + " kernel" * Case.parse(program.source).has_kernel

@@ -8,6 +8,7 @@ import re
 
 from fuzz.reports import repro
 from oracles.case import Case
+from oracles.difference import ZEROS_FOR_NONE
 from oracles.verdict import Outcome, Verdict
 
 # A path is text from a corpus, so only what is plainly an index or an attribute becomes source.
@@ -16,7 +17,7 @@ _VIEWS = {
     **{name: f"{{0}}.{name}" for name in ("dtype", "shape", "device", "layout", "requires_grad")},
     "contents": "outline({0})",
     "zero sign": "torch.as_tensor({0}).signbit().tolist()",
-    "type": "type({0}).__qualname__",
+    **dict.fromkeys(("type", ZEROS_FOR_NONE), "type({0}).__qualname__"),
     "value": 'repr(getattr({0}, "__name__", {0}))',
 }
 _OUTLINE = """\

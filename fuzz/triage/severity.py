@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from oracles import syntax
 from oracles.case import Case
-from oracles.difference import Difference
+from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.verdict import Outcome, Stage, Verdict
 
 _MEMORY_FAULTS = {"KernelFault": "a kernel leaves its memory", "dead worker": "the process dies"}
@@ -100,6 +100,7 @@ def subject(difference: Difference) -> str:
     if difference.path.startswith("ambient"):
         return "global state"
     words = {"value": "Python value", "type": "Python type", "zero sign": "sign of zero"}
+    words[ZEROS_FOR_NONE] = "type (zeros for None)"
     return words.get(difference.kind, difference.kind)
 
 

@@ -7,6 +7,7 @@ import re
 
 from oracles import syntax
 from oracles.case import Case
+from oracles.difference import ZEROS_FOR_NONE
 from oracles.verdict import Outcome, Verdict
 
 PATH = r"(?<!\w)(/[\w.+-]+){2,}|\b\w{20,}\.py"
@@ -52,7 +53,7 @@ _GENERIC_CRASH = re.compile(
         ]
     )
 )
-SUBTLE_KINDS = "aliasing", "zero sign"
+SUBTLE_KINDS = "aliasing", "zero sign", ZEROS_FOR_NONE
 """Differences that almost any operation can show, and that have causes of their own."""
 _BLAME = ", with "
 _TELLING_SYNTAX = (

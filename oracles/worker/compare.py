@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from oracles.difference import Difference
+from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.worker.facts import Facts
 
 _TOLERANCE = {
@@ -99,9 +99,15 @@ def differences(
             found.append(
                 Difference(path, aspect, shares[0], shares[1], shared_with=b if a == path else a)
             )
+        elif aspect == "type" and (a, b) == ("NoneType", "Tensor") and _is_zeros(compiled, path):
+            found.append(Difference(path, ZEROS_FOR_NONE, a, b))
         elif aspect == "values" or a != b:
             found.append(Difference(path, aspect, str(a)[:200], str(b)[:200]))
     return found
+
+
+def _is_zeros(facts: Facts, path: str) -> bool:
+    return (path, "values") in facts and not facts[path, "values"].any()
 
 
 def is_within(path: str, outer: str) -> bool:

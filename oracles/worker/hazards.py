@@ -9,13 +9,13 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.weak import WeakIdKeyDictionary
 
-from oracles.worker.facts import addresses_of, overlap
 from oracles.worker.regions import (
     RegionMode,
     draws_numbers,
     is_plain,
     name_of,
     named_arguments,
+    overlap_in_part,
     written_arguments,
 )
 
@@ -97,17 +97,7 @@ class Hazards(RegionMode):
 
     def _is_unsafe(self, target: torch.Tensor, operands: list[torch.Tensor]) -> bool:
         """Whether the order in which its elements are written could matter."""
-        sharing = [t for t in operands if t.untyped_storage() is target.untyped_storage()]
-        return self._overlaps(target) or any(
-            _places(t) != _places(target) and overlap(addresses_of(t), addresses_of(target))
-            for t in sharing
-        )
-
-
-def _places(tensor: torch.Tensor) -> tuple[int, list[tuple[int, int]]]:
-    """Equal for two views whose elements correspond one to one."""
-    steps = zip(tensor.shape, tensor.stride(), strict=True)
-    return tensor.data_ptr(), [(size, stride) for size, stride in steps if size > 1]
+        return self._overlaps(target) or any(overlap_in_part(t, target) for t in operands)
 
 
 def _repeats(name: str, given: dict[str, Any]) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import torch
 
-from oracles.difference import Difference
+from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import compare, devices, intended, poison, script
@@ -167,7 +167,8 @@ class Trial:
         found = [difference for difference in found if _root(difference.path) not in moving]
         if not found:
             return Outcome(Verdict.PASS, unjudged=tuple(sorted(moving) + unread))
-        found = sorted(found, key=lambda d: not d.beyond_default)[:_MOST_DIFFERENCES]
+        found.sort(key=lambda d: (not d.beyond_default, d.kind == ZEROS_FOR_NONE))
+        del found[_MOST_DIFFERENCES:]
         return Outcome(
             Verdict.WRONG,
             kind=found[0].kind,

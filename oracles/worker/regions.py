@@ -11,6 +11,8 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from oracles.worker.facts import addresses_of, overlap
+
 
 class EagerMode(TorchDispatchMode):  # type: ignore[misc]
     """A mode for eager runs, in which `torch.cond` and its like may still compile their bodies."""
@@ -107,6 +109,18 @@ def draws_numbers(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> boo
         return False
     given = named_arguments(op, args, kwargs)
     return all(given.get(name, 1) != 0 for name in ("dropout_p", "dropout", "train", "training"))
+
+
+def overlap_in_part(one: torch.Tensor, other: torch.Tensor) -> bool:
+    """Whether two tensors share elements, and these do not correspond one to one."""
+
+    def places(tensor: torch.Tensor) -> object:
+        steps = zip(tensor.shape, tensor.stride(), strict=True)
+        return tensor.data_ptr(), [(size, stride) for size, stride in steps if size > 1]
+
+    if one.untyped_storage() is not other.untyped_storage() or places(one) == places(other):
+        return False
+    return overlap(addresses_of(one), addresses_of(other))
 
 
 def is_plain(value: Any) -> bool:

@@ -5,15 +5,27 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch.utils._pytree import tree_map_only
 
-from oracles.worker.regions import RegionMode, draws_numbers, is_plain, name_of, named_arguments
+from oracles.worker.regions import (
+    RegionMode,
+    draws_numbers,
+    is_plain,
+    name_of,
+    named_arguments,
+    overlap_in_part,
+    written_arguments,
+)
 
 # `max`, `min`, `argmax` and `argmin` are not here: they promise the first of equal elements.
 _ANY_OF_EQUALS = {"sort", "topk", "kthvalue", "median", "nanmedian", "mode"}
 
 
 class OtherChoices(RegionMode):
-    """Gives other indices among equal elements, and other integers for floats out of range."""
+    """Gives other indices among equal elements, and other integers for floats out of range.
+
+    An operator that writes over a part of its own source here reads all of that source first.
+    """
 
     RUNS = 4
 
@@ -28,6 +40,7 @@ class OtherChoices(RegionMode):
         self._run = run
 
     def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        args, kwargs = self._with_sources_copied(op, args, kwargs)
         result, name = op(*args, **kwargs), name_of(op)
         if draws_numbers(op, args, kwargs):
             self.is_random = True
@@ -43,6 +56,21 @@ class OtherChoices(RegionMode):
                 for part in result:
                     part.copy_(part.roll(self._run + 1, given["dim"]))
         return result
+
+    def _with_sources_copied(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        elementwise = op.namespace == "aten" and torch.Tag.inplace_view not in op.tags
+        written = written_arguments(op) if elementwise else []
+        target = named_arguments(op, args, kwargs)[written[0]] if len(written) == 1 else None
+
+        def read_first(source: torch.Tensor) -> torch.Tensor:
+            if not (is_plain(source) and overlap_in_part(source, target)):
+                return source
+            self.chose = True
+            return source.clone()
+
+        if not is_plain(target):
+            return args, kwargs
+        return tree_map_only(torch.Tensor, read_first, (args, kwargs))
 
     def _recast(self, source: Any, result: torch.Tensor) -> None:
         to_integer = not (result.is_floating_point() or result.is_complex())

@@ -44,6 +44,18 @@ def test_only_a_cast_out_of_range_is_open(judge, changed, verdict):
     assert (outcome.verdict, outcome.unjudged) == (verdict, ("result",) * (verdict is PASS))
 
 
+@pytest.mark.parametrize(("error", "verdict"), [(0, PASS), (1, WRONG)])
+def test_only_what_a_write_reads_from_its_own_target_is_open(runner, make_case, error, verdict):
+    body = f"""
+        t = torch.arange(24.0).view(2, 2, 6)
+        t[:, 0, 1:] = t[:, 0, :-1]
+        t[1, 0, 1] += {error} * compiling
+        return t
+    """
+    outcome = runner.run(make_case(body, "", '"aot_eager"'))
+    assert (outcome.verdict, outcome.unjudged) == (verdict, ("result",) * (verdict is PASS))
+
+
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32", "float64"])
 @pytest.mark.parametrize(("factor", "verdict"), [(1, PASS), (0, WRONG), (1.25, WRONG)])
 def test_the_allowance_follows_eagers_real_error(judge, dtype, factor, verdict):
