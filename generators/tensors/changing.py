@@ -34,8 +34,10 @@ def with_changing_number(scene: Scene, line: Line) -> Line:
         steps = [" - 1", " - 2"] if found[0].startswith("-") else [" + 1", " + 2", " - 1"]
     scene.random.shuffle(steps)
     suffixes: list[Suffix] = [("number.changing", ("", *steps * scene.calls)[: scene.calls])]
-    if is_float and scene.chance(0.25):  # as from `np.sqrt`, which Dynamo traces as a tensor
-        suffixes.append(("number.numpy", " + np.float64(0)"))
+    if scene.chance(
+        0.25 if is_float else 0.04
+    ):  # as from `np.sqrt`, which Dynamo traces as a tensor
+        suffixes.append(("number.numpy", " + np.float64(0)" if is_float else " + np.int64(0)"))
     name = scene.name("number")
     scene.graph.declare(Given(name, Role.NUMBER, (found[0],), tuple(suffixes)))
     code = line.code[: found.start()] + name + line.code[found.end() :]

@@ -73,6 +73,7 @@ _REFUSALS = {
     OWN_EXCEPTION: r"^Unsupported: Observed exception",
     "region-needs-one-graph": r"^UncapturedHigherOrderOpError",
     "cuda-graph-output-reused": r"accessing tensor output of CUDAGraphs that has been overwritten",
+    "custom-operator-needs-fake": r"There was no fake impl registered",
     "saved-buffers-donated": r"compiled with non-empty donated buffers which requires",
     "triton-option-unsupported": (
         r"pre_hook and post_hook are not supported|Only configs, keys, restore_value"

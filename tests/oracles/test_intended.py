@@ -171,3 +171,18 @@ def test_a_refusal_to_keep_donated_buffers_is_labelled(runner, make_case):
         "return x.relu().sum()", header, '"aot_eager"', "twice(f, x)", ", dynamic=True"
     )
     assert runner.run(case).intended == "saved-buffers-donated"
+
+
+@pytest.mark.parametrize(
+    ("fake", "label"),
+    [("", "custom-operator-needs-fake"), ("twice.register_fake(lambda v: v[9])", None)],
+)
+def test_only_the_lack_of_a_fake_is_labelled(runner, make_case, fake, label):
+    header = f"""
+        @torch.library.custom_op("case::twice", mutates_args=())
+        def twice(v: torch.Tensor) -> torch.Tensor:
+            return v * 2
+        {fake}
+    """
+    outcome = runner.run(make_case("return twice(x)", header))
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label)

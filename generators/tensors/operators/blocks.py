@@ -61,8 +61,6 @@ def own_state(p: Proposal) -> str:
     p.scene.random.shuffle(steps)
     unnoticed = p.chance(0.25)
     code = "\n".join([p.pick(*_UNNOTICED)] * unnoticed + steps)
-    if "state.data =" in code:  # torch declines another write to it, on purpose
-        code = "\n".join([code.partition("\n")[0], *(step for step in steps if step in _READS)])
     returned = p.pick("v", "v", "v + self.state", "v, self.state.clone()", "v, self.state[:1]")
     p.traits |= Traits(read_only="[" in returned, recomputes=True)
     source = _STATEFUL.format(
