@@ -74,6 +74,8 @@ _REFUSALS = {
     "region-needs-one-graph": r"^UncapturedHigherOrderOpError",
     "cuda-graph-output-reused": r"accessing tensor output of CUDAGraphs that has been overwritten",
     "custom-operator-needs-fake": r"There was no fake impl registered",
+    "subclass-outputs-alias": r"currently being used with tensor subclass inputs",
+    "data-assigned-and-written": r"Encountered a set_ on a graph input, but",
     "saved-buffers-donated": r"compiled with non-empty donated buffers which requires",
     "triton-option-unsupported": (
         r"pre_hook and post_hook are not supported|Only configs, keys, restore_value"

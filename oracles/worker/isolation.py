@@ -90,6 +90,11 @@ class Isolation:
             torch._C._pop_torch_function_stack()
         while torch._C._len_torch_dispatch_stack():
             torch._C._pop_torch_dispatch_stack(None)
+        while torch._C._functorch.peek_interpreter_stack():  # from a failed trace of `torch.func`
+            torch._C._functorch.pop_dynamic_layer_stack()
+        torch._C._autograd._saved_tensors_hooks_enable()
+        while torch._C._autograd._top_saved_tensors_default_hooks(True):
+            torch._C._autograd._pop_saved_tensors_default_hooks()
         torch.set_grad_enabled(True)
         torch.set_default_dtype(self._dtype)
         if torch.are_deterministic_algorithms_enabled():

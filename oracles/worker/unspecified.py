@@ -108,10 +108,14 @@ class OtherDraws(RegionMode):
         super().__init__()
         self._seed: int | None = seed
 
-    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self._seed is not None and draws_numbers(op, args, kwargs):
+    def _step(self, inwards: int) -> None:
+        # Not at the first draw: a checkpoint round it has by then saved the state that it replays.
+        if self._seed is not None:
             torch.manual_seed(self._seed)
             self._seed = None
+        super()._step(inwards)
+
+    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return op(*args, **kwargs)
 
 

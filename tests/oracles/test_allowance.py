@@ -129,6 +129,20 @@ noise = torch.rand(64, device=x.device)
     assert (outcome.verdict, outcome.intended) == (verdict, None)
 
 
+@pytest.mark.parametrize(("gain", "verdict"), [(1, PASS), (2, WRONG)])
+def test_the_gradient_of_a_checkpoint_is_as_random_as_its_result(runner, make_case, gain, verdict):
+    header = """
+        from torch.utils.checkpoint import checkpoint
+
+        def gradient(f, x):
+            f(x.requires_grad_()).sum().backward()
+            return x.grad
+    """
+    noisy = "checkpoint(lambda v: v * torch.rand_like(v), x, use_reentrant=False)"
+    body = f"return {noisy} * ({gain} if compiling else 1)"
+    assert runner.run(make_case(body, header, '"inductor"', "gradient(f, x)")).verdict is verdict
+
+
 def test_an_error_that_only_inductors_own_random_numbers_show_is_wrong(judge):
     planted = "noise, x + (not torch._inductor.config.fallback_random)"
     outcome = judge("noise, x + 0", planted, "noise = torch.rand_like(x)", '"inductor"')

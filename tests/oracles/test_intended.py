@@ -186,3 +186,19 @@ def test_only_the_lack_of_a_fake_is_labelled(runner, make_case, fake, label):
     """
     outcome = runner.run(make_case("return twice(x)", header))
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, label)
+
+
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        ("x.data = x.data * 2\nx.add_(1)\nreturn x * W", "data-assigned-and-written"),
+        (
+            "t = (JAGGED(x * W, ENDS) ** 2).values()\nreturn t, t[1::2]",
+            "subclass-outputs-alias",
+        ),
+    ],
+)
+def test_a_deliberate_refusal_of_aotautograd_is_labelled(runner, make_case, body, label):
+    header = "W, ENDS = torch.ones((), requires_grad=True), torch.tensor([0, 1, 4])"
+    header += "\nJAGGED = torch.nested.nested_tensor_from_jagged"
+    assert runner.run(make_case(body, header, '"aot_eager"')).intended == label

@@ -76,6 +76,24 @@ def test_a_worker_that_cannot_be_restored_is_replaced(strict_runner, make_case):
     assert strict_runner.run(check).verdict is Verdict.PASS
 
 
+@pytest.mark.parametrize(
+    "leak",
+    [
+        "torch._C._functorch._grad_increment_nesting()",
+        "torch._C._autograd._saved_tensors_hooks_disable('left over')",
+        "torch.autograd.graph.saved_tensors_hooks(torch.zeros_like, torch.clone).__enter__()",
+    ],
+)
+def test_autograd_state_that_a_case_leaves_reaches_no_other(strict_runner, make_case, leak):
+    strict_runner.run(make_case("return x + 1", "", '"eager"', f"f(x), [{leak}, 0][1]"))
+    header = """
+        with torch.autograd.graph.save_on_cpu():
+            W = torch.ones(()).requires_grad_()
+        assert torch.autograd.grad(W.exp(), W)[0] > 2
+    """
+    assert strict_runner.run(make_case("return x + 1", header)).verdict is Verdict.PASS
+
+
 def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_runner, make_case):
     for kind, given in (("torch.Tensor", "y"), ("list[torch.Tensor]", "[y]")):
         header = f"""
