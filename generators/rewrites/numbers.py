@@ -5,7 +5,7 @@ import ast
 from generators.builder import require
 from generators.rewrites.subject import Kind, Subject, rewrite
 
-_SETTINGS = ("manual_seed", "_dynamo", "range", "setrecursionlimit", "sleep")
+_SETTINGS = ("manual_seed", "_dynamo", ".config.", "range", "setrecursionlimit", "sleep")
 """Their numbers say how the case is run, and not what it computes."""
 
 

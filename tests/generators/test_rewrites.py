@@ -102,6 +102,14 @@ def test_a_constant_changes_between_two_calls(runner):
     assert len(set(values)) == 2
 
 
+def test_no_number_of_a_setting_is_changed(runner):
+    setting = "torch._functorch.config.activation_memory_budget = 0.5"
+    case = Case.parse(PLAIN.source.replace("    f = compile", f"    {setting}\n    f = compile"))
+    made = list(variants(runner, case, "change-number", count=60))
+    assert made
+    assert all(setting in new.source for new in made)
+
+
 def test_an_argument_that_the_aim_names_leaves_its_default(runner):
     case = Case.parse(PLAIN.source.replace("a.cumsum(1)", "a.var(1)"))
     leads = Leads(operators=["aten.var"], words=["correction"])
