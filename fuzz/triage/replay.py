@@ -8,6 +8,7 @@ from corpus import Corpus, Entry
 from fuzz.runner import Runner
 from fuzz.triage.confirm import check_file
 from fuzz.triage.judgement import Judgement
+from fuzz.triage.signatures import without_blame
 from oracles.verdict import Verdict
 
 _FLAKY_REPLAYS = 5
@@ -92,6 +93,7 @@ def _status(now: Judgement, expected: Verdict | None, signature: str) -> Status:
         return Status.STILL_PASSING if now.verdict is Verdict.PASS else Status.REGRESSED
     if now.verdict is Verdict.PASS:
         return Status.FIXED
-    # Only a crash's signature is the same whatever the reference.
-    other_crash = now.verdict is Verdict.CRASH and signature not in ("", now.signature)
+    # Only a crash's symptom is the same whatever the reference.
+    symptom = without_blame(now.signature)
+    other_crash = now.verdict is Verdict.CRASH and without_blame(signature) not in ("", symptom)
     return Status.CHANGED if now.verdict is not expected or other_crash else Status.STILL_FAILING

@@ -38,6 +38,21 @@ def test_replay_compares_with_the_record(
     assert (replay.status, replay.is_worse, replay.basis) == (status, worse, "this build's record")
 
 
+@pytest.mark.parametrize(
+    ("recorded", "status"),
+    [("crash: AssertionError", Status.STILL_FAILING), ("crash: KeyError", Status.CHANGED)],
+)
+def test_a_crash_is_held_to_its_symptom_and_not_to_its_blame(
+    runner, tmp_path, make_case, make_entry, recorded, status
+):
+    header = "FUZZ = {'blame': 'op.any'}\ndef checked(flag):\n    assert not flag"
+    case = make_case("return x + 1, compiling", header, '"eager"', "checked(f(x)[1])")
+    entry = make_entry(records=[runner.record(Verdict.CRASH, recorded)])
+    Corpus(tmp_path).add(entry, {"case.py": case.source})
+    replay = replay_entry(runner, Corpus(tmp_path), entry)
+    assert (replay.status, replay.judgement.signature[-6:]) == (status, "op.any")
+
+
 def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case, make_entry):
     entry = make_entry(records=[Record("2.1.0", "emulated", "pass", python="3.8.1")], seed=8)
     Corpus(tmp_path / "c").add(entry, {"case.py": make_case(BODIES["wrong"]).source})
