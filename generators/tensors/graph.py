@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
 from generators.builder import Unsuitable, require
@@ -334,8 +333,8 @@ class _UntracedTorch:
 
     def cond(self, test: Any, one: Any, other: Any, operands: Any) -> Any:
         results = one(*operands), other(*operands)
-        layouts = ([(t.shape, t.stride()) for t in tree_leaves(result)] for result in results)
-        require(next(layouts) == next(layouts))
+        pairs = zip(*results, strict=True) if isinstance(results[0], tuple) else [results]
+        require(all((a.shape, a.stride()) == (b.shape, b.stride()) for a, b in pairs))
         return results[0 if test else 1]
 
     def while_loop(self, test: Any, body: Any, carried: Any) -> Any:

@@ -133,7 +133,8 @@ class Recorder:
         if _fits(led, tensor) and led is not self.facts[key]:
             with contextlib.suppress(RuntimeError):  # its elements may overlap
                 tensor.data.copy_(led)
-                own.add(tensor, self.facts[key], led)
+                if tensor.grad_fn or "['returned']" in path:  # a buffer may change unnoticed
+                    own.add(tensor, self.facts[key], led)
         if self._leader and tensor.grad_fn:
             tensor.grad_fn.register_prehook(own.restore)
 

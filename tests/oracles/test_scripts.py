@@ -208,3 +208,14 @@ def test_a_call_that_follows_eager_still_differentiates_its_own_result(detached)
         gradient = next(facts[k] for k in facts if k[1] == "values" and is_gradient(k[0]))
         seen.append((before, gradient.item(), y.item()))
     assert seen == [(1, 2, 1), (1, 6, 1)]
+
+
+def test_a_late_backward_pass_takes_no_running_statistic_back():
+    means, recorder = [], None
+    for shift in (1.0, 3.0):
+        recorder = Recorder(lambda function: function, __file__, leader=recorder)
+        norm = recorder.compile(torch.nn.BatchNorm1d(1))
+        first, _ = (norm(torch.arange(2.0)[:, None] + shift) for _ in range(2))
+        first.sum().backward()
+        means.append(norm.running_mean.item())
+    assert means == [pytest.approx(0.285)] * 2
