@@ -178,6 +178,8 @@ class Runner:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
         with self.slots.take("search"), self._target.worker() as worker:
             outcome = worker.run(case, None, [AIM] if self.aim else [], self._patience)
+            if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
+                worker.close()
             return outcome, worker.history.copy()
 
     def run(

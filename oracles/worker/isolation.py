@@ -4,6 +4,7 @@ Uses the reset functions and config modules of Dynamo and Inductor (torch 2.9 to
 """
 
 import contextlib
+import gc
 import os
 import random
 import shutil
@@ -55,14 +56,17 @@ class Isolation:
         if torch.cuda.is_initialized():
             torch.cuda.manual_seed(seed)
         try:
-            with warnings.catch_warnings(), self._settings_restored(), _libraries_removed():
+            with (
+                _dispatch_keys_restored(),
+                self._process_restored(compiles),
+                warnings.catch_warnings(),
+                self._settings_restored(),
+                _libraries_removed(),
+            ):
                 warnings.simplefilter("ignore")
                 yield
         finally:
             self._restore_modes()
-            self._restore_process()
-            if compiles or compilations():
-                self._forget_compilation()
 
     @contextlib.contextmanager
     def _settings_restored(self) -> Iterator[None]:
@@ -114,13 +118,19 @@ class Isolation:
         if allocation := sys.modules.get("triton.runtime._allocation"):
             allocation.set_allocator(allocation.NullAllocator())
 
-    def _restore_process(self) -> None:
-        if os.environ != self._environment:
-            os.environ.clear()
-            os.environ.update(self._environment)
-        os.chdir(self._folder)
-        sys.path[:] = self._path
-        sys.setrecursionlimit(self._recursion_limit)
+    @contextlib.contextmanager
+    def _process_restored(self, compiles: bool) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            if os.environ != self._environment:
+                os.environ.clear()
+                os.environ.update(self._environment)
+            os.chdir(self._folder)
+            sys.path[:] = self._path
+            sys.setrecursionlimit(self._recursion_limit)
+            if compiles or compilations():
+                self._forget_compilation()
 
     def _forget_compilation(self) -> None:
         """Caches stay on within a side, where real bugs need them, and never outlive it.
@@ -136,6 +146,20 @@ class Isolation:
             symbolic_convert._import_module.cache_clear()  # would hand out a case's old module
         for graphs in ("fxgraph", "aotautograd", "dynamo"):
             shutil.rmtree(Path(os.environ["TORCHINDUCTOR_CACHE_DIR"], graphs), ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _dispatch_keys_restored() -> Iterator[None]:
+    """A trace that fails inside `inference_mode` leaves that mode's guard to the collector.
+
+    Whenever the guard dies, it brings back the dispatch keys of the trace. So it must die here.
+    """
+    with torch._C._PreserveDispatchKeyGuard():
+        try:
+            yield
+        finally:
+            if torch.is_inference_mode_enabled():
+                gc.collect()
 
 
 @contextlib.contextmanager

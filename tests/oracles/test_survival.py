@@ -94,6 +94,26 @@ def test_autograd_state_that_a_case_leaves_reaches_no_other(strict_runner, make_
     assert strict_runner.run(make_case("return x + 1", header)).verdict is Verdict.PASS
 
 
+def test_a_trace_that_fails_inside_inference_mode_reaches_no_other_case(strict_runner, make_case):
+    header = """
+        @torch.compiler.allow_in_graph
+        def step(x):
+            assert type(x).__name__ != "FunctionalTensor", "gave up"
+            return x + 1
+    """
+    body = "with torch.inference_mode():\n    return step(x)"
+    assert "gave up" in strict_runner.run(make_case(body, header, '"aot_eager"')).message
+    header = "import gc\nassert not torch.is_inference_mode_enabled()\ngc.collect()"
+    assert strict_runner.run(make_case("return x + 1", header)).verdict is Verdict.PASS
+
+
+def test_a_spoilt_worker_costs_the_search_one_program(strict_runner, make_case):
+    strict_runner.search(make_case("return x + 1", "torch.tril = None"))
+    cases = [make_case(f"return torch.tril(x[None] + {n})") for n in (1, 2)]
+    verdicts = [strict_runner.search(case)[0].verdict for case in cases]
+    assert verdicts == [Verdict.INVALID, Verdict.PASS]
+
+
 def test_an_operator_may_have_another_schema_than_in_an_earlier_case(strict_runner, make_case):
     for kind, given in (("torch.Tensor", "y"), ("list[torch.Tensor]", "[y]")):
         header = f"""
