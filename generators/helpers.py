@@ -26,10 +26,10 @@ def with_weights(layer, seed, device, dtype=torch.float32):
             tensor.copy_(values.abs() + 0.5 if "running_var" in name else values)
     return layer.to(device, dtype)""",
     "backpropagate": """\
-def backpropagate(*results, **options):
+def backpropagate(*results, run=torch.autograd.backward, **options):
     results = [result for result in results if getattr(result, "requires_grad", False)]
-    grads = [small_values(r.shape, 0, r.device, r.dtype) + 0.25 for r in results]
-    torch.autograd.backward(results, grads, **options)
+    grads = [small_values(r.shape, 0, r.device, r.dtype) + r.new_full((), 0.25) for r in results]
+    run(results, grads, **options)
     return grads""",
 }
 

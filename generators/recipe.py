@@ -76,6 +76,9 @@ _THEMES = {
         calls=3,
     ),
     "autograd": Theme(5.5, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.autograd",)),
+    "subclasses": Theme(
+        2.5, ("tensors",), ("inductor", _DECOMPOSED, _DECOMPOSED), (0,), ("tensors.subclasses",)
+    ),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }

@@ -31,6 +31,9 @@ _IMPORTS = {
     "checkpoint": "from torch.utils.checkpoint import checkpoint",
     "tree_map_only": "from torch.utils._pytree import tree_map_only",
     "tree_leaves": "from torch.utils._pytree import tree_leaves",
+    "return_and_correct_aliasing": (
+        "from torch.utils._python_dispatch import return_and_correct_aliasing"
+    ),
     "triton": "import triton",
     "tl": "import triton.language as tl",
     "libdevice": "from triton.language.extra import libdevice",

@@ -18,11 +18,12 @@ def backward_pass(
     b.note("grad")
     b.note("backward")
     listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
-    code = f"backpropagate({listed})"
+    run = _compiled_autograd(b) if b.maybe("backward.compiled", 0.12) else ""
+    code = f"backpropagate({listed}{run})"
     if b.maybe("backward.twice", 0.12):
-        code = f"backpropagate({listed}, retain_graph=True)\n{code}"
+        code = f"backpropagate({listed}{run}, retain_graph=True)\n{code}"
     elif may_wait and b.maybe("backward.late", 0.12):
-        _after_the_next_call(b, listed, leaves)
+        _after_the_next_call(b, listed, leaves, run)
         return
     if b.maybe("backward.gradients-kept", 0.25):  # the backward pass must not write to them
         given, (before, _, last) = b.name("seen"), code.rpartition("\n")
@@ -30,11 +31,31 @@ def backward_pass(
         b.show(given)
     else:
         b.emit(Place.AFTER, code, writes=tuple(leaves))
+    keeps = b.maybe("backward.accumulated", 0.15)
     for name, is_layer in leaves.items():
-        _take_gradient(b, name, is_layer)
+        if keeps:
+            weights = f"{name}.parameters()" if is_layer else f"[{name}]"
+            copies = f"[leaf.grad.clone() for leaf in {weights} if leaf.grad is not None]"
+            b.observe(copies, place=Place.AFTER)
+        else:
+            _take_gradient(b, name, is_layer)
 
 
-def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool]) -> None:
+def _compiled_autograd(b: Builder) -> str:
+    """The keyword of `backpropagate` by which autograd's own nodes are compiled too."""
+    name = b.name("backward")
+    b.emit(Place.SETUP, "torch._dynamo.config.compiled_autograd = True")
+    made = f'compile(torch.autograd.backward, backend="{b.frame.backend}")'
+    b.emit(Place.SETUP, f"{name} = {made}", name)
+    if b.maybe("backward.compiled-alone", 0.5):  # each operator then has a node of its own
+        entry = b.name("entry")
+        code = f"def {entry}(*args):\n    return torch.compiler.disable(fn)(*args)"
+        b.emit(Place.ENTRY, code, entry)
+        b.note("breaks")
+    return f", run={name}"
+
+
+def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool], run: str) -> None:
     """Two forward passes are alive at once, as with several views of a batch or in a pipeline."""
     waiting, grads = b.name("waiting"), b.name("grad")
     tensors = ", ".join(f"*{n}.parameters()" if is_layer else n for n, is_layer in leaves.items())
@@ -42,7 +63,7 @@ def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool]) -> No
     lines = [
         f"{waiting}.append(([{listed}], [{tensors}]))",
         f"earlier, leaves = {waiting}.pop(0)",
-        "backpropagate(*earlier)",
+        f"backpropagate(*earlier{run})",
         f"{grads} = [leaf.grad.clone() for leaf in leaves if leaf.grad is not None]",
     ]
     b.emit(Place.AFTER, "\n".join(lines), grads)

@@ -9,6 +9,7 @@ from generators.builder import Builder, require
 from generators.choices import statement_name
 from generators.families.backward import backward_pass
 from generators.families.breaks import maybe_break
+from generators.families.subclasses import Conversion, conversion
 from generators.features import STATEMENTS, statement
 from generators.kinship import incidental
 from generators.model import Place, Sort, Step, mentions, renamed
@@ -32,7 +33,7 @@ _COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "scans": 1.5, "
 _COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
-_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4}
+_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4, "bookkeeping": 0.5}
 _EVERYTHING = (
     _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
 )
@@ -72,7 +73,7 @@ _STYLES = {
         (14, 6, 20, 10),
         {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
         | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 4}
-        | {"blocks": 4},
+        | {"blocks": 4, "bookkeeping": 4},
         gradients=0.35,
         views=0.4,
     ),
@@ -104,9 +105,18 @@ _STYLES = {
     "autograd": _style(
         (6, 4, 9),
         {"transforms": 26, "blocks": 16, "control": 5, "writes": 16, "views": 10, "aliases": 2}
-        | {"pointwise": 8, "copies": 3, "updates": 4, "modules": 3, "selections": 3, "random": 2},
+        | {"pointwise": 8, "copies": 3, "updates": 4, "modules": 3, "selections": 3, "random": 2}
+        | {"bookkeeping": 12},
         gradients=0.85,
         views=0.25,
+    ),
+    "subclasses": _style(
+        (6, 3, 10),
+        _COMPUTE | _LAYERS | {"views": 22, "writes": 22, "modules": 8, "blocks": 6, "aliases": 1},
+        gradients=0.5,
+        varying=0.2,
+        views=0.2,
+        subclassed=True,
     ),
     "large": _style(
         (7, 5, 9, 3),
@@ -181,7 +191,8 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         b.note("graph")
         if not style.plain:
             b.note("deep graph")
-        _Steps(b, sketch, {FOREIGN: foreign.name} if foreign else {}).add()
+        converted = conversion(b) if style.subclassed else Conversion()
+        _Steps(b, sketch, {FOREIGN: foreign.name} if foreign else {}).add(converted)
         if not style.plain and len(whole.lines) > 2:
             _maybe_cut(b, b.pick(*range(2, len(whole.lines) + 1)))
 
@@ -210,11 +221,11 @@ class _Steps:
         """The memory that is written to."""
         self.written |= {g.name for g in self.givens if g.written and g.role is Role.ARGUMENT}
 
-    def add(self) -> None:
+    def add(self, converted: Conversion) -> None:
         b, first = self.b, self.b.statement
         remade: set[str] = set()
         for given in self.givens:
-            self._add_given(given, remade)
+            self._add_given(given, remade, converted)
         for number, line in self.sketch.lines:
             b.statement = first + number
             b.use(line.feature)
@@ -237,11 +248,14 @@ class _Steps:
     def _takes(self, feature: str) -> bool:
         return self.b.frame.backend == "inductor" and self.b.use(feature)
 
-    def _add_given(self, given: Given, remade: set[str]) -> None:
+    def _add_given(self, given: Given, remade: set[str], converted: Conversion) -> None:
         b, name = self.b, self.names[given.name]
         for feature, _ in given.suffixes:
             b.use(feature)
-        codes = [renamed(given.statement(call), self.names) for call in range(b.frame.calls)]
+        is_alias = mentions(given.sources[0]) & self.sketch.values.keys()
+        template = converted.tensor if given.name in self.sketch.values and not is_alias else "{}"
+        template = converted.layer if given.role is Role.LAYER else template
+        codes = [renamed(given.statement(n, template), self.names) for n in range(b.frame.calls)]
         if given.role in (Role.LAYER, Role.DEFINITION):
             b.emit(Place.SETUP if given.role is Role.LAYER else Place.MODULE, codes[0], name)
             return

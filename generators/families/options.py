@@ -3,6 +3,7 @@
 import re
 
 from generators.builder import Builder
+from generators.families.surroundings import surround
 from generators.kinship import count_as
 from generators.model import Place
 
@@ -62,6 +63,8 @@ def of_compile(b: Builder) -> tuple[str, ...]:
     if b.has("deep graph") and _needs_no_autograd(b) and b.maybe("option.inference-mode", 0.12):
         for call in range(b.frame.calls):
             b.change(call, "torch.inference_mode()", place=Place.AROUND)
+    if b.has("deep graph"):
+        surround(b)
     if b.frame.backend == "inductor":
         keywords += _of_inductor(b)
     return tuple(keywords)
@@ -70,7 +73,8 @@ def of_compile(b: Builder) -> tuple[str, ...]:
 def _needs_no_autograd(b: Builder) -> bool:
     """Some need no gradients, and still what inference tensors lack: a version counter."""
     code = "\n".join(step.code for step in b.draft.steps)
-    return not b.has("grad") and not re.search(r"torch\.(func|nested)\.|enable_grad", code)
+    needs_it = b.has("grad") or b.has("wrapped")
+    return not needs_it and not re.search(r"torch\.(func|nested)\.|enable_grad", code)
 
 
 def _of_inductor(b: Builder) -> list[str]:

@@ -187,12 +187,15 @@ class Given:
     written: bool = False
     """Whether its line updates it on the side, as `batch_norm` does its running statistics."""
 
-    def statement(self, call: int) -> str:
+    def statement(self, call: int, template: str = "{}") -> str:
+        """The template converts the value, before that is made to require a gradient."""
         if self.role is Role.DEFINITION:
             return self.sources[0]
         source = self.sources[min(call, len(self.sources) - 1)]
         source += "".join(s if isinstance(s, str) else s[call] for _, s in self.suffixes)
-        return f"{self.name} = {source.replace('.requires_grad_(False).requires_grad_()', '')}"
+        source = source.replace(".requires_grad_(False).requires_grad_()", "")
+        plain = source.removesuffix(".requires_grad_()")
+        return f"{self.name} = {template.format(plain)}{source[len(plain) :]}"
 
 
 @dataclass(frozen=True)
@@ -227,6 +230,8 @@ class Style:
     is_about_dtypes: bool = False
     """Whether every float dtype is as likely as float32, and most operators promote."""
     large: bool = False
+    subclassed: bool = False
+    """Whether the arguments are of a tensor subclass."""
     plain: bool = False
     """Whether to keep to small, finite arguments that are never written to."""
 

@@ -78,6 +78,14 @@ def test_a_rare_construct_counts_where_the_compiler_sees_it(
     assert rated == [in_dynamo, in_inductor]
 
 
+@pytest.mark.parametrize(("base", "severity"), [("torch.Tensor", "high"), ("object", "low")])
+def test_the_special_methods_of_a_tensor_subclass_are_not_rare(make_case, base, severity):
+    header = (
+        f"class Mine({base}):\n    def __new__(cls): ...\n    def __tensor_flatten__(self): ..."
+    )
+    assert rate(make_case("return x", header), wrong(stage=Stage.DYNAMO)).severity == severity
+
+
 def test_a_users_script_is_never_too_rare():
     script = Case.parse("import torch\nclass A(metaclass=type): pass\ntorch.compile(A)")
     assert rate(script, wrong()).severity == "high"

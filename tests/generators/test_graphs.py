@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import islice
 
 import pytest
 import torch
@@ -43,10 +44,21 @@ def sample():
     return [generate(recipe(index)) for index in range(120)]
 
 
-def eagerly(source):
+def run_with(compile, source):
     exec(source, case := {"__name__": "case"})
-    with plain_torch():
-        return case["scenario"](lambda function, **options: function, "cpu")
+    try:
+        with plain_torch(), torch._dynamo.config.patch(compiled_autograd=False):
+            return case["scenario"](compile, "cpu")
+    finally:
+        torch.use_deterministic_algorithms(False)
+
+
+def eagerly(source):
+    return run_with(lambda function, **options: function, source)
+
+
+def unwrapped(tensor):
+    return getattr(tensor, "held", tensor).as_subclass(torch.Tensor)
 
 
 def graph_of(*lines, x=RAMP):
@@ -192,6 +204,7 @@ def test_wider_arithmetic_flips_no_integer_and_moves_no_float_far(sample):
         compared += 1
         for narrow, exact in zip(*results, strict=True):
             if isinstance(narrow, torch.Tensor) and narrow.numel():
+                narrow, exact = unwrapped(narrow), unwrapped(exact)
                 scale = max(float(exact.detach().double().nan_to_num(0, 0, 0).abs().max()), 1)
                 torch.testing.assert_close(
                     narrow.double(), exact.double(), rtol=0, atol=scale / 1000, equal_nan=True
@@ -233,9 +246,7 @@ def test_a_write_to_an_argument_that_the_program_only_reads_shows(sample):
     for program in sample:
         reads_only = not any(step.writes for step in program.at(Place.BODY))
         if reads_only and "compile(fn," in program.source and "grad" not in program.source:
-            exec(program.source, case := {"__name__": "case"})
-            with plain_torch():
-                results = tree_leaves(case["scenario"](scribbling, "cpu")[0])
+            results = tree_leaves(run_with(scribbling, program.source)[0])
             shown.append(any(torch.is_tensor(t) and (t == 777).any() for t in results))
     assert sum(shown) > 0.8 * len(shown) > 5
 
@@ -417,11 +428,13 @@ def test_an_update_of_what_only_a_weights_gradient_needs_is_refused(saved):
     assert len(graph.lines) == (saved != "x2")
 
 
-@pytest.mark.parametrize("way", ["twice", "late", "expanded", "transposed", "gradients-kept"])
+@pytest.mark.parametrize(
+    "way", ["twice", "late", "expanded", "transposed", "gradients-kept", "accumulated", "compiled"]
+)
 def test_each_way_of_running_the_backward_pass_shows_a_wrong_gradient(sample, way):
     def faulty(function, **options):
-        def call(*args):
-            for tensor in tree_leaves(results := function(*args)):
+        def call(*args, **kwargs):
+            for tensor in tree_leaves(results := function(*args, **kwargs)):
                 if getattr(tensor, "grad_fn", None):
                     tensor.register_hook(lambda grad: grad * 2)
             return results
@@ -430,8 +443,47 @@ def test_each_way_of_running_the_backward_pass_shows_a_wrong_gradient(sample, wa
 
     noticed = []
     for _, program in with_feature(sample, f"backward.{way}"):
-        exec(program.source, case := {"__name__": "case"})
-        with plain_torch():
-            wrong = observe(case["scenario"](faulty, "cpu"), {})
+        wrong = observe(run_with(faulty, program.source), {})
         noticed.append(differences(observe(eagerly(program.source), {}), wrong, False, False, {}))
     assert all(noticed)
+
+
+def favouring(feature, statement, count, **fields):
+    """The first recipes of this kind of graph that have the feature."""
+    favoured = frozenset([feature, statement, "graph.backward", "backward.compiled"])
+    recipes = (recipe(n, favoured=favoured, **fields) for n in range(60))
+    found = list(islice((r for r in recipes if feature in generate(r).feature_names), count))
+    assert len(found) == count
+    return found
+
+
+def tensors_of(program):
+    return [leaf for leaf in tree_leaves(eagerly(program.source)) if torch.is_tensor(leaf)]
+
+
+@pytest.mark.parametrize(
+    "feature",
+    [
+        *("subclass.wrapper", "subclass.torch-function", "around.deterministic"),
+        *("around.default-device", "around.function-mode", "around.saved-tensor-hooks"),
+    ],
+)
+def test_a_subclass_or_a_mode_changes_no_value_of_the_vetted_lines(feature):
+    for chosen in favouring(feature, "tensors.subclasses", 4):
+        program, plain = generate(chosen), without(chosen, [feature])[1]
+        assert program.source != plain.source
+        actual, expected = tensors_of(program), tensors_of(plain)
+        if feature.startswith("subclass"):
+            assert any(type(tensor) is not torch.Tensor for tensor in actual)
+            assert all(type(tensor) is torch.Tensor for tensor in expected)
+        for pair in zip(actual, expected, strict=True):
+            torch.testing.assert_close(*map(unwrapped, pair), equal_nan=True)
+
+
+def test_compiled_autograd_sends_the_backward_pass_to_the_compiler(runner):
+    (chosen,) = favouring("backward.compiled-alone", "tensors.subclasses", 1, backend="eager")
+    source = without(chosen, ["subclass.wrapper", "subclass.torch-function"])[1].source
+    switched_off = source.replace("compiled_autograd = True", "compiled_autograd = False")
+    on, off = (runner.run(Case.parse(text)) for text in (source, switched_off))
+    assert on.operators
+    assert not off.operators

@@ -110,6 +110,28 @@ def module_hooks(p: Proposal) -> str:
     return _wired(p, *(f"layer.register_forward_{hook}" for hook in chosen))
 
 
+@block.rule(1.5, grad=True)
+def backward_hooks(p: Proposal) -> str:
+    """On the layer, or on its weight."""
+    hooks = (
+        "register_full_backward_hook(lambda module, ins, outs: (ins[0] * {2|-1},))",
+        "register_full_backward_pre_hook(lambda module, outs: (outs[0] * {3|-1},))",
+        "weight.register_hook(lambda grad: grad {* 2|+ 1})",
+    )
+    chosen = p.scene.random.sample(hooks, p.pick(1, 2))
+    return _wired(p, *(f"layer.{hook}" for hook in chosen))
+
+
+@block.rule(2)
+def functional_call(p: Proposal) -> str:
+    """A layer runs with other weights, as in meta-learning, or with its own too."""
+    layer, _, arguments = p.apply(p.t, "modules", "blocks").name.partition("(")
+    require(layer in p.scene.graph.givens and arguments == f"{p.t})")
+    pairs = f"(name, w {{* 0.5|+ 0.25}}) for name, w in {layer}.named_parameters()"
+    call = f"torch.func.functional_call({layer}, dict({pairs}), ({{t}},))"
+    return f"{call}{{|| + {layer}({{t}})}}"
+
+
 @block.rule(2)
 def computed_weights(p: Proposal) -> str:
     """A parametrization computes the weight for each call. A spectral norm updates its vectors."""

@@ -171,6 +171,17 @@ def nested_region(p: Proposal) -> str:
 
 
 @control.rule(1.5)
+def marked_function(p: Proposal) -> str:
+    """Dynamo leaves it to the later stages to trace."""
+    steps = p.pick("", "", "w.mul_(2)\n    ")
+    body = f"{body_of(p, *POINTWISE, 'scans', 'transforms', closed=True)} {{+|*}} w * gain"
+    returned = p.pick("result", "result", "result, w", "result, result[0]")
+    source = f"def NAME(v, w, gain):\n    {steps}result = {body}\n    return {returned}"
+    name = p.define("marked", f"@torch.compiler.allow_in_graph\n{source}")
+    return f"{name}({{t}}, {{same}} + 1, {{2|0.5}})"
+
+
+@control.rule(1.5)
 def unrolled_loop(p: Proposal) -> str:
     require(fixed(p.t.shape[0]) <= 4)
     body = body_of(p, *POINTWISE, "reductions", t=p.peek("{t}[0]"))

@@ -1,0 +1,69 @@
+"""Tensor subclasses that change no value, as the type of a whole graph's arguments and weights.
+
+Lines are vetted on plain tensors, so each class must give every operator its usual meaning.
+"""
+
+from dataclasses import dataclass
+
+from generators.builder import Builder
+from generators.kinship import count_as
+from generators.model import Place
+
+_WRAPPER = """\
+class NAME(torch.Tensor):
+    @staticmethod
+    def __new__(cls, held, size=None, stride=None):
+        size, stride = size or held.shape, stride or held.stride()
+        like = dict(dtype=held.dtype, device=held.device, storage_offset=held.storage_offset())
+        return torch.Tensor._make_wrapper_subclass(cls, size, stride, **like)
+
+    def __init__(self, held, size=None, stride=None):
+        self.held = held
+
+    def __repr__(self):
+        return "wrapper"
+
+    def __tensor_flatten__(self):
+        return ["held"], None
+
+    @staticmethod
+    def __tensor_unflatten__(parts, context, size, stride):
+        return NAME(parts["held"], size, stride)
+
+    @classmethod
+    def __torch_dispatch__(cls, func, types, args, kwargs):
+        plain, named = tree_map_only(cls, lambda t: t.held, (args, kwargs))
+        result = tree_map_only(torch.Tensor, cls, func(*plain, **named))
+        return return_and_correct_aliasing(func, args, kwargs, result)"""
+_OVERRIDING = """\
+class NAME(torch.Tensor):
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        return super().__torch_function__(func, types, args, kwargs)"""
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """Templates that turn an expression for a plain tensor, or for a layer, into the subclass."""
+
+    tensor: str = "{}"
+    layer: str = "{}"
+
+
+def conversion(b: Builder) -> Conversion:
+    """Define a subclass, unless that is muted."""
+    wraps = b.chance("wraps", 0.7)
+    if not b.use("subclass.wrapper" if wraps else "subclass.torch-function"):
+        return Conversion()
+    name = b.name("Boxed" if wraps else "Tagged")
+    source = _WRAPPER if wraps else "class NAME(torch.Tensor):\n    pass"
+    if not wraps and b.maybe("subclass.overriding", 0.5):
+        source = _OVERRIDING
+    b.emit(Place.MODULE, source.replace("NAME", name), name)
+    if wraps:
+        b.note("wrapped")
+        return Conversion(f"{name}({{}})", f"{{}}._apply({name})")
+    return Conversion(f"({{}}).as_subclass({name})")
+
+
+count_as("subclass.torch-function", "subclass.overriding")
