@@ -101,6 +101,15 @@ class Choices:
         self.drawn.append((self.statement, feature))
         return True
 
+    @contextlib.contextmanager
+    def in_frame(self) -> Iterator[None]:
+        """Draw features that bear on every statement, and so on the name of any wrong result."""
+        statement, self.statement = self.statement, 0
+        try:
+            yield
+        finally:
+            self.statement = statement
+
     def refuses(self, feature: str) -> bool:
         return feature in self.muted or self.skips(feature)
 

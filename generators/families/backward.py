@@ -18,7 +18,9 @@ def backward_pass(
     b.note("grad")
     b.note("backward")
     listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
-    run = _compiled_autograd(b) if b.maybe("backward.compiled", 0.12) else ""
+    with b.in_frame():
+        compiled = b.maybe("backward.compiled", 0.12)
+    run = _compiled_autograd(b) if compiled else ""
     code = f"backpropagate({listed}{run})"
     if b.maybe("backward.twice", 0.12):
         code = f"backpropagate({listed}{run}, retain_graph=True)\n{code}"

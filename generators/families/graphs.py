@@ -3,6 +3,7 @@
 Each line is a statement of its own, so that it can be muted alone.
 """
 
+import contextlib
 from dataclasses import replace
 
 from generators.builder import Builder, require
@@ -11,9 +12,10 @@ from generators.families.backward import backward_pass
 from generators.families.breaks import maybe_break
 from generators.families.subclasses import Conversion, conversion
 from generators.features import STATEMENTS, statement
-from generators.kinship import incidental
+from generators.kinship import incidental, overshadows
 from generators.model import Place, Sort, Step, mentions, renamed
 from generators.tensors.model import (
+    ALIASING_CHANGES,
     FOREIGN,
     GRADIENT,
     RESULT,
@@ -185,8 +187,8 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         for number, line in whole.lines
         if b.refuses(line.feature) or statement_name(b.statement + number) in b.muted
     )
-    suffixes = {feature for given in whole.givens for feature, _ in given.suffixes}
-    sketch = growth.regrow(request, lines, frozenset(filter(b.refuses, suffixes)))
+    features = {feature for given in whole.givens for feature in given.features}
+    sketch = growth.regrow(request, lines, frozenset(filter(b.refuses, features)))
     if sketch.lines:
         b.note("graph")
         if not style.plain:
@@ -241,17 +243,17 @@ class _Steps:
         b.statement = first
         self._add_outputs()
         self._note_traits()
-        b.statement = 0  # options belong to the frame
-        b.draft.options += [code for feature, code in self.sketch.options if self._takes(feature)]
-        b.statement = first
+        with b.in_frame():
+            b.draft.options += [code for name, code in self.sketch.options if self._takes(name)]
 
     def _takes(self, feature: str) -> bool:
         return self.b.frame.backend == "inductor" and self.b.use(feature)
 
     def _add_given(self, given: Given, remade: set[str], converted: Conversion) -> None:
         b, name = self.b, self.names[given.name]
-        for feature, _ in given.suffixes:
-            b.use(feature)
+        for feature in given.features:
+            with b.in_frame() if feature == ALIASING_CHANGES else contextlib.nullcontext():
+                b.use(feature)
         is_alias = mentions(given.sources[0]) & self.sketch.values.keys()
         template = converted.tensor if given.name in self.sketch.values and not is_alias else "{}"
         template = converted.layer if given.role is Role.LAYER else template
@@ -286,7 +288,7 @@ class _Steps:
             if name in read or name not in last_read or sketch.values[name].grad:
                 b.show(names[name])
         self._offer([name for name in self.results if name not in read] or self.results[-1:])
-        trained = [g for g in self.givens if GRADIENT in dict(g.suffixes)]
+        trained = [g for g in self.givens if GRADIENT in g.features]
         # A compiled backward pass gives zeros, and not None, for an output that is left out.
         reached = [*outputs, *(given.name for given in self.givens if given.name in self.written)]
         if differentiated := [names[name] for name in reached if sketch.values[name].grad]:
@@ -347,3 +349,4 @@ def _can_be_offered(value: Value) -> bool:
 
 
 incidental(*NEED_TORCH)
+overshadows(ALIASING_CHANGES, "op.*", "option.*")  # any write and any read show a stale graph

@@ -53,8 +53,9 @@ class Conversion:
 def conversion(b: Builder) -> Conversion:
     """Define a subclass, unless that is muted."""
     wraps = b.chance("wraps", 0.7)
-    if not b.use("subclass.wrapper" if wraps else "subclass.torch-function"):
-        return Conversion()
+    with b.in_frame():
+        if not b.use("subclass.wrapper" if wraps else "subclass.torch-function"):
+            return Conversion()
     name = b.name("Boxed" if wraps else "Tagged")
     source = _WRAPPER if wraps else "class NAME(torch.Tensor):\n    pass"
     if not wraps and b.maybe("subclass.overriding", 0.5):

@@ -7,7 +7,6 @@ import functools
 import itertools
 import random
 import re
-from dataclasses import replace
 
 import torch
 
@@ -96,8 +95,7 @@ def regrow(request: Request, lines: frozenset[int], features: frozenset[str]) ->
                 given = _stand_in(name, value.shape, value.dtype, request.calls, grad=value.grad)
             else:
                 continue
-            suffixes = tuple(pair for pair in given.suffixes if pair[0] not in features)
-            graph.declare(replace(given, suffixes=suffixes))
+            graph.declare(given.without(features))
 
     with plain_torch():
         graph, kept = _empty_graph(request), []

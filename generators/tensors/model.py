@@ -2,9 +2,10 @@
 
 import enum
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from generators.builder import Deal, Unsuitable
+from generators.model import mentions
 
 RESULT = "RESULT"
 """Stands for the names that a proposed line assigns to, until it has run."""
@@ -12,6 +13,8 @@ FOREIGN = "foreign1"
 """The name of the tensor that a graph takes from another family."""
 GRADIENT = "graph.backward"
 """The feature that makes arguments and weights require gradients."""
+ALIASING_CHANGES = "graph.aliasing-changes"
+"""The feature by which an argument is another part of another argument on each call."""
 
 
 @dataclass(frozen=True)
@@ -186,6 +189,20 @@ class Given:
     suffixes: tuple[Suffix, ...] = ()
     written: bool = False
     """Whether its line updates it on the side, as `batch_norm` does its running statistics."""
+
+    @property
+    def features(self) -> list[str]:
+        moves = (
+            self.role is Role.ARGUMENT and mentions(self.sources[0]) and len({*self.sources}) > 1
+        )
+        return [feature for feature, _ in self.suffixes] + [ALIASING_CHANGES] * bool(moves)
+
+    def without(self, features: frozenset[str]) -> "Given":
+        sources = self.sources
+        if ALIASING_CHANGES in features.intersection(self.features):
+            sources = tuple(f"{source.removesuffix('.clone()')}.clone()" for source in sources)
+        suffixes = tuple(pair for pair in self.suffixes if pair[0] not in features)
+        return replace(self, sources=sources, suffixes=suffixes)
 
     def statement(self, call: int, template: str = "{}") -> str:
         """The template converts the value, before that is made to require a gradient."""

@@ -10,6 +10,7 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from fuzz.reduce.program import blame
 from fuzz.runner import Runner, Setup
 from fuzz.search import programs
 from generators import Recipe, generate, requests
@@ -28,7 +29,7 @@ from generators.tensors.scene import Scene
 from oracles.case import Case
 from oracles.process import Call
 from oracles.target import Device, SetupError, Target
-from oracles.verdict import Stage, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker.compare import differences
 from oracles.worker.facts import observe
 
@@ -487,3 +488,20 @@ def test_compiled_autograd_sends_the_backward_pass_to_the_compiler(runner):
     on, off = (runner.run(Case.parse(text)) for text in (source, switched_off))
     assert on.operators
     assert not off.operators
+
+
+def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
+    feature, wrong = "graph.aliasing-changes", Outcome(Verdict.WRONG, "values", where="result")
+    recipes = [recipe(n, favoured=frozenset(["op.aliased-arguments"])) for n in range(25)]
+    moving = [chosen for chosen in recipes if feature in generate(chosen).feature_names]
+    assert len(moving) > 1
+    for chosen in moving:
+        program, apart = generate(chosen), without(chosen, [feature])[1]
+        assert apart.source.count(".clone()") > program.source.count(".clone()")
+        assert eagerly(apart.source)
+        named, others = (blame(p, wrong).split() for p in (program, apart))
+        assert feature in named
+        assert [any(n.startswith("op.") for n in names) for names in (named, others)] == [
+            False,
+            True,
+        ]
