@@ -1,6 +1,7 @@
-"""Functions that a case protects from the minimizer, with a comment on their first line.
+"""Definitions that the minimizer may only remove whole, since an edit would make the case unsound.
 
-A program calls a user's operation through such a function, which checks the inputs.
+One is a function with a comment on its first line: a program calls a user's operation through it,
+and it checks the inputs. The other is a tensor subclass, whose methods must agree with each other.
 """
 
 import ast
@@ -13,24 +14,30 @@ _COMMENT = re.compile(KEEP.format(r"(\w+)"))
 
 
 class Kept:
-    """The protected functions of a case."""
+    """The protected definitions of a case."""
 
     def __init__(self, source: str) -> None:
-        self._functions: list[tuple[str, str]] = []
+        self._definitions: list[tuple[str, str]] = []
         """The syntax of each, and the name whose disappearance makes it needless."""
         lines = source.split("\n")
-        for node in syntax.parse(source).body if _COMMENT.search(source) else ():
-            if isinstance(node, ast.FunctionDef) and (
+        for node in syntax.parse(source).body:
+            if isinstance(node, ast.ClassDef) and _dispatches(node):
+                self._definitions.append((ast.dump(node), node.name))
+            elif isinstance(node, ast.FunctionDef) and (
                 on := _COMMENT.search(lines[node.lineno - 1])
             ):
-                self._functions.append((ast.dump(node), on[1]))
+                self._definitions.append((ast.dump(node), on[1]))
 
     def survive_in(self, source: str) -> bool:
         """Whether each is there as it was, or has gone together with what it guards."""
-        if not self._functions:
+        if not self._definitions:
             return True
         present = {ast.dump(node) for node in syntax.parse(source).body}
         return all(
-            function in present or not re.search(rf"\b{name}\b", _COMMENT.sub("", source))
-            for function, name in self._functions
+            definition in present or not re.search(rf"\b{name}\b", _COMMENT.sub("", source))
+            for definition, name in self._definitions
         )
+
+
+def _dispatches(node: ast.ClassDef) -> bool:
+    return any(getattr(member, "name", "") == "__torch_dispatch__" for member in node.body)

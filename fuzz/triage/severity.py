@@ -113,7 +113,7 @@ def rare_construct(case: Case, stage: Stage | None) -> str | None:
     if case.is_script:
         return None
     nodes = list(ast.walk(syntax.parse(case.source)))
-    needed = {id(part) for node in filter(_subclasses_tensor, nodes) for part in ast.walk(node)}
+    needed = {id(part) for node in filter(subclasses_tensor, nodes) for part in ast.walk(node)}
     nodes = [node for node in nodes if not (_names_a_type(node) or id(node) in needed)]
     in_dynamo = stage is Stage.DYNAMO
     if in_dynamo and (rare := next((name for node in nodes for name in _rare_python(node)), None)):
@@ -126,7 +126,7 @@ def rare_construct(case: Case, stage: Stage | None) -> str | None:
     return None
 
 
-def _subclasses_tensor(node: ast.AST) -> bool:
+def subclasses_tensor(node: ast.AST) -> bool:
     """Such a class has to have special methods, and libraries of models are built on them."""
     return isinstance(node, ast.ClassDef) and "torch.Tensor" in map(ast.unparse, node.bases)
 

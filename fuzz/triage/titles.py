@@ -1,8 +1,10 @@
 """One line about a failure, in torch's and Python's words: what differs, and where."""
 
+import ast
 import re
 
 from fuzz.triage import severity, signatures
+from oracles import syntax
 from oracles.case import Case
 from oracles.cause import Cause
 from oracles.difference import Difference
@@ -41,8 +43,12 @@ def _through(case: Case, outcome: Outcome, cause: Cause) -> str:
         return f" from {cause.operator}"
     names = list(outcome.operators) if outcome.stage is not Stage.DYNAMO else []
     dull = _ARITHMETIC | _OF_ANY_KERNEL if outcome.kernels else _ARITHMETIC
-    traits = [name for name in signatures.traits(case.source) if name not in dull]
+    tree = syntax.parse(case.source)
+    plain = [node for node in tree.body if not severity.subclasses_tensor(node)]
+    used = signatures.traits(ast.unparse(ast.Module(plain, [])))
+    traits = [name for name in used if name not in dull]
     names = names or [_KEYWORDS.get(name, name) for name in traits] or list(outcome.operators)
+    names = ["a tensor subclass"] * (plain != tree.body) + names
     names = ["a Triton kernel"] * bool(outcome.kernels) + names
     more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
     return f" with {', '.join(names[:_MOST_NAMES])}{more}" if names else ""

@@ -5,6 +5,7 @@ import pytest
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.reduce import passes, portable
+from fuzz.reduce.kept import Kept
 from fuzz.reduce.problem import Problem
 from fuzz.reduce.program import blame
 from fuzz.reduce.reduce import reduce, verify
@@ -381,3 +382,13 @@ def scenario(compile, device):
     assert (finding.is_minimized, finding.failure.original) == (minimized, source)
     assert "return torch.full((2,), " in saved
     assert "torch.tensor(2)" in saved
+
+
+def test_a_subclass_that_dispatches_stays_whole_or_goes():
+    head = "class Boxed(torch.Tensor):\n    kept = 1\n"
+    source = f"{head}    def __torch_dispatch__(cls): ...\nx = Boxed(1 + 2)"
+    kept = Kept(source)
+    assert kept.survive_in(source.replace("1 + 2", "1"))
+    assert kept.survive_in("x = 1 + 2")
+    assert not kept.survive_in(source.replace("    kept = 1\n", ""))
+    assert Kept(f"{head}x = Boxed()").survive_in("class Boxed: ...\nx = Boxed()")

@@ -110,3 +110,11 @@ def test_a_title_has_torchs_words_and_none_of_a_generators(make_case):
     assert title == "wrong gradient from aten.var in lowerings"
     assert "transposed" not in Judgement(case, wrong()).title
     assert "var" in Judgement(case, wrong()).title
+
+
+def test_a_title_names_a_tensor_subclass_and_not_its_methods(make_case):
+    case = make_case("return x.var()", "class Mine(torch.Tensor):\n    def __repr__(self): ...")
+    title = Judgement(case, wrong(stage=Stage.DYNAMO)).title
+    assert title.startswith("wrong values with a tensor subclass, ")
+    assert "var" in title
+    assert "__repr__" not in title

@@ -130,3 +130,9 @@ def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
     )
     said = title(Case("", Hints(), False), Outcome(Verdict.CRASH, "TorchRuntimeError", message))
     assert said.endswith(": <built-in function abs> on fake tensors: got TypeError('bad operand')")
+
+
+def test_a_view_beyond_its_storage_does_not_say_which_bug_it_is(make_case):
+    message = "setStorage: sizes [2], strides [1], storage offset 7 are out of bounds"
+    outcome = Outcome(Verdict.CRASH, "RuntimeError", message, "torch._ops.__call__")
+    assert signatures.is_vague(make_case("return x"), outcome)

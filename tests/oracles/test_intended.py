@@ -202,3 +202,17 @@ def test_a_deliberate_refusal_of_aotautograd_is_labelled(runner, make_case, body
     header = "W, ENDS = torch.ones((), requires_grad=True), torch.tensor([0, 1, 4])"
     header += "\nJAGGED = torch.nested.nested_tensor_from_jagged"
     assert runner.run(make_case(body, header, '"aot_eager"')).intended == label
+
+
+@pytest.mark.parametrize(
+    ("member", "label"),
+    [
+        ("pass", "subclass-gradient-type"),
+        ("def __coerce_same_metadata_as_tangent__(self, *_): return self.as_subclass(Plain)", None),
+    ],
+)
+def test_the_refusal_of_a_gradients_subclass_is_labelled(runner, make_case, member, label):
+    header = f"Plain = torch.Tensor\nclass Tagged(Plain):\n    {member}"
+    result = "f(x.requires_grad_()).backward(x.detach().as_subclass(Tagged)), x.grad.tolist()"
+    outcome = runner.run(make_case("return x * 2", header, '"aot_eager"', result))
+    assert (outcome.intended, outcome.verdict is Verdict.PASS) == (label, label is None)
