@@ -26,9 +26,9 @@ def with_weights(layer, seed, device, dtype=torch.float32):
             tensor.copy_(values.abs() + 0.5 if "running_var" in name else values)
     return layer.to(device, dtype)""",
     "backpropagate": """\
-def backpropagate(*results, run=torch.autograd.backward, **options):
+def backpropagate(*results, run=torch.autograd.backward, kind=torch.as_tensor, **options):
     results = [result for result in results if getattr(result, "requires_grad", False)]
-    grads = [small_values(r.shape, 0, r.device, r.dtype) + r.new_full((), 0.25) for r in results]
+    grads = [kind(small_values(r.shape, 0, r.device, r.dtype) + 0.25) for r in results]
     run(results, grads, **options)
     return grads""",
 }

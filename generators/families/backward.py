@@ -9,23 +9,24 @@ _ARRIVALS = {"plain": "{}", "expanded": "{}.sum()", "transposed": "{}.transpose(
 
 
 def backward_pass(
-    b: Builder, results: list[str], leaves: dict[str, bool], *, may_wait: bool
+    b: Builder, results: list[str], leaves: dict[str, bool], keywords: str, *, may_wait: bool
 ) -> None:
     """Differentiate the results, and compare the gradients. `leaves` says which are layers.
 
-    If it `may_wait`, the next call writes to nothing that this one has saved.
+    The keywords go to `backpropagate`. If it `may_wait`, the next call writes to nothing that this
+    one has saved.
     """
     b.note("grad")
     b.note("backward")
     listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
     with b.in_frame():
         compiled = b.maybe("backward.compiled", 0.12)
-    run = _compiled_autograd(b) if compiled else ""
-    code = f"backpropagate({listed}{run})"
+    keywords += _compiled_autograd(b) if compiled else ""
+    code = f"backpropagate({listed}{keywords})"
     if b.maybe("backward.twice", 0.12):
-        code = f"backpropagate({listed}{run}, retain_graph=True)\n{code}"
+        code = f"backpropagate({listed}{keywords}, retain_graph=True)\n{code}"
     elif may_wait and b.maybe("backward.late", 0.12):
-        _after_the_next_call(b, listed, leaves, run)
+        _after_the_next_call(b, listed, leaves, keywords)
         return
     if b.maybe("backward.gradients-kept", 0.25):  # the backward pass must not write to them
         given, (before, _, last) = b.name("seen"), code.rpartition("\n")
@@ -57,7 +58,7 @@ def _compiled_autograd(b: Builder) -> str:
     return f", run={name}"
 
 
-def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool], run: str) -> None:
+def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool], keywords: str) -> None:
     """Two forward passes are alive at once, as with several views of a batch or in a pipeline."""
     waiting, grads = b.name("waiting"), b.name("grad")
     tensors = ", ".join(f"*{n}.parameters()" if is_layer else n for n, is_layer in leaves.items())
@@ -65,7 +66,7 @@ def _after_the_next_call(b: Builder, listed: str, leaves: dict[str, bool], run: 
     lines = [
         f"{waiting}.append(([{listed}], [{tensors}]))",
         f"earlier, leaves = {waiting}.pop(0)",
-        f"backpropagate(*earlier{run})",
+        f"backpropagate(*earlier{keywords})",
         f"{grads} = [leaf.grad.clone() for leaf in leaves if leaf.grad is not None]",
     ]
     b.emit(Place.AFTER, "\n".join(lines), grads)

@@ -35,7 +35,7 @@ _COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "scans": 1.5, "
 _COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
-_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4, "bookkeeping": 0.5}
+_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4, "bookkeeping": 0.5, "arrays": 0.5}
 _EVERYTHING = (
     _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
 )
@@ -241,7 +241,7 @@ class _Steps:
             defined, changed = (tuple(self.names[n] for n in ns) for ns in (line.results, writes))
             b.draft.steps.append(Step(Place.BODY, code, defined, sort, changed, 0, b.statement))
         b.statement = first
-        self._add_outputs()
+        self._add_outputs(converted.gradients)
         self._note_traits()
         with b.in_frame():
             b.draft.options += [code for name, code in self.sketch.options if self._takes(name)]
@@ -270,7 +270,7 @@ class _Steps:
             for call in range(1, b.frame.calls):
                 b.change(call, codes[call], name)
 
-    def _add_outputs(self) -> None:
+    def _add_outputs(self, keywords: str) -> None:
         b, sketch, names = self.b, self.sketch, self.names
         read = {name for _, line in sketch.lines for name in mentions(line.code)}
         outputs = [
@@ -294,7 +294,7 @@ class _Steps:
         if differentiated := [names[name] for name in reached if sketch.values[name].grad]:
             leaves = {names[given.name]: given.role is Role.LAYER for given in trained}
             rewritten = any(given.written and given.role is Role.LAYER for given in self.givens)
-            backward_pass(b, differentiated, leaves, may_wait=not rewritten)
+            backward_pass(b, differentiated, leaves, keywords, may_wait=not rewritten)
         for given in self.givens:
             if given.role is Role.LAYER and _keeps_state(given):
                 copies = f"[kept.clone() for kept in {names[given.name]}.state_dict().values()]"

@@ -48,6 +48,8 @@ class Conversion:
 
     tensor: str = "{}"
     layer: str = "{}"
+    gradients: str = ""
+    """The keyword of `backpropagate` that gives gradients the type which the compiler expects."""
 
 
 def conversion(b: Builder) -> Conversion:
@@ -63,7 +65,7 @@ def conversion(b: Builder) -> Conversion:
     b.emit(Place.MODULE, source.replace("NAME", name), name)
     if wraps:
         b.note("wrapped")
-        return Conversion(f"{name}({{}})", f"{{}}._apply({name})")
+        return Conversion(f"{name}({{}})", f"{{}}._apply({name})", f", kind={name}")
     return Conversion(f"({{}}).as_subclass({name})")
 
 

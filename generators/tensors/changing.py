@@ -39,6 +39,6 @@ def with_changing_number(scene: Scene, line: Line) -> Line:
     ):  # as from `np.sqrt`, which Dynamo traces as a tensor
         suffixes.append(("number.numpy", " + np.float64(0)" if is_float else " + np.int64(0)"))
     name = scene.name("number")
-    scene.graph.declare(Given(name, Role.NUMBER, (found[0],), tuple(suffixes)))
+    scene.graph.declare(Given(name, Role.UNMEASURED, (found[0],), tuple(suffixes)))
     code = line.code[: found.start()] + name + line.code[found.end() :]
     return replace(line, code=code, traits=traits)

@@ -164,8 +164,8 @@ class Line:
 
 class Role(enum.Enum):
     ARGUMENT = enum.auto()
-    NUMBER = enum.auto()
-    """An argument that is a Python number."""
+    UNMEASURED = enum.auto()
+    """An argument that is no plain tensor, such as a Python number."""
     LAYER = enum.auto()
     """An `nn.Module` that the compiled function closes over."""
     DEFINITION = enum.auto()

@@ -59,7 +59,7 @@ def own_state(p: Proposal) -> str:
     steps = p.scene.random.sample(_READS, p.pick(1, 2, 2))
     steps += p.scene.random.sample(_UPDATES, p.pick(1, 1, 2))
     p.scene.random.shuffle(steps)
-    unnoticed = p.chance(0.25)
+    unnoticed = not p.scene.style.subclassed and p.chance(0.25)  # a wrapper ignores `.data =`
     code = "\n".join([p.pick(*_UNNOTICED)] * unnoticed + steps)
     returned = p.pick("v", "v", "v + self.state", "v, self.state.clone()", "v, self.state[:1]")
     p.traits |= Traits(read_only="[" in returned, recomputes=True)
