@@ -144,7 +144,7 @@ def _rare_python(node: ast.AST) -> Iterator[str]:
         case ast.ClassDef(bases=bases):
             names = {ast.unparse(base).rpartition(".")[2] for base in bases}
             yield from (f"a subclass of {name}" for name in sorted(names & _RARE_BASES))
-        case ast.Delete(targets=[ast.Attribute(), *_]):
+        case ast.Delete(targets=[ast.Attribute(attr=name), *_]) if name != "grad":
             yield "deleting an attribute"
         case ast.Constant(value=complex()):
             yield "a complex number"

@@ -104,7 +104,7 @@ def refusal(failure: Outcome, operators: Collection[str]) -> str | None:
             return label
     if re.search(_BANNED_WRITE, text) and "aten.as_strided" in operators:  # not inside another
         return "write-through-as-strided"
-    if failure.where.endswith("run_backward"):
+    if failure.where.endswith("run_backward") and re.search(_WHILE_COMPILING, failure.detail):
         return OWN_BACKWARD
     declined = failure.verdict is Verdict.GRAPH_BREAK
     if declined and re.search(_DATA_DEPENDENT, failure.detail):

@@ -64,6 +64,7 @@ def test_what_is_no_failure_has_no_severity(make_case, outcome):
         ("class A(metaclass=M): pass", "low", "high"),
         ("class A(functools.partial): pass", "low", "high"),
         ("del x.name", "low", "high"),
+        ("del x.grad", "high", "high"),
         ("torch._neg_view(x)", "low", "low"),
         ("torch._foreach_add([x], 1)", "high", "high"),
         ("class A(torch.nn.Module):\n    def __init__(self): pass", "high", "high"),

@@ -216,3 +216,13 @@ def test_the_refusal_of_a_gradients_subclass_is_labelled(runner, make_case, memb
     result = "f(x.requires_grad_()).backward(x.detach().as_subclass(Tagged)), x.grad.tolist()"
     outcome = runner.run(make_case("return x * 2", header, '"aot_eager"', result))
     assert (outcome.intended, outcome.verdict is Verdict.PASS) == (label, label is None)
+
+
+def test_an_error_of_the_real_backward_pass_is_not_taken_for_one_traced_ahead(runner, make_case):
+    """One graph has one backward node, so the first result's pass goes on into a spent graph."""
+    body = "return x * W, USED * 2"
+    header = "W = torch.ones((), requires_grad=True)\n(USED := W.exp()).backward()"
+    result = "f(x)[0].sum().backward(), W.grad"
+    outcome = runner.run(make_case(body, header, '"aot_eager"', result))
+    assert "a second time" in outcome.message
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, None)

@@ -17,7 +17,10 @@ _RESHAPINGS = (
     *("transpose_(0, -1)", "unsqueeze_({0|-1})", "unsqueeze_(0).squeeze_(0)", "swapaxes_(-1, 0)"),
     *("transpose_(0, -1).transpose_(-1, 0)", "as_strided_(OWN.shape[:1], OWN.stride()[:1])"),
 )
-_WITHOUT_HISTORY = ("resize_(OWN.numel())", "resize_(1)", "set_(OWN * 2)", "set_(other)")
+_WITHOUT_HISTORY = (
+    *("resize_(OWN.numel())", "resize_(1)", "set_(OWN * 2)", "set_(other)"),
+    *("data = OWN * 2", "data = other"),
+)
 _WRITES = ("OWN.{add_(1)|mul_(2)}", "OWN[{0|-1}] = 3", "view.{add_(2)|neg_()}", "other.sub_(1)")
 _READS = ("early = OWN * 3", "early = OWN.clone()", "early = view + 1", "early = OWN.sum(0)")
 
@@ -33,9 +36,9 @@ def metadata_write(p: Proposal) -> str:
     steps = [f"OWN.{p.pick(*changes)}" for _ in range(p.pick(1, 1, 2))]
     steps += [p.pick(*_READS), *p.scene.random.sample(_WRITES, p.pick(0, 1, 1, 2))]
     p.scene.random.shuffle(steps)
-    results = "{OWN + 1|OWN + 1|OWN.flip(0)}, early{|, view * 2|, view * 2|, other + 1}"
+    results = "{OWN + 1|OWN + 1|OWN.flip(0)}, early{|, view * 2|, view * 2|, view|, other + 1}"
     code = p.fill("\n".join([*steps, f"{RESULT} = {results}"]))
-    start += ["view = OWN{[0]|[1:]|.view_as(OWN)|.transpose(0, -1)|.detach()}"] * ("view" in code)
+    start += ["view = OWN{[0]|[1:]|.view_as(OWN)|.transpose(0, -1)|.detach()|.data}"] * ("view" in code)
     start += ["other = {t}.detach() + 1"] * ("other" in code)
     return "\n".join([*start, code]).replace("OWN", own)
 
