@@ -29,7 +29,8 @@ def with_weights(layer, seed, device, dtype=torch.float32):
 def backpropagate(*results, run=torch.autograd.backward, kind=torch.as_tensor, **options):
     results = [result for result in results if getattr(result, "requires_grad", False)]
     grads = [kind(small_values(r.shape, 0, r.device, r.dtype) + 0.25) for r in results]
-    run(results, grads, **options)
+    if results:
+        run(results, grads, **options)
     return grads""",
 }
 

@@ -19,6 +19,8 @@ _MESSENGERS = re.compile(
     r"|symbolic_shapes\.(\w*evaluate_\w+|guard_\w+)$"
     r"|^torch\._dynamo\.external_utils\.|_call_impl$|_contextlib\.decorate_context$"
 )
+_LONG_OPERANDS = r"\(\*\(.{120,}(?=: got \w+\()"
+"""Those of a call on fake tensors, which would leave no room for its error."""
 _MOST_FRAMES = 12
 _CASE_FILE = re.compile(r"/case_\w{12}\.py$")
 _MODULE_CALL = eval_frame.OptimizedModule.__call__.__code__
@@ -89,7 +91,8 @@ def _summary(error: BaseException) -> str:
     if syntax_error := re.search(r"^(SyntaxError: .*)", text, re.MULTILINE):
         return syntax_error[1]
     if explanation := re.search(r"^\s+Explanation: (.*)", text, re.MULTILINE):
-        return f"{_first_line(error)}: {explanation[1]}"[:400]
+        said = re.sub(_LONG_OPERANDS, "(*(...))", explanation[1])
+        return f"{_first_line(error)}: {said}"[:400]
     return _first_line(error)
 
 

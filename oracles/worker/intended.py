@@ -78,6 +78,7 @@ _REFUSALS = {
     "subclass-gradient-type": r"During the backward, we encountered a tensor subclass where we",
     "data-assigned-and-written": r"Encountered a set_ on a graph input, but",
     "saved-buffers-donated": r"compiled with non-empty donated buffers which requires",
+    "compiled-autograd-unsupported": r"view_fn not supported by compiled autograd",
     "triton-option-unsupported": (
         r"pre_hook and post_hook are not supported|Only configs, keys, restore_value"
         r"|Passing num_ctas directly|Passing multiple @triton.autotune"

@@ -226,3 +226,14 @@ def test_an_error_of_the_real_backward_pass_is_not_taken_for_one_traced_ahead(ru
     outcome = runner.run(make_case(body, header, '"aot_eager"', result))
     assert "a second time" in outcome.message
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, None)
+
+
+def test_the_refusal_of_compiled_autograd_is_labelled(runner, make_case):
+    header = """
+        torch._dynamo.config.compiled_autograd = True
+        Z = torch.ones(2, dtype=torch.complex64, requires_grad=True) * 2
+        torch.view_as_real(Z).mul_(2)
+        LOSS = Z.abs().sum()
+    """
+    outcome = runner.run(make_case("LOSS.backward()\nreturn x + 1", header))
+    assert outcome.intended == "compiled-autograd-unsupported"

@@ -109,3 +109,13 @@ def test_a_kernel_in_no_graph_is_named(any_runner):
     ]
     assert "disable" in outcomes[0].break_reasons[0]
     assert outcomes[1].break_reasons == ()
+
+
+def test_many_operands_do_not_crowd_the_error_out_of_a_message(runner, make_case):
+    header = """
+        @torch.compiler.allow_in_graph
+        def first(*tensors):
+            assert type(tensors[0]) is torch.Tensor, "the real cause"
+            return tensors[0] + 1
+    """
+    assert "the real cause" in runner.run(make_case("return first(*[x] * 20)", header)).message
