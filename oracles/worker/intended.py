@@ -75,6 +75,7 @@ _REFUSALS = {
     "cuda-graph-output-reused": r"accessing tensor output of CUDAGraphs that has been overwritten",
     "custom-operator-needs-fake": r"There was no fake impl registered",
     "subclass-outputs-alias": r"currently being used with tensor subclass inputs",
+    "subclass-inputs-alias": r"aliased inputs that are mutated in the graph, but at least one",
     "subclass-gradient-type": r"During the backward, we encountered a tensor subclass where we",
     "data-assigned-and-written": r"Encountered a set_ on a graph input, but",
     "saved-buffers-donated": r"compiled with non-empty donated buffers which requires",

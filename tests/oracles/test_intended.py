@@ -237,3 +237,12 @@ def test_the_refusal_of_compiled_autograd_is_labelled(runner, make_case):
     """
     outcome = runner.run(make_case("LOSS.backward()\nreturn x + 1", header))
     assert outcome.intended == "compiled-autograd-unsupported"
+
+
+def test_the_refusal_of_aliased_arguments_beside_a_subclass_is_labelled(runner, make_case):
+    header = """
+        JAGGED = torch.nested.nested_tensor_from_jagged(torch.ones(4), torch.tensor([0, 1, 4]))
+        TAIL = (WHOLE := torch.ones(3))[1:]
+    """
+    case = make_case("WHOLE.add_(1)\nreturn TAIL * 2, JAGGED * 2", header, '"aot_eager"')
+    assert runner.run(case).intended == "subclass-inputs-alias"
