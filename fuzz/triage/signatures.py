@@ -47,7 +47,7 @@ _GENERIC_CRASH = re.compile(
             r"^crash: (dead worker|KernelFault)",
             r"^crash: KeyError: '?(<name>|[a-z]*#)",
             r"SyntaxError|index out of range|expected size #|modified by an inplace operation",
-            r"setStorage: sizes",
+            r"setStorage: sizes|Dimension out of range",
             r"object (has no attribute( in |$)|is not (callable|iterable|subscriptable))",
             r"<(name|import)>'? is not defined",
             r"data-dependent expression in torch\.fx\.interpreter",

@@ -4,6 +4,7 @@ import ast
 import re
 
 from fuzz.triage import severity, signatures
+from generators.helpers import HELPERS
 from oracles import syntax
 from oracles.case import Case
 from oracles.cause import Cause
@@ -45,7 +46,8 @@ def _through(case: Case, outcome: Outcome, cause: Cause) -> str:
     dull = _ARITHMETIC | _OF_ANY_KERNEL if outcome.kernels else _ARITHMETIC
     tree = syntax.parse(case.source)
     plain = [node for node in tree.body if not severity.subclasses_tensor(node)]
-    used = signatures.traits(ast.unparse(ast.Module(plain, [])))
+    own = [node for node in plain if getattr(node, "name", "") not in HELPERS]
+    used = signatures.traits(ast.unparse(ast.Module(own, [])))
     traits = [name for name in used if name not in dull]
     names = names or [_KEYWORDS.get(name, name) for name in traits] or list(outcome.operators)
     names = ["a tensor subclass"] * (plain != tree.body) + names

@@ -3,6 +3,7 @@ import pytest
 from fuzz.triage.confirm import judge
 from fuzz.triage.judgement import Judgement
 from fuzz.triage.severity import rate
+from generators.helpers import HELPERS
 from oracles.case import Case
 from oracles.cause import Cause
 from oracles.difference import Difference
@@ -113,9 +114,11 @@ def test_a_title_has_torchs_words_and_none_of_a_generators(make_case):
     assert "var" in Judgement(case, wrong()).title
 
 
-def test_a_title_names_a_tensor_subclass_and_not_its_methods(make_case):
-    case = make_case("return x.var()", "class Mine(torch.Tensor):\n    def __repr__(self): ...")
+def test_a_title_names_a_tensor_subclass_and_neither_its_methods_nor_helpers(make_case):
+    header = f"class Mine(torch.Tensor):\n    def __repr__(self): ...\n{HELPERS['small_values']}"
+    case = make_case("return x.var()", header)
     title = Judgement(case, wrong(stage=Stage.DYNAMO)).title
     assert title.startswith("wrong values with a tensor subclass, ")
     assert "var" in title
     assert "__repr__" not in title
+    assert "Generator" not in title

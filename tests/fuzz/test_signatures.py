@@ -132,7 +132,13 @@ def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
     assert said.endswith(": <built-in function abs> on fake tensors: got TypeError('bad operand')")
 
 
-def test_a_view_beyond_its_storage_does_not_say_which_bug_it_is(make_case):
-    message = "setStorage: sizes [2], strides [1], storage offset 7 are out of bounds"
+@pytest.mark.parametrize(
+    "message",
+    [
+        "setStorage: sizes [2], strides [1], storage offset 7 are out of bounds",
+        "Dimension out of range (expected to be in range of [-1, 0], but got 1)",
+    ],
+)
+def test_an_operators_check_of_its_arguments_does_not_say_which_bug_it_is(make_case, message):
     outcome = Outcome(Verdict.CRASH, "RuntimeError", message, "torch._ops.__call__")
     assert signatures.is_vague(make_case("return x"), outcome)

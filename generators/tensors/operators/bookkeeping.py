@@ -38,7 +38,9 @@ def metadata_write(p: Proposal) -> str:
     p.scene.random.shuffle(steps)
     results = "{OWN + 1|OWN + 1|OWN.flip(0)}, early{|, view * 2|, view * 2|, view|, other + 1}"
     code = p.fill("\n".join([*steps, f"{RESULT} = {results}"]))
-    start += ["view = OWN{[0]|[1:]|.view_as(OWN)|.transpose(0, -1)|.detach()|.data}"] * ("view" in code)
+    start += ["view = OWN{[0]|[1:]|.view_as(OWN)|.transpose(0, -1)|.detach()|.data}"] * (
+        "view" in code
+    )
     start += ["other = {t}.detach() + 1"] * ("other" in code)
     return "\n".join([*start, code]).replace("OWN", own)
 
