@@ -106,6 +106,8 @@ def refusal(failure: Outcome, operators: Collection[str]) -> str | None:
             return label
     if re.search(_BANNED_WRITE, text) and "aten.as_strided" in operators:  # not inside another
         return "write-through-as-strided"
+    if "tensors with frozen storage" in text and "aten.set_" in operators:
+        return "data-assigned-and-written"
     if failure.where.endswith("run_backward") and re.search(_WHILE_COMPILING, failure.detail):
         return OWN_BACKWARD
     declined = failure.verdict is Verdict.GRAPH_BREAK
