@@ -21,7 +21,7 @@ _CLUTTER = (
     (r"(?<=failed:|reason:) [\d/]+: [^#]*?(___\w+|hasattr|(?<=\.)\w+(?= [<>=!])).*", r" \1"),
     (r"(?<=failed:|reason:) [\d/]+: .*", ""),
     (r"n\.args\[0\]=.*|graph\(\):.*", ""),
-    (r"(?<=modified by an inplace operation).*", ""),
+    (r"(?<=modified by an inplace operation).*|(?<=recursion depth exceeded).*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),
     (r"\(\*\(.*?(?=: got \w+\(|$)", ""),  # a fake call's arguments, but not its error
     (r"(?<=, got) \(.*Tensor\(.*", ""),  # refused operands, in the case's own order
@@ -44,10 +44,10 @@ _GENERIC_CRASH = re.compile(
     "|".join(
         [
             r"^crash: \w+(: #)?( in |$)",  # an assertion that says nothing
-            r"^crash: (dead worker|KernelFault)",
+            r"^crash: (dead worker|KernelFault|RecursionError)",
             r"^crash: KeyError: '?(<name>|[a-z]*#)",
             r"SyntaxError|index out of range|expected size #|modified by an inplace operation",
-            r"setStorage: sizes|Dimension out of range",
+            r"setStorage: sizes|Dimension out of range|invalid gradient at|graph a second time",
             r"object (has no attribute( in |$)|is not (callable|iterable|subscriptable))",
             r"<(name|import)>'? is not defined",
             r"data-dependent expression in torch\.fx\.interpreter",

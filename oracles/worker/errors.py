@@ -109,14 +109,21 @@ def _first_line(error: BaseException) -> str:
 
 
 def _innermost_frame(error: BaseException) -> str:
-    """The last function of torch on the stack. A launch counts as one place, tuned or not."""
-    where = ""
+    """The last function of torch on the stack. A launch counts as one place, tuned or not.
+
+    An endless recursion stops anywhere, so it is known by the first name among those that recur.
+    """
+    places = []
     for frame, _ in traceback.walk_tb(error.__traceback__):
         module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         passes_on = _MESSENGERS.search(f"{module}.{function}") or frame.f_code is _MODULE_CALL
         if module.startswith("torch.") and not passes_on:
-            where = module if module.endswith("triton_heuristics") else f"{module}.{function}"
-    return where
+            tuned = module.endswith("triton_heuristics")
+            places.append(module if tuned else f"{module}.{function}")
+    recurring = [place for place in set(places) if places.count(place) > _MOST_FRAMES]
+    if recurring and isinstance(error, RecursionError):
+        return min(recurring)
+    return places[-1] if places else ""
 
 
 def _frames(error: BaseException) -> tuple[str, ...]:

@@ -137,8 +137,10 @@ def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
     [
         "setStorage: sizes [2], strides [1], storage offset 7 are out of bounds",
         "Dimension out of range (expected to be in range of [-1, 0], but got 1)",
+        "Function MulBackward0 returned an invalid gradient at index 0",
+        "Trying to backward through the graph a second time",
     ],
 )
-def test_an_operators_check_of_its_arguments_does_not_say_which_bug_it_is(make_case, message):
+def test_a_general_check_of_torch_does_not_say_which_bug_it_is(make_case, message):
     outcome = Outcome(Verdict.CRASH, "RuntimeError", message, "torch._ops.__call__")
     assert signatures.is_vague(make_case("return x"), outcome)

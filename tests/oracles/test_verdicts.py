@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.runner import Runner, Setup
+from fuzz.triage.signatures import symptom
 from oracles.case import Case
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Verdict
@@ -119,3 +120,17 @@ def test_many_operands_do_not_crowd_the_error_out_of_a_message(runner, make_case
             return tensors[0] + 1
     """
     assert "the real cause" in runner.run(make_case("return first(*[x] * 20)", header)).message
+
+
+def test_an_endless_recursion_has_one_signature_wherever_it_stops(runner, make_case):
+    header = """
+        from torch.utils._pytree import tree_map_only
+
+        def backend(graph, inputs, depth={}):
+            if depth:
+                return backend(graph, inputs, depth - 1)
+            return tree_map_only(int, lambda _: backend(graph, inputs, 0), [1])
+    """
+    cases = [make_case("return x + 1", header.format(depth), "backend") for depth in range(4)]
+    (named,) = {symptom(case, runner.run(case)) for case in cases}
+    assert "RecursionError" in named
