@@ -121,7 +121,7 @@ def unparse(tree: ast.AST, original: str) -> str:
 
 
 def sealed(tree: ast.Module, source: str) -> Iterator[ast.AST]:
-    """Kernels, what operators are made of, and the functions that guard a launch contract."""
+    """Kernels, what operators and tensors are made of, and the guards of a launch contract."""
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     handed = {name for name, _ in _KEPT.findall(source)} | {
         argument.id
@@ -135,6 +135,10 @@ def sealed(tree: ast.Module, source: str) -> Iterator[ast.AST]:
             decorators = " ".join(map(ast.unparse, node.decorator_list))
             if node.name in handed or _SEALING.search(decorators):
                 yield node
+        elif isinstance(node, ast.ClassDef):
+            methods = [member for member in node.body if isinstance(member, ast.FunctionDef)]
+            if any(method.name == "__torch_dispatch__" for method in methods):
+                yield from methods
 
 
 class _Noting(ast.NodeTransformer):

@@ -137,6 +137,7 @@ def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
     [
         "setStorage: sizes [2], strides [1], storage offset 7 are out of bounds",
         "Dimension out of range (expected to be in range of [-1, 0], but got 1)",
+        "Cannot view a tensor with shape [2, 3] and strides (1, 2)",
         "Function MulBackward0 returned an invalid gradient at index 0",
         "Trying to backward through the graph a second time",
     ],

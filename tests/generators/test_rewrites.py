@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from corpus import BUNDLED
 from fuzz.search.programs import CannotRewrite, rewritten
 from generators.rewrites import Leads, growth
 from oracles.case import Case
@@ -141,6 +142,15 @@ def test_a_function_that_guards_a_contract_is_kept_with_its_mark(runner, make_ca
     guard = "def checked(v):  # keep as it is while launch is used\n    return v[:2] * 3\n"
     made = list(variants(runner, make_case("return checked(x) + 1", guard), count=12))
     assert made and all(guard in new.source for new in made)
+
+
+def test_the_methods_of_a_wrapper_subclass_stay_as_they_are(runner):
+    def classes(source):
+        return [ast.dump(node) for node in ast.parse(source).body if type(node) is ast.ClassDef]
+
+    case = Case.read(BUNDLED / "subclass_view_offset_twice" / "case.py")
+    made = list(variants(runner, case, count=20))
+    assert made and all(classes(case.source)[0] in classes(new.source) for new in made)
 
 
 def test_no_write_is_added_to_memory_that_overlaps_itself(runner, make_case):
