@@ -10,7 +10,8 @@ HELPERS = {
     "small_values": '''\
 def small_values(shape, seed, device, dtype=torch.float32):
     """Multiples of 1/2 from -4 to 4, or integers from -8 to 8."""
-    values = torch.randint(-8, 9, shape, generator=torch.Generator().manual_seed(seed))
+    generator = torch.Generator().manual_seed(seed)
+    values = torch.randint(-8, 9, shape, generator=generator, device="cpu")
     return (values / 2 if dtype.is_floating_point else values).to(device, dtype)''',
     "distinct_values": '''\
 def distinct_values(shape, seed, device, dtype=torch.float32):

@@ -73,8 +73,8 @@ def of_compile(b: Builder) -> tuple[str, ...]:
 def _needs_no_autograd(b: Builder) -> bool:
     """Some need no gradients, and still what inference tensors lack: a version counter."""
     code = "\n".join(step.code for step in b.draft.steps)
-    needs_it = b.has("grad") or b.has("wrapped")
-    return not needs_it and not re.search(r"torch\.(func|nested)\.|enable_grad", code)
+    counted = r"torch\.(func|nested)\.|enable_grad|__torch_dispatch__"
+    return not b.has("grad") and not re.search(counted, code)
 
 
 def _of_inductor(b: Builder) -> list[str]:

@@ -64,7 +64,6 @@ def conversion(b: Builder) -> Conversion:
         source = _OVERRIDING
     b.emit(Place.MODULE, source.replace("NAME", name), name)
     if wraps:
-        b.note("wrapped")
         return Conversion(f"{name}({{}})", f"{{}}._apply({name})", f", kind={name}")
     return Conversion(f"({{}}).as_subclass({name})")
 

@@ -17,6 +17,7 @@ from generators import Recipe, generate, requests
 from generators.builder import Deal, Unsuitable
 from generators.families import options
 from generators.families.graphs import NEED_TORCH
+from generators.helpers import HELPERS
 from generators.model import Place
 from generators.muting import without
 from generators.recipe import statement_name
@@ -505,3 +506,11 @@ def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
             False,
             True,
         ]
+
+
+def test_a_default_device_does_not_change_where_gradients_are_drawn():
+    exec("\n".join(HELPERS.values()), helpers := {"torch": torch})
+    x = torch.ones(3, requires_grad=True)
+    with torch.device("meta"):
+        (given,) = helpers["backpropagate"](x * 2)
+    assert torch.equal(x.grad, given * 2)
