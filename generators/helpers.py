@@ -17,7 +17,7 @@ def small_values(shape, seed, device, dtype=torch.float32):
 def distinct_values(shape, seed, device, dtype=torch.float32):
     """Multiples of 1/8 around zero, no two alike."""
     count = math.prod(shape)
-    order = torch.randperm(count, generator=torch.Generator().manual_seed(seed))
+    order = torch.randperm(count, generator=torch.Generator().manual_seed(seed), device="cpu")
     return ((order.reshape(shape) - count // 2) / 8).to(device, dtype)''',
     "with_weights": """\
 def with_weights(layer, seed, device, dtype=torch.float32):
@@ -27,7 +27,7 @@ def with_weights(layer, seed, device, dtype=torch.float32):
             tensor.copy_(values.abs() + 0.5 if "running_var" in name else values)
     return layer.to(device, dtype)""",
     "backpropagate": """\
-def backpropagate(*results, run=torch.autograd.backward, kind=torch.as_tensor, **options):
+def backpropagate(*results, run=torch.autograd.backward, kind=torch.clone, **options):
     results = [result for result in results if getattr(result, "requires_grad", False)]
     grads = [kind(small_values(r.shape, 0, r.device, r.dtype) + 0.25) for r in results]
     if results:
