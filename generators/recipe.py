@@ -25,6 +25,7 @@ class Theme:
     """A kind of program. Python-level bugs show in Dynamo alone, which is several times faster."""
 
     weight: float
+    """Its percentage of the default programs."""
     families: tuple[str, ...]
     backends: tuple[str, ...]
     lengths: tuple[int, ...]
@@ -57,12 +58,12 @@ _THEMES = {
     "item": Theme(3.5, ("item",), _MOSTLY_INDUCTOR, _SOME),
     "triton": Theme(2, ("triton",), _MOSTLY_INDUCTOR, _FEW, ("triton.launch",)),
     "prune": Theme(1, ("prune",), ("inductor", "aot_eager", "eager"), _FEW, ("prune.launch",)),
-    "tensors": Theme(11, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
-    "long-graph": Theme(4.5, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
+    "tensors": Theme(9, ("tensors",), ("inductor",), _GRAPH_ALONE, ("tensors.graph",)),
+    "long-graph": Theme(3.5, ("tensors",), (_DECOMPOSED,), (0,), ("tensors.long-graph",)),
     "memory": Theme(
-        7, ("tensors",), (*["inductor"] * 3, "aot_eager"), _GRAPH_ALONE, ("tensors.memory",)
+        6, ("tensors",), (*["inductor"] * 3, "aot_eager"), _GRAPH_ALONE, ("tensors.memory",)
     ),
-    "rewrites": Theme(6, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
+    "rewrites": Theme(5, ("tensors",), ("inductor",), (0,), ("tensors.rewrites",)),
     "dtypes": Theme(2.5, ("tensors",), ("inductor",), (0,), ("tensors.dtypes",)),
     "changing-sizes": Theme(
         3, ("tensors",), ("inductor",), (0,), ("tensors.changing-sizes",), calls=3
@@ -75,10 +76,11 @@ _THEMES = {
         ("tensors.changing-numbers",),
         calls=3,
     ),
-    "autograd": Theme(5.5, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.autograd",)),
+    "autograd": Theme(5, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.autograd",)),
     "subclasses": Theme(
         2.5, ("tensors",), ("inductor", _DECOMPOSED, _DECOMPOSED), (0,), ("tensors.subclasses",)
     ),
+    "catalogue": Theme(3, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.catalogue",)),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }

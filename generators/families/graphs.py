@@ -120,6 +120,14 @@ _STYLES = {
         views=0.2,
         subclassed=True,
     ),
+    # A listed call has the sizes of its sample, so only `dynamic=True` can make them symbolic.
+    "catalogue": _style(
+        (12, 6, 16),
+        {"catalogue": 70, "views": 9, "pointwise": 6, "copies": 5, "writes": 8, "reductions": 2},
+        gradients=0.35,
+        views=0.15,
+        symbolic=True,
+    ),
     "large": _style(
         (7, 5, 9, 3),
         {"reductions": 38, "scans": 12, "pointwise": 12, "views": 10, "copies": 7, "norms": 8}
@@ -193,6 +201,8 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         b.note("graph")
         if not style.plain:
             b.note("deep graph")
+        if style.symbolic:
+            b.note("symbolic")
         converted = conversion(b) if style.subclassed else Conversion()
         _Steps(b, sketch, {FOREIGN: foreign.name} if foreign else {}).add(converted)
         if not style.plain and len(whole.lines) > 2:

@@ -53,7 +53,8 @@ def of_compile(b: Builder) -> tuple[str, ...]:
     if not b.has("breaks") and b.maybe("option.fullgraph", 0.25 if long else 0.6):
         keywords.append("fullgraph=True")
     shapes = {"automatic": [], "dynamic": ["dynamic=True"], "static": ["dynamic=False"]}
-    if b.has("sizes vary") and b.maybe("option.dynamic", 0.6):  # one compile instead of two
+    # Where sizes vary, that is one compile instead of two.
+    if b.draft.traits & {"sizes vary", "symbolic"} and b.maybe("option.dynamic", 0.6):
         keywords += shapes["dynamic"]
     elif not b.has("deep graph"):
         keywords += b.variant("option", shapes, 0.25)

@@ -198,6 +198,9 @@ class Graph:
             require(result.bound <= (_LARGEST_IN_HALF if _is_half(result) else self._largest))
             require(not 0 < result.bound < _SMALLEST)
         rounds = traits.arithmetic is Arithmetic.ROUNDS or not all(r.exact for r in results)
+        if traits.arithmetic is Arithmetic.ROUNDS and not traits.final:
+            integers = [operand for operand in operands if operand.kind == "i"]
+            require(not self._differs_when_wide(line, integers, by_call))
         if not rounds and not rounded and self._loses_bits(line, operands, by_call):
             require(all(result.kind == "f" for result in results))
             rounds = True
@@ -230,7 +233,7 @@ class Graph:
         if differentiable:
             self._vet_gradients(operands, by_call)
             if any(given.written for given in self._givens_of(line.code)):
-                _vet_saved(self._try(line, self._scopes[0], {}))
+                numerics.run_backward(self._try(line, self._scopes[0], {}))
         results = [replace(r, overlaps=r.overlaps or traits.read_only) for r in results]
         portable = traits.portable and all(operand.portable for operand in operands)
         return [
@@ -248,7 +251,13 @@ class Graph:
         wide = any(v.bound * 2 ** (v.bits or 0) > 2**8 and not _is_half(v) for v in operands)
         if wide and any(result.element_size() == 2 for result in by_call[0]):
             return True  # a conversion, whose result may look exact by chance
-        return line.traits.arithmetic is Arithmetic.EXACT and any(
+        is_exact = line.traits.arithmetic is Arithmetic.EXACT
+        return is_exact and self._differs_when_wide(line, operands, by_call)
+
+    def _differs_when_wide(
+        self, line: Line, operands: list[Value], by_call: list[list[torch.Tensor]]
+    ) -> bool:
+        return any(
             numerics.loses_bits(
                 functools.partial(self._try, line, scope),
                 {operand.name: scope[operand.name] for operand in operands},
@@ -274,7 +283,8 @@ class Graph:
             with _refusing():
                 for scope in self._scopes:
                     _run(f"{line.code}\n{RESULT} = ()", scope, {})
-                self._vet_backward()
+                for scope in self._scopes:
+                    numerics.run_backward([scope[name] for name in self.values])
         except Unsuitable:
             self._run_again()
             raise
@@ -293,16 +303,6 @@ class Graph:
                 gain=max(old.gain, now.gain),
                 grad=tensors[0].requires_grad,
             )
-
-    def _vet_backward(self) -> None:
-        """Autograd raises if something that it saved has been written to."""
-        for scope in self._scopes:
-            leaves = [scope[name] for name, value in self.values.items() if value.grad]
-            leaves = [tensor for tensor in leaves if tensor.is_leaf and tensor.requires_grad]
-            for given in self.givens.values():
-                if given.role is Role.LAYER:
-                    leaves += [p for p in scope[given.name].parameters() if p.requires_grad]
-            numerics.gradients([scope[name] for name in self.values], leaves)
 
     def _run_again(self) -> None:
         """Undo a refused write."""
@@ -375,14 +375,6 @@ def _run(code: str, scope: Scope, replaced: Scope) -> list[torch.Tensor]:
 
 def _copy_of(value: Any) -> Any:
     return value.clone() if isinstance(value, torch.Tensor) else copy.deepcopy(value)
-
-
-def _vet_saved(results: list[torch.Tensor]) -> None:
-    """Autograd raises if what it saved for any gradient, that of a weight too, was written to."""
-    nodes, leaves = {result.grad_fn for result in results}, []
-    while nodes := {after for node in nodes if node for after, _ in node.next_functions}:
-        leaves += [node.variable for node in nodes if hasattr(node, "variable")]
-    numerics.gradients(results, leaves)
 
 
 def _share_memory(one: torch.Tensor, other: torch.Tensor) -> bool:

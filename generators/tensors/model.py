@@ -247,6 +247,8 @@ class Style:
     is_about_dtypes: bool = False
     """Whether every float dtype is as likely as float32, and most operators promote."""
     large: bool = False
+    symbolic: bool = False
+    """Whether it may be compiled for any sizes even if none of them changes."""
     subclassed: bool = False
     """Whether the arguments are of a tensor subclass."""
     plain: bool = False

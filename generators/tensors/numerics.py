@@ -98,11 +98,35 @@ def gradients(
     results = [result for result in results if result.requires_grad]
     if not results or not leaves:
         return []
-    require(not any(_kills_eager(result.grad_fn) for result in results))
-    generator = torch.Generator().manual_seed(1)
-    weights = [_noise(result, generator) for result in results]
+    weights = _weights(results)
     found = torch.autograd.grad(results, leaves, weights, retain_graph=True, allow_unused=True)
     return [gradient for gradient in found if gradient is not None]
+
+
+def run_backward(results: Sequence[torch.Tensor]) -> None:
+    """Have autograd raise if anything that it saved has been written to. No `.grad` changes.
+
+    `gradients` would not do: it skips the nodes that lead to none of its leaves.
+    """
+    results = [result for result in results if result.grad_fn]
+    nodes, seen = {result.grad_fn for result in results}, set[Any]()
+    while nodes := {after for node in nodes if node for after, _ in node.next_functions} - seen:
+        seen |= nodes
+    before = {node.variable: node.variable.grad for node in seen if hasattr(node, "variable")}
+    try:
+        for leaf in before:
+            leaf.grad = None
+        torch.autograd.backward(results, _weights(results), retain_graph=True)
+    finally:
+        for leaf, gradient in before.items():
+            leaf.grad = gradient
+
+
+def _weights(results: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """Gradients for a backward pass to start from. Raises `Unsuitable` if none may be run."""
+    require(not any(_kills_eager(result.grad_fn) for result in results))
+    generator = torch.Generator().manual_seed(1)
+    return [_noise(result, generator) for result in results]
 
 
 def _kills_eager(node: Any) -> bool:

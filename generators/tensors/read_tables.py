@@ -22,6 +22,8 @@ from typing import Any
 _SEEN, _KEPT = 60, 10
 """How many of an operator's samples are looked at, and how many of those are kept."""
 _MOST_ELEMENTS, _MOST_INTEGERS = 700, 30
+_OTHER_DTYPES = "float64", "int64", "int32", "int8", "uint8", "bool"
+"""Not those of half precision: nothing is known here of how an operator rounds."""
 _LEFT_OUT = re.compile(
     # Undefined: unwritten memory, unchecked or repeated indices, addresses, casts out of range.
     r"empty|unsafe|resize|as_strided|^(index_)?put$|^scatter$|index_copy|unpool|^(byte|char|short)$"
@@ -80,8 +82,7 @@ def _operator(entry: Any) -> Iterator[dict[str, Any]]:
 
     both = entry.supported_dtypes("cpu") & entry.supported_dtypes("cuda")
     dtype = next(dtype for dtype in (torch.float32, torch.int64) if dtype in both)
-    # Not the narrow ones: nothing is known here of how an operator rounds or overflows.
-    others = [name for name in ("float64", "int64", "bool") if getattr(torch, name) in both]
+    others = [name for name in _OTHER_DTYPES if getattr(torch, name) in both]
     function = None
     with contextlib.suppress(AttributeError):
         function = functools.reduce(getattr, entry.name.split("."), torch)

@@ -104,9 +104,16 @@ def test_exactness_is_measured(code, traits, x, exact):
         ([("x1.abs().sqrt()", ROUNDED)], f"{RAMP}.requires_grad_()"),
         ([("x1.exp()", ROUNDED), ("t1 + 3000 - t1.mean() - 3000 + t1.mean() - t1", SUMS)], RAMP),
         ([("x1 * 30", SUMS)], f"{RAMP}.to(torch.int8)"),
+        ([("x1.pow(4)", ROUNDED)], f"{RAMP}.to(torch.int8)"),
+        ([("x1.diff(dim=0).neg().sqrt()", ROUNDED)], f"{RAMP}.abs().byte()"),
         ([("x1.as_strided((2, 2), (1, 1))", COPIES), ("t1.fill_(2)", SUMS)], RAMP),
         ([("x1.expand(2, 2, 3)", COPIES), ("t1[0]", COPIES), ("t2.add_(1)", SUMS)], RAMP),
         ([("x1.exp()", ROUNDED), ("t1.add_(1)", SUMS)], f"({RAMP} / 4).requires_grad_()"),
+        # A view taken without gradients starts a backward graph that leads to no leaf.
+        (
+            [("torch.no_grad()(torch.t)(x1).exp()", ROUNDED), ("t1.add_(1)", SUMS)],
+            f"({RAMP} / 4).requires_grad_()",
+        ),
     ],
 )
 def test_a_line_that_is_undefined_or_that_rounding_could_flip_is_refused(lines, x):
@@ -367,9 +374,16 @@ def test_a_window_is_spelled_in_each_way_that_torch_takes():
 def test_listed_operators_get_other_dtypes():
     call = next(c for c in catalogue.catalogue().operators["cumsum"] if c.samples[0].shape)
     assert call.samples[0].dtype == "float32"
-    assert set(call.dtypes) == {"float64", "int64"}
-    dtypes = {v.dtype for s in graphs_favouring("listed-operator", 10) for v in s.values.values()}
-    assert {"float64", "int64"} <= dtypes
+    assert set(call.dtypes) == {"float64", "int64", "int32", "int8", "uint8"}
+    dtypes = {v.dtype for s in graphs_favouring("listed-operator", 20) for v in s.values.values()}
+    assert {"float64", "int64", "int8", "uint8"} <= dtypes
+
+
+def test_listed_calls_are_compiled_for_any_sizes_though_theirs_do_not_change():
+    for chosen in favouring("option.dynamic", "tensors.catalogue", 2):
+        assert "tensors.catalogue" in (program := generate(chosen)).feature_names
+        assert "dynamic=True" in program.source
+        assert tensors_of(program)
 
 
 def with_feature(sample, name):
@@ -508,9 +522,11 @@ def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
         ]
 
 
-def test_a_default_device_does_not_change_where_gradients_are_drawn():
-    exec("\n".join(HELPERS.values()), helpers := {"torch": torch})
+def test_a_default_device_does_not_change_where_values_are_drawn():
+    exec("\n".join(HELPERS.values()), helpers := {"torch": torch, "math": math})
     x = torch.ones(3, requires_grad=True)
     with torch.device("meta"):
         (given,) = helpers["backpropagate"](x * 2)
+        distinct = helpers["distinct_values"]((3,), 1, "cpu")
+    assert sorted(distinct.tolist()) == [-0.125, 0, 0.125]
     assert torch.equal(x.grad, given * 2)

@@ -141,7 +141,7 @@ def test_changes_take_turns_so_that_one_recompile_hides_no_other():
 
 def test_only_programs_without_state_are_swept(sample):
     swept = [program for program in sample if program.at(Place.SWEEP)]
-    assert len(swept) > 20
+    assert len(swept) > 10  # about one in a hundred
     for program in swept:
         assert "capture_scalar_outputs" in program.source
         assert not program.plans_break

@@ -21,6 +21,8 @@ _DOMAINS = {
     "positive": "({}.abs() + 0.5)",
     "above-one": "({}.abs() + 1.5)",
 }
+_SHARES = {"float64": 3, "int64": 2, "bool": 2}
+"""Those of the narrow integers are 1."""
 
 
 def _operand(p: Proposal, sample: Sample, *, first: bool) -> str:
@@ -49,14 +51,15 @@ def listed_operator(p: Proposal) -> str:
     operators = catalogue().operators
     name = p.pick(*favoured_listed(p.scene.favoured) or operators)
     call = p.pick(*operators[name])
-    return _source(p, name, _in_other_dtype(p, call) if p.chance(0.3) else call)
+    return _source(p, name, _in_other_dtype(p, call) if p.chance(0.4) else call)
 
 
 def _in_other_dtype(p: Proposal, call: Call) -> Call:
     """Whole numbers stand in only for floats that may have any value."""
     floats = [sample for sample in call.samples if sample.dtype == "float32"]
     is_free = all(sample.domain == "any" for sample in floats)
-    dtype = p.pick(*(name for name in call.dtypes if is_free or "float" in name))
+    shares = {name: _SHARES.get(name, 1) for name in call.dtypes if is_free or "float" in name}
+    dtype = p.scene.weighted(shares)
     samples = (replace(s, dtype=dtype) if s in floats else s for s in call.samples)
     return replace(call, samples=tuple(samples))
 
