@@ -187,7 +187,7 @@ class Pipeline:
 
     async def _identify(self, failure: Failure) -> Finding:
         runner, findings = self._runner, self.findings
-        failure = await run_stage(stages.locate, runner, failure)
+        failure = whole = await run_stage(stages.locate, runner, failure)
         if failure.is_vague and time.monotonic() < (deadline := self._policy.naming_ends(failure)):
             with contextlib.suppress(OutOfTime):
                 failure = await self._name(runner.limited(deadline, jobs=1), failure)
@@ -197,7 +197,7 @@ class Pipeline:
         failure = await run_stage(recognize, runner, failure, findings.known)
         if finding := findings.count_by_name(failure):
             return finding
-        failure = await run_stage(stages.confirm, runner, failure)
+        failure = await self._confirm(failure, whole)
         finding = findings.add(failure, time.monotonic() - self._policy.started)
         if finding.failure is failure:
             for entry in filter(None, [failure.bundled, failure.stored]):
@@ -205,6 +205,18 @@ class Pipeline:
             if self.minimizes_early:
                 self.start(self.minimize(finding))
         return finding
+
+    async def _confirm(self, failure: Failure, whole: Failure) -> Failure:
+        """The failure as a fresh process has it, or else as it was before features were muted.
+
+        Muting runs in used workers, so what it leaves may fail only there.
+        """
+        failure = await run_stage(stages.confirm, self._runner, failure)
+        if failure.judgement.verdict is not Verdict.FLAKY or failure.recipe == whole.recipe:
+            return failure
+        whole = await run_stage(recognize, self._runner, whole, self.findings.known)
+        whole = await run_stage(stages.confirm, self._runner, whole)
+        return failure if whole.judgement.verdict is Verdict.FLAKY else whole
 
     async def _name(self, runner: Runner, failure: Failure) -> Failure:
         """Name a failure after its cure, or else after the generator features that it needs."""

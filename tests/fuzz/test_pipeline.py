@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from corpus import Corpus
@@ -5,6 +7,7 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
 from fuzz.triage.confirm import check_file
+from generators import Recipe
 from oracles.target import Device, Target
 from oracles.verdict import Verdict
 
@@ -77,6 +80,23 @@ def test_a_failure_that_a_fresh_process_lacks_is_flaky(runner, make_case, tmp_pa
     assert (entry.verdict, entry.failure_rate) == (Verdict.FLAKY, 0.0)
     assert "an earlier case" in corpus.files(entry)["history.json"]
     assert not finding.meets("any")
+
+
+def test_a_sure_failure_is_not_flaky_because_its_muted_program_is(
+    faulty_runner, make_case, tmp_path, examine, monkeypatch
+):
+    def mute(runner, failure, guesses):
+        muted.append(replace(failure.judgement, case=make_case("return x + 1")))
+        return replace(failure, judgement=muted[0], recipe=Recipe(1, muted=frozenset(["op.cos"])))
+
+    monkeypatch.setattr("fuzz.campaign.pipeline.mute", mute)
+    muted, case = [], make_case("return x.cos().sigmoid()")
+    campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path), Plan(1))
+    finding = examine(campaign, case, recipe=Recipe(1))
+    (entry,) = corpus.entries()
+    assert muted
+    assert (entry.verdict, corpus.files(entry)["case.py"]) == (Verdict.WRONG, case.source)
+    assert finding.meets("new")
 
 
 def test_a_graph_break_counts_only_if_the_reference_passes(runner, make_case, tmp_path, examine):
