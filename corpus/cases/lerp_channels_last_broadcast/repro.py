@@ -2,10 +2,14 @@ import torch
 
 
 def scenario(compile, device):
-    def fn(x):
-        return torch.cat(x.unbind(0))
+    images = torch.arange(48.0, device=device).view(2, 3, 2, 4)
+    color = torch.ones(3, 1, 1, device=device)
 
-    return compile(fn, backend="inductor")(torch.arange(240.0, device=device).view(2, 120).t())
+    def fn(images, color):
+        return images.lerp(color, 0.25)
+
+    f = compile(fn, backend="inductor")
+    return f(images.contiguous(memory_format=torch.channels_last), color)
 
 
 if __name__ == "__main__":  # exits with 1 while the bug is there
@@ -42,7 +46,7 @@ if __name__ == "__main__":  # exits with 1 while the bug is there
         actual = side("compiled", torch.compile)
     except Exception:
         traceback.print_exc()
-        if device == "cuda" or 'RecursionError' in traceback.format_exc():  # the CPU may have another bug
+        if device == "cuda" or 'RuntimeError' in traceback.format_exc():  # the CPU may have another bug
             sys.exit(1)
 
     if device == "cpu":
