@@ -7,6 +7,7 @@ and it checks the inputs. The other is a tensor subclass, whose methods must agr
 import ast
 import re
 
+from generators.families.subclasses import dispatches
 from generators.plugins import KEEP
 from oracles import syntax
 
@@ -21,7 +22,7 @@ class Kept:
         """The syntax of each, and the name whose disappearance makes it needless."""
         lines = source.split("\n")
         for node in syntax.parse(source).body:
-            if isinstance(node, ast.ClassDef) and _dispatches(node):
+            if isinstance(node, ast.ClassDef) and dispatches(node):
                 self._definitions.append((ast.dump(node), node.name))
             elif isinstance(node, ast.FunctionDef) and (
                 on := _COMMENT.search(lines[node.lineno - 1])
@@ -37,7 +38,3 @@ class Kept:
             definition in present or not re.search(rf"\b{name}\b", _COMMENT.sub("", source))
             for definition, name in self._definitions
         )
-
-
-def _dispatches(node: ast.ClassDef) -> bool:
-    return any(getattr(member, "name", "") == "__torch_dispatch__" for member in node.body)

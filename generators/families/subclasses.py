@@ -3,6 +3,7 @@
 Lines are vetted on plain tensors, so each class must give every operator its usual meaning.
 """
 
+import ast
 from dataclasses import dataclass
 
 from generators.builder import Builder
@@ -69,3 +70,8 @@ def conversion(b: Builder) -> Conversion:
 
 
 count_as("subclass.torch-function", "subclass.overriding")
+
+
+def dispatches(node: ast.ClassDef) -> bool:
+    """Whether the class has `__torch_dispatch__`. An edit to any of its methods may break it."""
+    return any(getattr(member, "name", "") == "__torch_dispatch__" for member in node.body)

@@ -8,6 +8,8 @@ from typing import Any
 
 import torch
 
+from generators.families.subclasses import dispatches
+
 Rehearse = Callable[[str, str | None, Any, Collection[str] | None], dict[str, Any]]
 """Runs a source eagerly, as `oracles.worker.rehearsal.rehearse` describes."""
 
@@ -135,10 +137,8 @@ def sealed(tree: ast.Module, source: str) -> Iterator[ast.AST]:
             decorators = " ".join(map(ast.unparse, node.decorator_list))
             if node.name in handed or _SEALING.search(decorators):
                 yield node
-        elif isinstance(node, ast.ClassDef):
-            methods = [member for member in node.body if isinstance(member, ast.FunctionDef)]
-            if any(method.name == "__torch_dispatch__" for method in methods):
-                yield from methods
+        elif isinstance(node, ast.ClassDef) and dispatches(node):
+            yield from (member for member in node.body if isinstance(member, ast.FunctionDef))
 
 
 class _Noting(ast.NodeTransformer):
