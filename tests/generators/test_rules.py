@@ -1,0 +1,84 @@
+import contextlib
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from generators.builder import Deal, Unsuitable
+from generators.tensors import catalogue, growth
+from generators.tensors.changing import with_changing_number
+from generators.tensors.graph import Graph
+from generators.tensors.model import Line, Request, Style, Traits
+from generators.tensors.rules import RULES
+from generators.tensors.scene import Scene
+
+
+def test_every_rule_gives_a_line(monkeypatch):
+    idle = []
+    for name, rule in RULES.items():
+        monkeypatch.setattr(growth, "_dealt", lambda style, deal, name=name: [name])
+        for attempt in range(12):
+            gradients = rule.grad if rule.grad is not None else attempt % 2
+            style = Style((1,), ((rule.group, 1.0), ("views", 0.01)), gradients)
+            lines = growth.grow.__wrapped__(
+                Request(str(attempt), style, 1, False, Deal("", 0))
+            ).lines
+            if any(line.feature == rule.feature or rule.group == "catalogue" for _, line in lines):
+                break
+        else:
+            idle.append(name)
+    assert len(RULES) > 400
+    assert idle == []
+
+
+def test_the_tables_are_read_once_and_leave_torch_alone(monkeypatch):
+    tables = catalogue.catalogue()
+    assert len(tables.operators) > 400
+    assert len(tables.modules) > 70
+    monkeypatch.setattr(subprocess, "run", None)
+    assert catalogue.catalogue.__wrapped__() == tables
+    assert "torch.testing._internal.common_methods_invocations" not in sys.modules
+
+
+def graphs_favouring(rule, count):
+    style = Style((8,), ((RULES[rule].group, 1), ("pointwise", 0.01)))
+    favoured = frozenset([f"op.{rule}"])
+    requests = (Request(f"{rule}/{n}", style, 1, False, Deal("", n)) for n in range(count))
+    return [growth.grow(replace(request, favoured=favoured)) for request in requests]
+
+
+def test_a_window_is_spelled_in_each_way_that_torch_takes():
+    code = " ".join(line.code for s in graphs_favouring("avg-pool", 30) for _, line in s.lines)
+    for spelling in (r"\d[,)]", r"\(\d,\)", r"\((\d), \1\)"):
+        assert re.search(rf"pool2d\([^=]*(?:stride|padding)={spelling}", code)
+
+
+def test_listed_operators_get_other_dtypes():
+    call = next(c for c in catalogue.catalogue().operators["cumsum"] if c.samples[0].shape)
+    assert call.samples[0].dtype == "float32"
+    assert set(call.dtypes) == {"float64", "int64", "int32", "int8", "uint8"}
+    dtypes = {v.dtype for s in graphs_favouring("listed-operator", 20) for v in s.values.values()}
+    assert {"float64", "int64", "int8", "uint8"} <= dtypes
+
+
+@pytest.mark.parametrize(
+    ("code", "literals"),
+    [
+        ("x1.float32[-2:].sum(3) - 4", {"-2", "3", "4"}),
+        ("F.layer_norm(t12, eps=1e-05, mode='l2') * -0.5", {"1e-05", "-0.5"}),
+        ("x1.as_strided((2,), (1,))", set()),
+        ("F.dropout(x1, 0.0)", set()),
+    ],
+)
+def test_only_literals_that_vetting_can_answer_for_may_change(code, literals):
+    found = set()
+    for key in range(40):
+        graph = Graph(calls=2, most_elements=100, largest=4096)
+        scene = Scene(Request(str(key), Style((1,), ()), 2, False, Deal("", 0)), graph)
+        with contextlib.suppress(Unsuitable):
+            line = with_changing_number(scene, Line("op.any", code, Traits()))
+            found.add(literal := graph.givens["number1"].sources[0])
+            assert line.code.replace("number1", literal) == code
+    assert found == literals
