@@ -113,7 +113,12 @@ class Flattener:
                 inner = tensor.__tensor_flatten__()[0]
                 return [(f".{name}", getattr(tensor, name)) for name in inner]
             if tensor.layout == torch.strided and tensor.numel():
-                self.facts[path, "aliasing"] = self._first_overlapping(tensor, path)
+                if (memory := _memory(tensor)) is None:
+                    return _attributes(tensor)
+                if not tensor.untyped_storage().nbytes():
+                    self.facts[path, "value"] = "a tensor whose memory was freed"
+                    return []
+                self.facts[path, "aliasing"] = self._first_overlapping(tensor, memory, path)
             plain = tensor.detach()
             if plain.layout != torch.strided and not plain.is_mkldnn:
                 return _nonzeros(plain)
@@ -121,16 +126,27 @@ class Flattener:
             self.facts[path, "values"] = dense.to("cpu", copy=True).resolve_conj().resolve_neg()
         return []
 
-    def _first_overlapping(self, tensor: torch.Tensor, path: str) -> str:
+    def _first_overlapping(self, tensor: torch.Tensor, memory: int, path: str) -> str:
         """The first tensor that a write to this one would change.
 
         Separate parts of one buffer do not count, since a compiler may join or part results so.
         """
-        views = self._views[tensor.device, tensor.untyped_storage().data_ptr()]
+        views = self._views[tensor.device, memory]
         addresses = addresses_of(tensor)
         first = next((name for name, _, other in views if overlap(addresses, other)), path)
         views.append((path, tensor, addresses))
         return first
+
+
+def _memory(tensor: torch.Tensor) -> int | None:
+    """What tells its storage from others, or None for a subclass that only wraps other tensors."""
+    storage = tensor.untyped_storage()
+    if tensor._is_zerotensor():  # some gradients are zeros that take no memory
+        return int(storage._cdata)
+    try:
+        return int(storage.data_ptr())
+    except RuntimeError:
+        return None
 
 
 def addresses_of(tensor: torch.Tensor) -> Any:

@@ -329,6 +329,46 @@ def test_the_parts_of_unusual_results_are_compared(runner, make_case, result, wh
     assert runner.run(make_case("return x + compiling", header, result=result)).where == where
 
 
+def test_a_subclass_with_no_memory_is_compared_by_what_it_wraps(runner, make_case):
+    result = "torch.masked.masked_tensor(f(x), x > 1)"
+    assert runner.run(make_case("return x + 1", result=result)).verdict is Verdict.PASS
+    assert (
+        runner.run(make_case("return x + compiling", result=result)).where == "result._masked_data"
+    )
+
+
+@pytest.mark.parametrize(
+    ("compiled", "kind"),
+    [
+        ("(zeros := y * 0), zeros", ""),
+        ("(ones := y * 0 + 1), ones", "values"),
+        ("y * 0, y * 0", "aliasing"),
+    ],
+)
+def test_a_gradient_of_zeros_with_no_memory_is_like_any_other(runner, make_case, compiled, kind):
+    header = f"""
+        def gradients(y, compiling):
+            if compiling:
+                return {compiled}
+            (zeros,) = torch.autograd.grad(y.requires_grad_().sgn().sum(), y)
+            assert zeros._is_zerotensor()
+            return zeros, zeros
+    """
+    outcome = runner.run(make_case("return x.abs(), compiling", header, result="gradients(*f(x))"))
+    assert (outcome.verdict, outcome.kind) == (Verdict.WRONG if kind else Verdict.PASS, kind)
+
+
+@pytest.mark.parametrize(("size", "verdict"), [("0", "pass"), ("64 * compiling", "wrong")])
+def test_a_tensor_whose_memory_was_freed_is_not_read(runner, make_case, size, verdict):
+    header = """
+        def resized(y, size):
+            y.untyped_storage().resize_(size)
+            return y
+    """
+    case = make_case(f"return x + 1, {size}", header, result="resized(*f(x))")
+    assert runner.run(case).verdict == verdict
+
+
 def test_a_timing_in_a_global_is_no_result(runner, make_case):
     case = make_case("return x + 1", "import time\nSTARTED = time.time_ns()")
     assert runner.run(case).verdict is Verdict.PASS
