@@ -19,7 +19,7 @@ from torch.utils.checkpoint import checkpoint
 from generators.builder import Unsuitable, require
 from generators.helpers import HELPERS
 from generators.model import mentions_in_order
-from generators.tensors import numerics
+from generators.tensors import numerics, standins
 from generators.tensors.model import RESULT, Arithmetic, Given, Line, Role, Value, size_of
 
 Scope = dict[str, Any]
@@ -270,7 +270,10 @@ class Graph:
         require(all(operand.finite for operand in operands))
         for scope, results in zip(self._scopes, by_call, strict=True):
             leaves = [scope[operand.name] for operand in operands if operand.grad]
-            for gradient in numerics.gradients(results, leaves):
+            gradients = numerics.gradients(results, leaves)
+            if len(gradients) < len(leaves):  # hooks further up are then given None
+                numerics.run_backward(results)
+            for gradient in gradients:
                 require(not gradient.numel() or float(gradient.abs().max()) <= self._largest)
 
     def _write(self, line: Line, now: Value) -> None:
@@ -325,29 +328,11 @@ def _refusing() -> Iterator[None]:
         raise Unsuitable from error
 
 
-class _UntracedTorch:
-    """torch, but for the control flow that starts the compiler even in eager mode."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(torch, name)
-
-    def cond(self, test: Any, one: Any, other: Any, operands: Any) -> Any:
-        results = one(*operands), other(*operands)
-        pairs = zip(*results, strict=True) if isinstance(results[0], tuple) else [results]
-        require(all((a.shape, a.stride()) == (b.shape, b.stride()) for a, b in pairs))
-        return results[0 if test else 1]
-
-    def while_loop(self, test: Any, body: Any, carried: Any) -> Any:
-        while test(*carried):
-            carried = body(*carried)
-        return carried
-
-
 @functools.cache
 def _globals() -> Scope:
     scope: Scope = {
-        "torch": _UntracedTorch(),
-        "F": torch.nn.functional,
+        "torch": standins.Torch(),
+        "F": standins.Functional(),
         "nn": torch.nn,
         "np": np,
         "math": math,

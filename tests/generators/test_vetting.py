@@ -73,6 +73,41 @@ def test_a_line_that_is_undefined_or_that_rounding_could_flip_is_refused(lines, 
         graph_of(*lines, x=x)
 
 
+_ROWS = "(torch.arange(96.0) % 5).view(1, 2, 4, 12)"
+NOT_ON_CUDA = [
+    ('F.pad(x1[..., :1], ({}, 0, 0, 1, 0, 0), mode="replicate")', "-1", "1"),
+    ("F.scaled_dot_product_attention(x1[..., {}:][..., :4], x1[..., :4], x1[..., 8:])", "1", "4"),
+    ("F.channel_shuffle(x1[..., :{}], 2)", "6", "12"),
+    ("F.embedding_bag(torch.tensor([[0, 1]]), x1[0, 0, :, :{}])", "0", "2"),
+    ("torch.igamma(x1.{0}() + 1, x1.{0}() + 2)", "half", "float"),
+    ("torch.igammac(x1.{0}() + 1, x1.{0}() + 2)", "bfloat16", "double"),
+]
+
+
+@pytest.mark.parametrize(("code", "refused", "kept"), NOT_ON_CUDA)
+def test_a_call_that_cuda_cannot_run_is_refused(code, refused, kept):
+    assert graph_of((code.format(kept), ROUNDED), x=_ROWS).count
+    with pytest.raises(Unsuitable):
+        graph_of((code.format(refused), ROUNDED), x=_ROWS)
+
+
+@pytest.mark.parametrize("gradient", ["grad", "None"])
+def test_no_hook_is_left_without_a_gradient(gradient):
+    source = f"""class Second(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, one, other: one + other)
+        backward = staticmethod(lambda ctx, grad: (grad, {gradient}))"""
+    hooked = f"{RESULT} = x1 * 2\n{RESULT}.register_hook(lambda grad: grad + 1)"
+    with plain_torch():
+        graph = Graph(calls=1, most_elements=100, largest=4096)
+        graph.declare(Given("Second", Role.DEFINITION, (source,)))
+        for name in ("x1", "x2"):
+            graph.declare(Given(name, Role.ARGUMENT, (f"{RAMP}.requires_grad_()",)))
+        graph.add(Line("op.any", hooked, SUMS))
+        with pytest.raises(Unsuitable) if gradient == "None" else contextlib.nullcontext():
+            graph.add(Line("op.any", f"{RESULT} = Second.apply(x2, t1)", SUMS))
+    assert len(graph.lines) == 1 + (gradient == "grad")
+
+
 def test_a_kink_is_allowed_where_the_operand_is_exact_or_clear_of_it():
     assert graph_of(("x1.relu()", SUMS), x=f"{RAMP}.requires_grad_()").grad
     lines = ("(x1 + 0.5).tanh()", ROUNDED), ("t1.relu()", SUMS)

@@ -141,7 +141,7 @@ def autocast(p: Proposal) -> str:
 control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
 
 
-@control.rule(2, jumps=True)
+@control.rule(2, jumps=True, recomputes=True)
 def cond(p: Proposal) -> str:
     closed, seconds = p.chance(0.5), p.pick(("", ""), ("", ""), ("v.sum(0)", "v.amax(0)"))
     firsts = [f"{body_of(p, *POINTWISE, closed=closed)}.to(v.dtype) + {n}" for n in (1, 2)]

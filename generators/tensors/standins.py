@@ -1,0 +1,66 @@
+"""What `torch` and `F` are while a line is vetted on the CPU.
+
+They refuse calls that eager mode accepts on the CPU and not on CUDA (measured on torch 2.11), and
+run control flow without the compiler, which torch starts for it even in eager mode.
+"""
+
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from generators.builder import require
+
+_ALIGNMENT = 16
+"""Bytes. CUDA's attention kernels assume it of an operand's first element, and fault without it."""
+
+
+class Torch:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(torch, name)
+
+    def cond(self, test: Any, one: Any, other: Any, operands: Any) -> Any:
+        results = one(*operands), other(*operands)
+        pairs = zip(*results, strict=True) if isinstance(results[0], tuple) else [results]
+        require(all((a.shape, a.stride()) == (b.shape, b.stride()) for a, b in pairs))
+        return results[0 if test else 1]
+
+    def while_loop(self, test: Any, body: Any, carried: Any) -> Any:
+        while test(*carried):
+            carried = body(*carried)
+        return carried
+
+    def igamma(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        return _not_half(torch.igamma(*args, **kwargs))
+
+    def igammac(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        return _not_half(torch.igammac(*args, **kwargs))
+
+
+class Functional:
+    def __getattr__(self, name: str) -> Any:
+        return getattr(functional, name)
+
+    def pad(self, tensor: Any, pad: Any, mode: str = "constant", value: Any = None) -> torch.Tensor:
+        result = functional.pad(tensor, pad, mode, value)
+        require(mode == "constant" or result.numel() > 0 or not tensor.numel())
+        return result
+
+    def embedding_bag(self, indices: Any, weight: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
+        require(weight.numel() > 0)
+        return functional.embedding_bag(indices, weight, *args, **kwargs)
+
+    def channel_shuffle(self, tensor: Any, groups: int) -> torch.Tensor:
+        tensor.view(*tensor.shape[:2], -1)  # as CUDA does, where the CPU copies
+        result: torch.Tensor = functional.channel_shuffle(tensor, groups)
+        return result
+
+    def scaled_dot_product_attention(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        tensors = [part for part in (*args, *kwargs.values()) if isinstance(part, torch.Tensor)]
+        require(all(t.storage_offset() * t.element_size() % _ALIGNMENT == 0 for t in tensors))
+        return functional.scaled_dot_product_attention(*args, **kwargs)
+
+
+def _not_half(result: torch.Tensor) -> torch.Tensor:
+    require(result.element_size() > 2)
+    return result
