@@ -46,6 +46,10 @@ class Functional:
         require(mode == "constant" or result.numel() > 0 or not tensor.numel())
         return result
 
+    def embedding(self, indices: Any, weight: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
+        require(weight.numel() > 0 or not weight.requires_grad)
+        return functional.embedding(indices, weight, *args, **kwargs)
+
     def embedding_bag(self, indices: Any, weight: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
         require(weight.numel() > 0)
         return functional.embedding_bag(indices, weight, *args, **kwargs)

@@ -78,6 +78,7 @@ NOT_ON_CUDA = [
     ('F.pad(x1[..., :1], ({}, 0, 0, 1, 0, 0), mode="replicate")', "-1", "1"),
     ("F.scaled_dot_product_attention(x1[..., {}:][..., :4], x1[..., :4], x1[..., 8:])", "1", "4"),
     ("F.channel_shuffle(x1[..., :{}], 2)", "6", "12"),
+    ("F.embedding(torch.tensor([0, 1]), x1[0, 0, :, :{}].requires_grad_())", "0", "2"),
     ("F.embedding_bag(torch.tensor([[0, 1]]), x1[0, 0, :, :{}])", "0", "2"),
     ("torch.igamma(x1.{0}() + 1, x1.{0}() + 2)", "half", "float"),
     ("torch.igammac(x1.{0}() + 1, x1.{0}() + 2)", "bfloat16", "double"),
