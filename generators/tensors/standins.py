@@ -9,10 +9,12 @@ from typing import Any
 import torch
 from torch.nn import functional
 
-from generators.builder import require
+from generators.builder import Unsuitable, require
 
 _ALIGNMENT = 16
 """Bytes. CUDA's attention kernels assume it of an operand's first element, and fault without it."""
+_MOST_TURNS = 100
+"""A loop whose step is a changing number may never end."""
 
 
 class Torch:
@@ -26,9 +28,11 @@ class Torch:
         return results[0 if test else 1]
 
     def while_loop(self, test: Any, body: Any, carried: Any) -> Any:
-        while test(*carried):
+        for _ in range(_MOST_TURNS):
+            if not test(*carried):
+                return carried
             carried = body(*carried)
-        return carried
+        raise Unsuitable
 
     def igamma(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         return _not_half(torch.igamma(*args, **kwargs))

@@ -109,6 +109,13 @@ def test_no_hook_is_left_without_a_gradient(gradient):
     assert len(graph.lines) == 1 + (gradient == "grad")
 
 
+def test_a_loop_that_never_ends_is_refused():
+    loop = "torch.while_loop(lambda i, v: i < 3, lambda i, v: (i + {}, v * 2), (0, x1))[1]"
+    assert graph_of((loop.format(1), SUMS)).bound == 40
+    with pytest.raises(Unsuitable):
+        graph_of((loop.format(0).replace("v * 2", "-v"), SUMS))
+
+
 def test_a_kink_is_allowed_where_the_operand_is_exact_or_clear_of_it():
     assert graph_of(("x1.relu()", SUMS), x=f"{RAMP}.requires_grad_()").grad
     lines = ("(x1 + 0.5).tanh()", ROUNDED), ("t1.relu()", SUMS)
