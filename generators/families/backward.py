@@ -23,7 +23,7 @@ def backward_pass(
         compiled = b.maybe("backward.compiled", 0.12)
     keywords += _compiled_autograd(b) if compiled else ""
     code = f"backpropagate({listed}{keywords})"
-    if b.maybe("backward.twice", 0.12):
+    if not has_selective_checkpoint(b) and b.maybe("backward.twice", 0.12):
         code = f"backpropagate({listed}{keywords}, retain_graph=True)\n{code}"
     elif may_wait and b.maybe("backward.late", 0.12):
         _after_the_next_call(b, listed, leaves, keywords)
@@ -42,6 +42,11 @@ def backward_pass(
             b.observe(copies, place=Place.AFTER)
         else:
             _take_gradient(b, name, is_layer)
+
+
+def has_selective_checkpoint(b: Builder) -> bool:
+    """Eager mode refuses it a second backward pass, and in newer releases saved-tensor hooks."""
+    return any("selective_checkpoint" in step.code for step in b.draft.steps)
 
 
 def _compiled_autograd(b: Builder) -> str:

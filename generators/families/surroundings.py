@@ -3,6 +3,7 @@
 import re
 
 from generators.builder import Builder
+from generators.families.backward import has_selective_checkpoint
 from generators.model import Place
 
 _PASSING_ON = """\
@@ -22,7 +23,8 @@ def surround(b: Builder) -> None:
         _around_each_call(b, f"{name}()")
     # The transforms of `torch.func` refuse to run under these hooks.
     functional = any(re.search(r"torch\.func\.", step.code) for step in b.draft.steps)
-    if b.has("backward") and not functional and b.maybe("around.saved-tensor-hooks", 0.06):
+    may_hook = b.has("backward") and not functional and not has_selective_checkpoint(b)
+    if may_hook and b.maybe("around.saved-tensor-hooks", 0.06):
         hooks = "saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)"
         _around_each_call(b, f"torch.autograd.graph.{b.pick(hooks, 'save_on_cpu()')}")
 

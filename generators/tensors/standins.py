@@ -65,6 +65,7 @@ class Functional:
 
     def scaled_dot_product_attention(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         tensors = [part for part in (*args, *kwargs.values()) if isinstance(part, torch.Tensor)]
+        require(all(t.numel() for t in tensors))  # some empty ones kill the process, on the CPU
         require(all(t.storage_offset() * t.element_size() % _ALIGNMENT == 0 for t in tensors))
         return functional.scaled_dot_product_attention(*args, **kwargs)
 

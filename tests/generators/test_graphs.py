@@ -57,6 +57,19 @@ def test_programs_run_eagerly(sample):
         assert eagerly(program.source)
 
 
+@pytest.mark.parametrize("feature", ["backward.twice", "around.saved-tensor-hooks"])
+def test_only_a_plain_checkpoint_gets_what_eager_refuses_of_a_selective_one(feature):
+    favoured = frozenset({"tensors.autograd", "op.checkpoint", feature})
+    drawn = [generate(recipe(index, favoured=favoured)) for index in range(40)]
+    seen = {
+        ("selective" in program.source, feature in program.feature_names)
+        for program in drawn
+        if "op.checkpoint" in program.feature_names
+    }
+    assert {(False, True), (True, False)} <= seen
+    assert (True, True) not in seen
+
+
 def test_wider_arithmetic_flips_no_integer_and_moves_no_float_far(sample):
     compared = 0
     for program in sample:

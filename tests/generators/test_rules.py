@@ -9,8 +9,10 @@ import pytest
 from generators.builder import Deal, Unsuitable
 from generators.tensors import catalogue, growth
 from generators.tensors.changing import with_changing_number
-from generators.tensors.graph import Graph
-from generators.tensors.model import Line, Request, Style, Traits
+from generators.tensors.graph import Graph, plain_torch
+from generators.tensors.model import Given, Line, Request, Role, Style, Traits
+from generators.tensors.operators import transforms
+from generators.tensors.proposal import Proposal
 from generators.tensors.rules import RULES
 from generators.tensors.scene import Scene
 
@@ -31,6 +33,17 @@ def test_every_rule_gives_a_line(monkeypatch):
             idle.append(name)
     assert len(RULES) > 400
     assert idle == []
+
+
+def test_a_function_of_the_module_names_no_layer_of_the_scenario(monkeypatch):
+    monkeypatch.setattr(transforms, "_chain", lambda p, t, *groups: replace(t, name="layer1(x1)"))
+    with plain_torch():
+        scene = Scene(Request("0", Style((1,), ()), 1, False, Deal("", 0)), Graph(1, 100, 4096))
+        scene.graph.declare(Given("x1", Role.ARGUMENT, ("torch.arange(3.0)",)))
+        proposal = Proposal(scene, scene.graph.values["x1"], Traits())
+    assert transforms.body_of(proposal) == "layer1(v)"
+    with pytest.raises(Unsuitable):
+        transforms.body_of(proposal, closed=True)
 
 
 def test_the_tables_are_read_once_and_leave_torch_alone(monkeypatch):

@@ -109,6 +109,14 @@ def test_no_hook_is_left_without_a_gradient(gradient):
     assert len(graph.lines) == 1 + (gradient == "grad")
 
 
+def test_attention_on_an_empty_tensor_is_never_run():
+    with pytest.raises(Unsuitable) as kept:
+        graph_of(
+            ("F.scaled_dot_product_attention(x1, x1, x1)", ROUNDED), x="torch.ones(1, 0, 2, 4)"
+        )
+    assert isinstance(kept.value.__cause__, Unsuitable)
+
+
 def test_a_loop_that_never_ends_is_refused():
     loop = "torch.while_loop(lambda i, v: i < 3, lambda i, v: (i + {}, v * 2), (0, x1))[1]"
     assert graph_of((loop.format(1), SUMS)).bound == 40

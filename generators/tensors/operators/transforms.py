@@ -36,7 +36,7 @@ def body_of(p: Proposal, *groups: str, t: Value | None = None, closed: bool = Fa
     """A few operators on `v`, which stands for `t`. A `closed` body reads nothing else."""
     t = t or p.t
     body = re.sub(rf"(?<![\w.]){re.escape(t.name)}(?!\w)", "v", _chain(p, t, *groups).name)
-    require(not (closed and re.search(r"\b(x|t|foreign)\d", body)))
+    require(not (closed and re.search(r"\b(x|t|foreign|layer|packed)\d", body)))
     require(not any(g.written and g.name in body for g in p.scene.graph.givens.values()))
     return body
 
