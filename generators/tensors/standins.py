@@ -1,7 +1,7 @@
 """What `torch` and `F` are while a line is vetted on the CPU.
 
-They refuse calls that eager mode accepts on the CPU and not on CUDA (measured on torch 2.11), and
-run control flow without the compiler, which torch starts for it even in eager mode.
+They refuse calls that eager mode cannot run on CUDA (measured on torch 2.11), or that would hang or
+kill this process. They run control flow without the compiler, which eager mode would start.
 """
 
 from typing import Any

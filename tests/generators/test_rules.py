@@ -40,6 +40,7 @@ def test_a_function_of_the_module_names_no_layer_of_the_scenario(monkeypatch):
     with plain_torch():
         scene = Scene(Request("0", Style((1,), ()), 1, False, Deal("", 0)), Graph(1, 100, 4096))
         scene.graph.declare(Given("x1", Role.ARGUMENT, ("torch.arange(3.0)",)))
+        scene.graph.declare(Given("layer1", Role.LAYER, ("nn.Tanh()",)))
         proposal = Proposal(scene, scene.graph.values["x1"], Traits())
     assert transforms.body_of(proposal) == "layer1(v)"
     with pytest.raises(Unsuitable):

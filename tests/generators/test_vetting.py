@@ -8,7 +8,8 @@ import pytest
 from generators.builder import Unsuitable
 from generators.tensors.graph import Graph, plain_torch
 from generators.tensors.model import RESULT, Given, Line, Role, Traits
-from generators.tensors.rules import EXACT, MOVES
+from generators.tensors.operators import transforms  # noqa: F401 - registers `cond`
+from generators.tensors.rules import EXACT, MOVES, RULES
 
 RAMP = "torch.tensor([[-1.0, 0.0, 1.0], [2.0, 2.0, 5.0]])"
 
@@ -166,6 +167,14 @@ def test_nothing_writes_to_what_a_backward_pass_reads_again(recomputes):
         with pytest.raises(Unsuitable) if recomputes else contextlib.nullcontext():
             graph.add(Line("op.add_", "x1.add_(1)", SUMS, written="x1"))
         assert graph.tensor("x1")[0, 0] == -recomputes
+
+
+def test_nothing_writes_to_what_cond_has_saved():
+    code = "torch.cond(x1.sum() > 0, lambda v: v + 1, lambda v: v + 2, (x1,))"
+    line = code, RULES["cond"].traits
+    assert graph_of(line).bound == 6
+    with pytest.raises(Unsuitable):
+        graph_of(line, ("x1.add_(1)", SUMS))
 
 
 def test_a_refused_checkpoint_leaves_no_hook_behind():

@@ -6,7 +6,8 @@ The bodies are drawn from the other rules.
 import re
 
 from generators.builder import require
-from generators.tensors.model import RESULT, Traits, Value, fixed
+from generators.model import mentions
+from generators.tensors.model import RESULT, Role, Traits, Value, fixed
 from generators.tensors.proposal import Proposal
 from generators.tensors.rules import EXACT, Rule, Rules
 
@@ -36,8 +37,10 @@ def body_of(p: Proposal, *groups: str, t: Value | None = None, closed: bool = Fa
     """A few operators on `v`, which stands for `t`. A `closed` body reads nothing else."""
     t = t or p.t
     body = re.sub(rf"(?<![\w.]){re.escape(t.name)}(?!\w)", "v", _chain(p, t, *groups).name)
-    require(not (closed and re.search(r"\b(x|t|foreign|layer|packed)\d", body)))
-    require(not any(g.written and g.name in body for g in p.scene.graph.givens.values()))
+    givens = p.scene.graph.givens.values()
+    local = {*p.scene.graph.values, *(g.name for g in givens if g.role is not Role.DEFINITION)}
+    require(not (closed and mentions(body) & local))
+    require(not any(given.written and given.name in body for given in givens))
     return body
 
 
