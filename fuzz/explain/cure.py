@@ -17,12 +17,15 @@ class Experiments:
 
     def __init__(self, runner: Runner, failure: Judgement) -> None:
         self.runner, self.failure = runner, failure
-        self._outcomes: dict[tuple[str, ...], Outcome] = {}
+        self._outcomes: dict[tuple[Stage | None, tuple[str, ...]], Outcome] = {}
 
     def run(self, names: Sequence[str]) -> Outcome:
-        if (key := tuple(names)) not in self._outcomes:
-            failure = self.failure
-            self._outcomes[key] = self.runner.run(failure.case, failure.outcome.stage, names)
+        """The outcome with the compiler stopped after the stage that fails."""
+        return self._run(self.failure.outcome.stage, names)
+
+    def _run(self, limit: Stage | None, names: Sequence[str]) -> Outcome:
+        if (key := (limit, tuple(names))) not in self._outcomes:
+            self._outcomes[key] = self.runner.run(self.failure.case, limit, names)
         return self._outcomes[key]
 
     def persists(self, names: Sequence[str]) -> bool:
@@ -32,6 +35,13 @@ class Experiments:
 
     def passes(self, names: Sequence[str]) -> bool:
         return self.run(names).verdict is Verdict.PASS
+
+    def works_round(self, names: Sequence[str]) -> bool:
+        """Whether the case passes with the back end that it names, as its user would run it.
+
+        A later stage can undo a cure: Inductor's cache hands a stale graph to a fresh compilation.
+        """
+        return self.passes(names) and self._run(Stage.INDUCTOR, names).verdict is Verdict.PASS
 
     def first_cure(self, names: Sequence[str], *, promising: bool = False) -> str | None:
         """The first switch that cures the case by itself, found by halving.
@@ -63,11 +73,12 @@ def find_cause(runner: Runner, failure: Judgement) -> Cause:
         if cure := experiments.first_cure(suspects):
             others = [name for name in suspects if name != cure]
             masks = cure.startswith(switches.LOWERING) and others and experiments.passes(others)
+            advice = switches.advice(cure)
             return replace(
                 cause,
                 operator=switches.operator(cure) or cause.operator,
                 subsystem=switches.subsystem(cure),
-                workaround=switches.advice(cure),
+                workaround=advice if advice and experiments.works_round([cure]) else None,
                 cure=(cure,),
                 ambiguous=bool(masks),
             )

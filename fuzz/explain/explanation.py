@@ -78,7 +78,7 @@ def _finished(cause: Cause, whole: Experiments, small: Experiments, deadline: fl
 def _workaround(experiments: Experiments, cause: Cause) -> str | None:
     """The narrowest way round that makes the case pass."""
     runner, case = experiments.runner, experiments.failure.case
-    if cause.workaround and experiments.passes(cause.cure):
+    if cause.workaround and experiments.works_round(cause.cure):
         return cause.workaround
     for switch in cause.cure:
         for number, snippet in enumerate(switches.snippets(switch)):

@@ -18,7 +18,7 @@ def first_site(experiments: Experiments) -> tuple[Site, bool]:
     if not outcome.sites:
         return Site(), False
     count = _shortest(experiments, switches.FIRST_NODES, len(outcome.sites))
-    passes = count > 1 and experiments.passes([f"{switches.FIRST_NODES}{count - 1}"])
+    passes = count > 1 and experiments.works_round([f"{switches.FIRST_NODES}{count - 1}"])
     return last_site(outcome.sites[:count]), passes
 
 
@@ -33,11 +33,11 @@ def _first_line(experiments: Experiments) -> tuple[Site, bool]:
     lines = outcome.traced_lines
     if outcome.raised_at in lines:
         before = f"{switches.FIRST_LINES}{lines.index(outcome.raised_at)}"
-        return Site(outcome.raised_at), experiments.passes([before])
+        return Site(outcome.raised_at), experiments.works_round([before])
     if not lines or not experiments.persists([f"{switches.FIRST_LINES}{len(lines)}"]):
         return Site(), False  # the failure needs `fullgraph`, which this switch turns off
     count = _shortest(experiments, switches.FIRST_LINES, len(lines))
-    return Site(lines[count - 1]), experiments.passes([f"{switches.FIRST_LINES}{count - 1}"])
+    return Site(lines[count - 1]), experiments.works_round([f"{switches.FIRST_LINES}{count - 1}"])
 
 
 def _shortest(experiments: Experiments, kind: str, most: int) -> int:

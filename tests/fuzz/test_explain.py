@@ -80,6 +80,32 @@ def test_a_stale_graph_is_put_down_to_the_guards(runner, cases):
     assert find_cause(runner, stale).subsystem == "guards"
 
 
+@pytest.mark.parametrize(("backend", "works"), [("aot_eager", True), ("inductor", False)])
+def test_a_workaround_must_hold_with_the_back_end_that_the_case_names(
+    model_runner, make_case, backend, works
+):
+    """The hook is missed from Dynamo on, and only Inductor gets the variance wrong."""
+    hook = "act.register_forward_hook(lambda *_: x * 9) and None"
+    case = make_case(
+        "return act(x).var()", "act = torch.nn.ReLU()", repr(backend), f"f(x), {hook}, f(x)"
+    )
+    stale = Judgement(case, model_runner.run(case, Stage.DYNAMO))
+    cause = find_cause(model_runner, stale)
+    assert cause.cure == (switches.NO_REUSE,)
+    assert cause.workaround == (switches.advice(switches.NO_REUSE) if works else None)
+
+
+def test_an_early_end_of_the_compiled_region_must_hold_with_that_back_end_too(
+    model_runner, make_case
+):
+    body = "y = x.var()\ny = y + 1\nreturn y + torch.compiler.is_compiling()"
+    for backend, works in [("eager", True), ("inductor", False)]:
+        case = make_case(body, backend=repr(backend))
+        failing = Judgement(case, model_runner.run(case, Stage.DYNAMO))
+        experiments = Experiments(model_runner, failing)
+        assert first_site(experiments)[1] is works
+
+
 def test_an_option_and_a_setting_are_switched_off_whatever_the_case_says(runner, make_case):
     header = "torch._inductor.config.split_reductions = True"
     seen = "torch._inductor.config.split_reductions"
