@@ -67,7 +67,7 @@ class Outcome:
     differences: tuple[Difference, ...] = ()
     """The first few of a wrong result, those beyond torch's default tolerances first."""
     unjudged: tuple[str, ...] = ()
-    """Paths of results that were not compared: rounding or chance could make them anything."""
+    """Paths of results that were not compared: left to rounding or chance, or unreadable."""
     compiled: bool = False
     moved_off_gpu: bool = False
     """Whether the case is a script for a GPU, which ran on the emulated device instead."""

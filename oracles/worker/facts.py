@@ -22,7 +22,10 @@ The facts about a value's parts follow those about the value itself.
 """
 
 UNREAD = "unread"
-"""The aspect of an iterator whose items could not be read without taking them from its owner."""
+"""The aspect of a value whose elements could not be read.
+
+That is an iterator that its owner may still need, or a tensor subclass with no tensor in sight.
+"""
 
 _MOST_ITEMS = 1000
 _SEQUENCES = tuple, list, collections.deque
@@ -110,11 +113,13 @@ class Flattener:
             if tensor.is_meta:
                 return []
             if torch.utils._python_dispatch.is_traceable_wrapper_subclass(tensor):
-                inner = tensor.__tensor_flatten__()[0]
-                return [(f".{name}", getattr(tensor, name)) for name in inner]
+                inner, context = tensor.__tensor_flatten__()
+                parts = [(f".{name}", getattr(tensor, name)) for name in inner]
+                # Other objects in a context, such as a DTensor's spec, may cache what they like.
+                return self._wrapped(parts, path) + [(".<context>", context)] * _is_data(context)
             if tensor.layout == torch.strided and tensor.numel():
                 if (memory := _memory(tensor)) is None:
-                    return _attributes(tensor)
+                    return self._wrapped(_attributes(tensor), path)
                 if not tensor.untyped_storage().nbytes():
                     self.facts[path, "value"] = "a tensor whose memory was freed"
                     return []
@@ -125,6 +130,13 @@ class Flattener:
             dense = plain.dequantize() if plain.is_quantized else plain.to_dense()
             self.facts[path, "values"] = dense.to("cpu", copy=True).resolve_conj().resolve_neg()
         return []
+
+    def _wrapped(self, parts: Parts, path: str) -> Parts:
+        """The parts of a subclass with no memory of its own, which should hold its elements."""
+        leaves = torch.utils._pytree.tree_leaves(parts)
+        if not any(isinstance(leaf, (torch.Tensor, np.ndarray)) for leaf in leaves):
+            self.facts[path, UNREAD] = True
+        return parts
 
     def _first_overlapping(self, tensor: torch.Tensor, memory: int, path: str) -> str:
         """The first tensor that a write to this one would change.

@@ -152,6 +152,50 @@ def test_a_subclass_with_no_memory_is_compared_by_what_it_wraps(runner, make_cas
     )
 
 
+WRAPPER = """
+    class Boxed(torch.Tensor):
+        def __new__(cls, x):
+            return torch.Tensor._make_wrapper_subclass(cls, x.shape)
+
+        @classmethod
+        def __torch_dispatch__(cls, func, types, args, kwargs):
+            raise NotImplementedError
+"""
+
+
+@pytest.mark.parametrize(
+    ("kept", "verdict", "unjudged"),
+    [("{'x': [x]}", Verdict.WRONG, ()), ("lambda: x", Verdict.PASS, ("result",))],
+)
+def test_a_subclass_that_hides_its_elements_is_unjudged(runner, make_case, kept, verdict, unjudged):
+    header = f"""{WRAPPER}
+        def __init__(self, x):
+            self.kept = {kept}
+    """
+    outcome = runner.run(make_case("return x + compiling", header, result="Boxed(f(x))"))
+    assert (outcome.verdict, outcome.unjudged) == (verdict, unjudged)
+
+
+@pytest.mark.parametrize(("scale", "where"), [("2", ""), ("2 + compiling", "result.<context>[0]")])
+def test_a_traceable_subclass_is_compared_by_its_context_too(runner, make_case, scale, where):
+    header = f"""{WRAPPER}
+        def __init__(self, x):
+            self.x, self.scale = x, 1
+
+        def __tensor_flatten__(self):
+            return ["x"], [self.scale]
+
+        __tensor_unflatten__ = None
+
+    def scaled(x, scale):
+        boxed = Boxed(x)
+        boxed.scale = scale
+        return boxed
+    """
+    outcome = runner.run(make_case(f"return x + 1, {scale}", header, result="scaled(*f(x))"))
+    assert (outcome.verdict, outcome.where) == (Verdict.WRONG if where else Verdict.PASS, where)
+
+
 @pytest.mark.parametrize(
     ("compiled", "kind"),
     [

@@ -61,7 +61,7 @@ def _notes(outcome: Outcome) -> Iterator[str]:
         yield f"graph break: {reason}"
     if outcome.unjudged:
         paths = ", ".join(outcome.unjudged[:3]) + ", and more" * (len(outcome.unjudged) > 3)
-        yield f"not compared, since rounding or chance could make it anything: {paths}"
+        yield f"not compared, since it is left to rounding or chance, or cannot be read: {paths}"
 
 
 def _describe(judgement: Judgement, in_full: bool) -> str:
