@@ -161,3 +161,16 @@ def test_the_three_lower_folders_import_no_other(folder):
         if isinstance(node, ast.Import | ast.ImportFrom)
     }
     assert imported & {"corpus", "fuzz", "generators", "oracles"} == {folder}
+
+
+def test_a_failure_under_eagers_random_numbers_names_that_setting(cli, make_case, tmp_path):
+    planted = {
+        "random": "torch.rand_like(x) + torch._inductor.config.fallback_random",
+        "certain": "torch.rand_like(x), x + compiling",
+    }
+    for name, result in planted.items():
+        case = make_case(f"return {result}", "import torch._inductor.config", '"inductor"')
+        (tmp_path / f"{name}.py").write_text(case.source)
+    done = cli("check", "random.py", "certain.py", "--device", "emulated", "--against", "none")
+    random, certain = done.out.split("certain.py: wrong")
+    assert ("fallback_random" in random, "fallback_random" in certain) == (True, False)

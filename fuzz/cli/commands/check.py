@@ -10,7 +10,7 @@ from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.triage.confirm import check_file
 from fuzz.triage.judgement import Judgement
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def _fails(judgement: Judgement) -> bool:
 
 
 def _notes(outcome: Outcome) -> Iterator[str]:
-    """What the verdict does not cover."""
+    """What the verdict rests on, and what it does not cover."""
     if outcome.moved_off_gpu:
         yield "it names a GPU, and ran on the emulated device instead"
     if outcome.kernels and outcome.verdict in (Verdict.PASS, Verdict.WRONG):
@@ -59,6 +59,8 @@ def _notes(outcome: Outcome) -> Iterator[str]:
         yield f"in a graph: {len(outcome.kernels_in_graphs)} of {launched}{uncompiled}"
     for reason in outcome.break_reasons:
         yield f"graph break: {reason}"
+    if outcome.stage is Stage.INDUCTOR and outcome.random_numbers == "eager":
+        yield "it draws random numbers, so it was compiled with Inductor's fallback_random = True"
     if outcome.unjudged:
         paths = ", ".join(outcome.unjudged[:3]) + ", and more" * (len(outcome.unjudged) > 3)
         yield f"not compared, since it is left to rounding or chance, or cannot be read: {paths}"
