@@ -58,6 +58,12 @@ class Experiments:
 
 def find_cause(runner: Runner, failure: Judgement) -> Cause:
     """The subsystem that a failure needs, and what cures it. It takes 2 to about 10 compiles."""
+    return cause_from(Experiments(runner, failure))
+
+
+def cause_from(experiments: Experiments) -> Cause:
+    """`find_cause`, for a caller that goes on to use the outcomes of the same experiments."""
+    failure = experiments.failure
     outcome = failure.outcome
     stage = outcome.stage or Stage.DYNAMO
     operators = {site.operator for site in outcome.sites} - {None}
@@ -68,7 +74,6 @@ def find_cause(runner: Runner, failure: Judgement) -> Cause:
         return replace(cause, cure=(failure.fixed_by,))
     if outcome.verdict is Verdict.TIMEOUT:  # each experiment might take as long
         return cause
-    experiments = Experiments(runner, failure)
     for suspects in _suspects(outcome, stage):
         if cure := experiments.first_cure(suspects):
             others = [name for name in suspects if name != cure]

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from fuzz.explain import suspects
-from fuzz.explain.cure import Experiments, find_cause
+from fuzz.explain.cure import Experiments, cause_from, find_cause
 from fuzz.explain.site import first_site, last_site
 from fuzz.explain.variants import variants
 from fuzz.reduce.graph import is_model, reduced_graph
@@ -46,7 +46,7 @@ def explain(runner: Runner, failure: Judgement, deadline: float = float("inf")) 
                 cause = _at(cause, last_site(reduction.sites))
                 return _finished(cause, whole, Experiments(runner, reduction.judgement), deadline)
     searches: list[Callable[[], Any]] = [
-        lambda: find_cause(runner, failure),
+        lambda: cause_from(whole),
         lambda: first_site(whole),
     ]
     cause, (site, passes_before) = runner.map(_call, searches)
