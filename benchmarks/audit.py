@@ -21,7 +21,7 @@ from corpus import Corpus
 from fuzz.cli import options
 from fuzz.reports import markdown, stored
 from fuzz.runner import Runner
-from fuzz.triage.judgement import same_failure
+from fuzz.values.judgement import same_failure
 from oracles.case import Case
 from oracles.verdict import Outcome, Verdict
 

@@ -20,8 +20,9 @@ import generators
 from fuzz.cli import options
 from fuzz.reports import markdown
 from oracles.case import Case
-from oracles.process import ENVIRONMENT
+from oracles.run import Run
 from oracles.target import Device
+from oracles.worker.process import ENVIRONMENT
 
 _DTYPES = "bfloat16", "float16", "float32", "float64"
 _MOST_RESULTS = 6
@@ -76,38 +77,37 @@ _CORRUPTIONS: dict[str, Callable[[Any], Any]] = {
 Row = tuple[str, str, str]
 """A result's dtype, a corruption, and `noticed`, `unjudged` or `missed`."""
 
-_benches: list[Any] = []
+_states: list[Any] = []
 
 
 def _start(device: Device, parent: str) -> None:
     os.environ.update(ENVIRONMENT)
+    from oracles.sides.case_sides import WorkerState
     from oracles.worker import devices, serve
     from oracles.worker.isolation import Isolation
-    from oracles.worker.sides import Bench
 
     device, folder = devices.set_up(device), Path(tempfile.mkdtemp(dir=parent))
     serve.use_folders(folder, Path(parent, "kernels"))
-    _benches.append(Bench(device, folder, Isolation(), lambda phase: None))
+    _states.append(WorkerState(device, folder, Isolation(), lambda phase: None))
 
 
 def _corrupt(source: str) -> list[Row] | None:
     """What became of each corruption, or None if the program does not pass to begin with."""
-    from oracles.worker.judge import Trial
-    from oracles.worker.sides import Sides
+    from oracles.judge.baseline import Baseline
+    from oracles.sides.case_sides import CaseSides
 
-    case = Case.parse(source)
-    with Sides(_benches[0], case) as sides:
-        trial = Trial(sides, None, case.hints.winner or 0)
-        compiled = None if trial.eager.failure else trial.compile()
-        if compiled is None or compiled.failure or trial.differences(compiled):
+    with CaseSides(_states[0], Run(Case.parse(source))) as sides:
+        baseline = Baseline(sides)
+        compiled = None if baseline.eager.failure else baseline.compile()
+        if compiled is None or compiled.failure or baseline.differences(compiled):
             return None
-        return list(_judged(trial, compiled))
+        return list(_judged(baseline, compiled))
 
 
-def _judged(trial: Any, compiled: Any) -> Iterator[Row]:
+def _judged(baseline: Any, compiled: Any) -> Iterator[Row]:
     floats = [
         (key, values)
-        for key, values in trial.eager.facts.items()
+        for key, values in baseline.eager.facts.items()
         if key[1] == "values" and values.is_floating_point()
         if values.any() and values.isfinite().all()
     ]
@@ -115,8 +115,8 @@ def _judged(trial: Any, compiled: Any) -> Iterator[Row]:
         for name, corrupt in _CORRUPTIONS.items():
             corrupted = corrupt(compiled.facts[key] if compiled.facts[key].any() else values)
             facts = compiled.facts | {key: corrupted}
-            fate = "unjudged" if key[0] in trial.allowance.unjudged(facts) else "missed"
-            if trial.differences(replace(compiled, facts=facts)):
+            fate = "unjudged" if key[0] in baseline.allowance.unjudged(facts) else "missed"
+            if baseline.differences(replace(compiled, facts=facts)):
                 fate = "noticed"
             yield str(values.dtype).removeprefix("torch."), name, fate
 

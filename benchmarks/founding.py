@@ -1,4 +1,4 @@
-"""How long a default campaign takes to confirm each bug that a built-in fix cures.
+"""How long a default campaign takes to confirm each of the three founding bugs.
 
 The target should be torch 2.9.0, which has all three. No program is grown from a bundled bug. The
 clock includes the start of torch. The exit status is 1 if a bug is missed.
@@ -13,10 +13,12 @@ from tabulate import tabulate
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.campaign.findings import Finding
 from fuzz.cli import options
 from fuzz.runner import Runner
 from fuzz.search.plan import Plan
+from fuzz.values.finding import Finding
+
+FOUNDING = "prune-configs-reuse", "unbacked-float-argument", "wrapper-attributes"
 
 
 def measure(seed: int, args: argparse.Namespace) -> dict[str, object]:
@@ -24,9 +26,9 @@ def measure(seed: int, args: argparse.Namespace) -> dict[str, object]:
     with Runner(options.campaign_setup_from(args)) as runner, tempfile.TemporaryDirectory() as to:
 
         def announce(event: str, finding: Finding) -> None:
-            if fix := finding.judgement.fixed_by:
+            if (fix := finding.judgement.fixed_by) and fix in FOUNDING:
                 found.setdefault(fix, round(time.monotonic() - started))
-            if len(found) == len(runner.build.lacking):
+            if len(found) == len(FOUNDING):
                 runner.cancel.set()
 
         campaign = Campaign(
@@ -36,7 +38,7 @@ def measure(seed: int, args: argparse.Namespace) -> dict[str, object]:
             announce=announce,
         )
         campaign.run()
-    seconds = {fix: found.get(fix, "missed") for fix in runner.build.lacking}
+    seconds = {fix: found.get(fix, "missed") for fix in FOUNDING}
     return {"seed": seed, **seconds, "programs": campaign.tally.programs}
 
 
@@ -44,7 +46,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="*", type=int, default=[1, 2, 3])
     options.add(parser, "time", *options.TARGET_OPTIONS)
-    parser.set_defaults(time=300.0, aim=[])
+    parser.set_defaults(time=120.0, aim=[])
     args = parser.parse_args()
     rows = [measure(seed, args) for seed in args.seeds]
     print(tabulate(rows, "keys", "github"))

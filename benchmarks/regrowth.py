@@ -18,14 +18,14 @@ from tabulate import tabulate
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.campaign.findings import Finding
 from fuzz.cli import options
 from fuzz.explain import find_cause
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
-from fuzz.triage import signatures
 from fuzz.triage.confirm import examine
-from fuzz.triage.judgement import Judgement
+from fuzz.values import symptoms
+from fuzz.values.finding import Finding
+from fuzz.values.judgement import Judgement
 from oracles.case import Case
 from oracles.target import Device, Target
 from oracles.verdict import Verdict
@@ -55,7 +55,7 @@ def is_same_bug(original: Judgement, found: Judgement) -> bool:
     if original.verdict is not found.verdict:
         return False
     if original.verdict is not Verdict.WRONG:
-        one, other = (signatures.symptom(j.case, j.outcome) for j in (original, found))
+        one, other = (symptoms.symptom(j.case, j.outcome) for j in (original, found))
         return one == other
     one_cure, other_cure = (j.cause.cure if j.cause else () for j in (original, found))
     return original.outcome.stage is found.outcome.stage and one_cure in ((), other_cure)

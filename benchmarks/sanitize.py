@@ -15,7 +15,7 @@ import torch
 
 from fuzz.cli import options
 from generators import Recipe, generate
-from oracles.worker.tuning import Tuning
+from oracles.sides.tuning import Tuning
 
 
 def main() -> None:

@@ -94,6 +94,12 @@ class Entry:
     severity_reason: str | None = None
     diagnosis: dict[str, Any] | None = None
     """The cause as it was measured: `line`, `operator`, `subsystem`, `workaround`, `cure`..."""
+    perhaps: str | None = None
+    """The id of a bundled entry that it only resembles."""
+    behind: list[str] = field(default_factory=list)
+    """The built-in fixes without which a known bug hides this one in its case."""
+    former_ids: list[str] = field(default_factory=list)
+    """Those of the entries that proved to be this bug. Each one's case is in `ID.py`."""
 
     @property
     def hits(self) -> int:
@@ -128,6 +134,13 @@ class Entry:
             )
 
         return max(earlier, key=nearness, default=None)
+
+    def nearest_record(self, wanted: Record) -> Record | None:
+        """`record_for`, on another device if this one has none."""
+        devices = [wanted.device, *sorted({record.device for record in self.records})]
+        return next(
+            filter(None, (self.record_for(replace(wanted, device=d)) for d in devices)), None
+        )
 
     def with_records(self, records: list[Record]) -> "Entry":
         ordered = sorted([*self.records, *records], key=lambda record: (record.time, repr(record)))

@@ -13,8 +13,8 @@ from fuzz.runner import Runner, Setup
 from fuzz.triage.confirm import check_file, judge
 from fuzz.triage.replay import replay_entry
 from oracles.case import Case
-from oracles.process import Limits
 from oracles.target import Device, Target
+from oracles.worker.process import Limits
 
 StrPath = str | os.PathLike[str]
 
@@ -43,6 +43,9 @@ class Result:
     kernels: Sequence[str] = ()
     kernels_in_graphs: Sequence[str] = ()
     break_reasons: Sequence[str] = ()
+    known_as: str | None = None
+    upstream: str | None = None
+    perhaps: str | None = None
 
 
 def generate(seed: int, index: int = 0, focus: Iterable[str] = generators.FAMILIES) -> str:

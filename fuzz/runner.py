@@ -8,24 +8,25 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from corpus import Record
 from fuzz.slots import WorkerSlots
 from oracles.case import Case
-from oracles.pool import Pool
-from oracles.process import Call, Cancelled, Limits
-from oracles.resources import default_jobs
-from oracles.switches import AIM
+from oracles.run import Probes, Route, Run
 from oracles.target import Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
+from oracles.worker.pool import Pool
+from oracles.worker.process import Call, Cancelled, Limits
+from oracles.worker.resources import default_jobs
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_NO_PROBES = Probes()
 _ANSWERS_KEPT = 256
 """Reducing a failure asks for the same program many times."""
 
@@ -77,7 +78,7 @@ class Runner:
         self.purpose = "triage"
         """What the time of its runs is counted as."""
         self._isolated, self._deadline, self._patience = isolated, math.inf, math.inf
-        self._target_fixes: tuple[str, ...] = ()
+        self._fixes: frozenset[str] = frozenset()
         aimed = None if setup.aim is None else Aimed(setup.aim, setup.other_python or "")
         with contextlib.ExitStack() as stack:
             self._target = self._start(stack, setup.target, setup.coverage, aimed)
@@ -97,7 +98,7 @@ class Runner:
             self.jobs = setup.jobs or default_jobs(self.build.gpu_memory)
             self.slots = WorkerSlots(self.jobs)
             self._stack = stack.pop_all()
-        self._later_pools: dict[Device, Pool] = {}
+        self._made: dict[str, object] = {}
         self._starting = threading.Lock()
 
     def _start(
@@ -120,13 +121,19 @@ class Runner:
         self._stack.close()
 
     @property
-    def reference_differs(self) -> bool:
-        """False if there is no reference, or if it is the very same torch as the target."""
-        return self._reference is not self._target or bool(self._reference_fixes)
+    def reference_is_another_build(self) -> bool:
+        """Whether it is another install, or the target's without its patches."""
+        return self._reference is not self._target and self.setup.against != "none"
 
     @property
     def reference_is_target_with_fixes(self) -> bool:
-        return self._reference is self._target and bool(self._reference_fixes)
+        return self._reference is self._target and self.setup.against == "fixed"
+
+    @property
+    def reference_differs(self) -> bool:
+        """False if there is no reference, or if it is the very same torch as the target."""
+        lacks_fixes = self.reference_is_target_with_fixes and self._fixes != set(self.build.fixes)
+        return self.reference_is_another_build or lacks_fixes
 
     @property
     def description(self) -> str:
@@ -136,13 +143,22 @@ class Runner:
     def reference_name(self) -> str:
         if self.setup.other_python:
             return f"torch {self.reference_build.torch}"
-        if self._reference_fixes:
-            return f"this torch with the fixes {', '.join(self._reference_fixes)}"
+        if self.setup.against == "fixed":
+            return f"this torch with {len(self.reference_build.fixes)} built-in fixes"
         return "none" if self.setup.against == "none" else "this torch as installed"
 
-    @property
-    def _reference_fixes(self) -> tuple[str, ...]:
-        return self.build.lacking if self.setup.against == "fixed" else ()
+    def once(self, name: str, make: Callable[[], T]) -> T:
+        """What `make` gave when this runner, or any view of it, was first asked for the name."""
+        with self._starting:
+            if name not in self._made:
+                self._made[name] = make()
+            return cast(T, self._made[name])
+
+    def with_fixes(self, fixes: Iterable[str]) -> "Runner":
+        """A view of this runner whose target has just these built-in fixes on, if it takes them."""
+        view = copy.copy(self)
+        view._fixes = frozenset(fixes).intersection(self.build.fixes)
+        return view
 
     def limited(self, deadline: float, jobs: int) -> "Runner":
         """A view of this runner that has fewer jobs, and starts no run after the deadline."""
@@ -168,50 +184,69 @@ class Runner:
         view.setup = replace(self.setup, against="none")
         return view
 
-    def on_reference(self) -> "Runner":
-        """A view of this runner whose target is the reference, and that has no reference itself."""
-        view = self.alone()
-        view._target, view._target_fixes = self._reference, self._reference_fixes
-        return view
-
     def search(self, case: Case) -> tuple[Outcome, list[str]]:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
+        run = Run(case, fixes=self.fixes, probes=Probes(aim=bool(self.aim)))
         with self.slots.take("search"), self._target.worker() as worker:
-            outcome = worker.run(case, None, [AIM] if self.aim else [], self._patience)
+            outcome = worker.run(run, self._patience)
             if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
                 worker.close()
             return outcome, worker.history.copy()
 
+    @property
+    def fixes(self) -> tuple[str, ...]:
+        return tuple(sorted(self._fixes))
+
     def run(
-        self, case: Case, limit: Stage | None = None, fixes: Sequence[str] = (), fresh: bool = False
+        self,
+        case: Case,
+        last_stage: Stage | None = None,
+        switches: Sequence[str] = (),
+        probes: Probes = _NO_PROBES,
+        *,
+        fresh: bool = False,
     ) -> Outcome:
         """The target's outcome."""
-        return self._run(self._target, case, limit, fixes or self._target_fixes, fresh)
+        run = Run(case, Route(last_stage=last_stage), self.fixes, tuple(switches), probes)
+        return self._ask(self._target, run, fresh)
 
-    def _run(
-        self, pool: Pool, case: Case, limit: Stage | None, fixes: Sequence[str], fresh: bool
-    ) -> Outcome:
+    def _ask(self, pool: Pool, run: Run, fresh: bool = False) -> Outcome:
         if time.monotonic() > self._deadline:
             raise OutOfTime
         with self.slots.take(self.purpose), pool.worker(fresh=fresh or self._isolated) as worker:
-            return worker.run(case, limit, fixes, self._patience)
+            return worker.run(run, self._patience)
 
     def run_on_cpu(self, case: Case) -> Outcome:
         """The target's outcome with Inductor's C++ back end, which is started when first needed."""
-        with self._starting:
-            if Device.CPU not in self._later_pools:
-                target = replace(self.setup.target, device=Device.CPU)
-                self._later_pools[Device.CPU] = self._start(self._stack, target, False)
-        return self._run(self._later_pools[Device.CPU], case, None, self._target_fixes, False)
+        target = replace(self.setup.target, device=Device.CPU)
+        pool = self.once("cpu", lambda: self._start(self._stack, target, False))
+        return self._ask(pool, Run(case, fixes=self.fixes))
 
-    def run_reference(self, case: Case, limit: Stage | None = None) -> Outcome:
-        return self._run(self._reference, case, limit, self._reference_fixes, False)
+    def run_reference(
+        self, case: Case, last_stage: Stage | None = None, fixes: Sequence[str] | None = None
+    ) -> Outcome:
+        fixes = self._reference_fixes if fixes is None else fixes
+        return self._ask(self._reference, Run(case, Route(last_stage=last_stage), tuple(fixes)))
 
-    def reference(self, case: Case, outcome: Outcome, limit: Stage | None = None) -> Outcome | None:
+    @property
+    def _reference_fixes(self) -> tuple[str, ...]:
+        """All of them for `fixed`, and else those that the target has on."""
+        every = self.reference_build.fixes
+        return every if self.setup.against == "fixed" else tuple(self._fixes.intersection(every))
+
+    def run_reference_in_turn(self, cases: Sequence[Case]) -> list[Outcome]:
+        """The reference's outcomes in one fresh process, as far as that lives."""
+        with self.slots.take(self.purpose), self._reference.worker(fresh=True) as worker:
+            runs = (Run(case, fixes=self._reference_fixes) for case in cases)
+            return [worker.run(run) for run in runs if worker.alive]
+
+    def reference(
+        self, case: Case, outcome: Outcome, last_stage: Stage | None = None
+    ) -> Outcome | None:
         """The reference's outcome, given the target's."""
         if self.setup.against == "none":
             return None
-        return self.run_reference(case, limit) if self.reference_differs else outcome
+        return self.run_reference(case, last_stage) if self.reference_differs else outcome
 
     def map(self, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         """Works on `jobs` items at a time. Gives the results in order, each once it is there."""

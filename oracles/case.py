@@ -30,8 +30,6 @@ class Hints:
     """The autotune config that wins. Without it, each surviving config wins in turn."""
     timed: bool = False
     """On a GPU, leave both autotuners to time their configs."""
-    blame: str = ""
-    """What a wrong result is put down to; its signature then names this."""
     arguments: list[str] | None = None
     """What a script finds in `sys.argv[1:]`."""
     calls: int | None = None
@@ -157,6 +155,7 @@ def _hints(tree: ast.Module) -> Hints:
                 given |= dict(ast.literal_eval(node.value))
             except (ValueError, TypeError):
                 raise InvalidCase(f"FUZZ on line {node.lineno} is not a literal dict") from None
+    given.pop("blame", None)  # stored cases may have one, which means nothing
     types = {field.name: field.type for field in fields(Hints)} | {"arguments": list}
     for key, value in given.items():
         if key not in types:

@@ -3,8 +3,6 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-_NAMES_ONE_PLACE = "decomposition:", "lowering:", "pass:"
-
 
 @dataclass(frozen=True)
 class Site:
@@ -33,16 +31,10 @@ class Cause:
     workaround: str | None = None
     """What a user can do about it. The case has passed with it."""
     cure: tuple[str, ...] = ()
-    """The switches under which the case passes. A run takes them as it takes built-in fixes."""
+    """The switches under which the case passes."""
     ambiguous: bool = False
     """Whether other switches of the same kind cure it too, so that this one may only hide it."""
     module_type: str | None = None
-
-    @property
-    def identity(self) -> str:
-        """A name for the bug. It is empty if the cure would hide other bugs as well."""
-        specific = self.cure and all(name.startswith(_NAMES_ONE_PLACE) for name in self.cure)
-        return " ".join(self.cure) if specific and not self.ambiguous else ""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {"functions": list(self.functions), "cure": list(self.cure)}

@@ -8,6 +8,10 @@ from typing import Any
 
 ZEROS_FOR_NONE = "zeros for None"
 """The kind that a gradient has which nothing reached. It is common, and so must hide no other."""
+MEMORY_FORMAT = "memory format"
+"""The kind of a result that is contiguous or channels-last in eager mode alone."""
+DISTRIBUTION = "distribution"
+"""The kind of a random result whose numbers could not have come from eager mode."""
 
 
 @dataclass(frozen=True)

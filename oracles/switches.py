@@ -1,8 +1,7 @@
 """The names of the switches that turn a part of the compiler off, and what each means to a user.
 
-A switch is `KIND:WHAT`. Where a run takes the names of built-in fixes, it takes these too. The
-settings and the snippets use private names of torch 2.9 to 2.16. A worker ignores a setting that
-its torch lacks.
+A switch is `KIND:WHAT`. The settings and the snippets use private names of torch 2.9 to 2.16. A
+worker ignores a setting that its torch lacks.
 """
 
 import re
@@ -13,17 +12,7 @@ PASS, LOWERING, DECOMPOSITION, OPTION = "pass:", "lowering:", "decomposition:", 
 """These turn off one step. An outcome's `steps` name those that a compilation took."""
 SETTING = "setting:"
 """Assigns to a config, as in `setting:_inductor.config.split_reductions=False`."""
-FIRST_NODES, FIRST_LINES = "first-nodes:", "first-lines:"
-"""Compile only so many of an outcome's `sites` or `traced_lines`, and run the rest eagerly."""
-SNIPPET = "snippet:"
-"""Runs one of another switch's `snippets`, as in `snippet:0:pass:NAME`. It spoils a worker."""
 STATIC_SHAPES, NO_REUSE = "dynamo:static-shapes", "dynamo:no-reuse"
-CAPTURE = "capture:"
-"""Runs each graph eagerly, and writes it as an `oracles.graph.Graph` into the folder named."""
-COVERAGE = "watch:lines"
-"""Changes nothing, and has the outcome list the lines of torch that the compilation `executed`."""
-AIM = "watch:aim"
-"""Changes nothing, and has the outcome list which lines in and near the aim ran, as `aimed`."""
 
 _GENERAL_PASS = re.compile(r"pass:.*(no_?op|reinplace|reorder|normaliz|group_batch|constant_fold)")
 
@@ -73,6 +62,7 @@ _HOMES = {
     Stage.DYNAMO: r"_dynamo/(variables/(?!builder)|side_effects|symbolic_convert|codegen|polyf)",
     Stage.AOT: r"_functorch/|functional_tensor",
     Stage.INDUCTOR: r"_inductor/|partitioners",
+    Stage.BACKEND: r"_dynamo/backends/",
 }
 _ADVICE = {
     STATIC_SHAPES: "compile with dynamic=False",
@@ -87,7 +77,7 @@ _UNDECOMPOSE = (
 
 def settings(stage: Stage) -> list[str]:
     """The switches for the settings of this stage."""
-    return [SETTING + name for name in _SETTINGS[stage]]
+    return [SETTING + name for name in _SETTINGS.get(stage, ())]
 
 
 def is_general(switch: str) -> bool:

@@ -3,7 +3,8 @@
 import enum
 import re
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from oracles.diffs import is_diff
@@ -56,10 +57,12 @@ class Build:
     triton: str
     python: str
     device: Device
-    lacking: tuple[str, ...]
-    """The built-in fixes that this torch does not have."""
+    fixes: tuple[str, ...]
+    """The built-in fixes that this torch needs and can take."""
     gpu_memory: int | None = None
     """Free bytes over its visible GPUs, if that is known."""
+    left_out: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The other fixes, each with the reason."""
 
     @property
     def release(self) -> str:

@@ -38,10 +38,18 @@ class Stage(str, enum.Enum):
     DYNAMO = "dynamo"
     AOT = "aot"
     INDUCTOR = "inductor"
+    BACKEND = "backend"
+    """A back end that is not torch's own."""
+
+    @property
+    def part(self) -> str:
+        """The name of what runs in this stage."""
+        names = {"dynamo": "Dynamo", "aot": "AOTAutograd", "inductor": "Inductor"}
+        return names.get(self.value, "the case's back end")
 
     @property
     def backend(self) -> str:
-        """The `torch.compile` back end that stops after this stage."""
+        """The `torch.compile` back end that stops after this stage. The last stage has none."""
         return {"dynamo": "eager", "aot": "aot_eager", "inductor": "inductor"}[self.value]
 
 
@@ -68,7 +76,14 @@ class Outcome:
     """The first few of a wrong result, those beyond torch's default tolerances first."""
     unjudged: tuple[str, ...] = ()
     """Paths of results that were not compared: left to rounding or chance, or unreadable."""
+    judged_nothing: bool = False
+    """Whether it passes with no result but those."""
     compiled: bool = False
+    hit_recompile_limit: bool = False
+    skipped_cuda_graphs: bool = False
+    """Whether the case asks for CUDA graphs, on a device that has none."""
+    acted: tuple[str, ...] = ()
+    """Those of the run's fixes that changed what torch did."""
     moved_off_gpu: bool = False
     """Whether the case is a script for a GPU, which ran on the emulated device instead."""
     graph_breaks: int = 0
@@ -107,6 +122,24 @@ class Outcome:
     def is_anonymous(self) -> bool:
         """Whether it looks the same for many bugs, so that only its case tells which this is."""
         return self.verdict is Verdict.WRONG or (self.verdict is Verdict.CRASH and self.in_case)
+
+    @property
+    def untested(self) -> str | None:
+        """Why no compiled result was compared with eager's. None if one was."""
+        if self.verdict is Verdict.WRONG:
+            return None
+        if self.verdict is not Verdict.PASS:
+            return f"its verdict is {self.verdict.value}"
+        if self.hit_recompile_limit:
+            return (
+                "it hit the recompile limit, so later calls ran in eager mode; "
+                "raise torch._dynamo.config.recompile_limit"
+            )
+        if not self.compiled:
+            return "nothing was compiled; call what `compile` returns, with tensors"
+        if self.judged_nothing:
+            return "nothing was compared; return a result that depends on no tie, and on no noise"
+        return None
 
     @property
     def beyond_default_tolerance(self) -> bool:

@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, settings
 
 from corpus import Entry
 from fuzz.runner import Runner, Setup
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
 from oracles.case import Case
 from oracles.target import Device, SetupError, Target
 

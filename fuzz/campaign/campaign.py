@@ -8,10 +8,10 @@ from typing import Any
 
 from corpus import Corpus
 from corpus.history import CampaignLog
-from fuzz.campaign.findings import Announce, Finding
+from fuzz.campaign.findings import Announce
 from fuzz.campaign.pipeline import Pipeline
-from fuzz.campaign.policy import SEARCH, Policy
-from fuzz.campaign.scheduler import Urgency
+from fuzz.campaign.policy import Policy
+from fuzz.campaign.priorities import Step, Urgency
 from fuzz.campaign.tally import Tally, digest
 from fuzz.reports import console
 from fuzz.reports.console import plural
@@ -22,6 +22,7 @@ from fuzz.search.programs import CannotRewrite
 from fuzz.search.progress import Progress
 from fuzz.search.search import Search
 from fuzz.search.trials import Trial
+from fuzz.values.finding import Finding
 
 
 class Campaign:
@@ -52,7 +53,7 @@ class Campaign:
                 runner.cancel.set()
 
         plan = probed(runner, plan, console.warn)
-        changed = runner.setup.target.patches and runner.reference_differs
+        changed = runner.setup.target.patches and runner.reference_is_another_build
         self._policy = Policy(
             *(time.monotonic() if started is None else started, deadline),
             adaptive=plan.adaptive,
@@ -64,7 +65,8 @@ class Campaign:
         self.runner, self.plan, self.tally = runner, plan, Tally()
         self.pipeline = Pipeline(runner, corpus, self._policy, plan.seed, on_event)
         self.search = Search(runner, plan)
-        self.progress = Progress(runner.aim, asked=bool(runner.setup.aim)) if runner.aim else None
+        asked = bool(runner.setup.aim)
+        self.progress = runner.aim and Progress(runner.aim, runner.build.device, asked=asked)
         """Towards the aim, if there is one."""
         self._corpus, self._triage = corpus, triage
 
@@ -81,7 +83,10 @@ class Campaign:
         def tick() -> None:
             if time.monotonic() > self._policy.closing:
                 self.pipeline.scheduler.least_urgent = Urgency.SOON
-            if time.monotonic() > self._policy.deadline:
+            overtime = self._policy.overtime(self.runner.setup.limits.seconds)
+            if time.monotonic() > self._policy.deadline:  # what a gate hangs on may yet go on
+                self.pipeline.scheduler.stop_all_but_the_gate()
+            if time.monotonic() > self._policy.deadline + overtime * self._is_undecided():
                 self.runner.cancel.set()
             self._sample(every=5)
             on_tick(self)
@@ -90,19 +95,24 @@ class Campaign:
         self._sample(every=0)
         self._corpus.log(self._log())
 
-    def run_one(self, index: int, minimize_until: float = math.inf) -> tuple[Trial, Finding | None]:
-        """Run one program of the plan. If it fails, examine it, and minimize it if it is new."""
+    def _is_undecided(self) -> bool:
+        gate = self._policy.gate
+        has_failed = gate and any(finding.meets(gate) for finding in self.pipeline.findings)
+        return bool(self.pipeline.waiting.unexamined) and not has_failed
+
+    def run_one(self, index: int, minimize_until: float = math.inf) -> tuple[Trial, list[Finding]]:
+        """Run one program of the plan. If it fails, examine it, and minimize what is new."""
         pipeline, trials, found = self.pipeline, list[Trial](), list[str]()
 
         async def work() -> None:
             trials.append(await self._try(index))
-            if (failure := trials[0].failure) and (finding := await pipeline.examine(failure)):
+            for finding in await pipeline.examine(trials[0].failure) if trials[0].failure else ():
                 found.append(finding.id)
                 if self._policy.minimize and not finding.known:
                     await pipeline.minimize(finding, minimize_until)
 
         pipeline.run(work())
-        return trials[0], pipeline.findings.get(found[0]) if found else None
+        return trials[0], list(filter(None, map(pipeline.findings.get, found)))
 
     async def _run(self) -> None:
         pipeline, policy = self.pipeline, self._policy
@@ -123,7 +133,7 @@ class Campaign:
     async def _search(self, indices: Iterator[int], examinations: set[asyncio.Task[None]]) -> None:
         pipeline = self.pipeline
         while True:
-            async with pipeline.scheduler.turn(SEARCH):
+            async with pipeline.scheduler.turn(Step.SEARCH.priority()):
                 late = time.monotonic() > self._policy.search_ends(pipeline.slowest_examination)
                 if (late and self.tally.programs) or (index := next(indices, None)) is None:
                     return
@@ -136,9 +146,9 @@ class Campaign:
 
     async def _try(self, index: int, patience: float = math.inf) -> Trial:
         steering, tally = self.pipeline.steering, self.tally
-        choice, detours = self.search.choose(index), steering.detours()
+        choice, detours, fixes = self.search.choose(index), steering.detours(), [*steering.fixes]
         try:
-            trial = await asyncio.to_thread(self.search.attempt, choice, detours, patience)
+            trial = await asyncio.to_thread(self.search.attempt, choice, detours, fixes, patience)
         except CannotRewrite as refusal:
             self.search.give_up(refusal)
             return await self._try(index, patience)
@@ -170,6 +180,7 @@ class Campaign:
             "torch": build.torch,
             "device": build.device.value,
             "jobs": self.runner.jobs,
+            "fixes_on": sorted(self.pipeline.steering.fixes),
             "unexamined": self.pipeline.waiting.unexamined,
             "waiting": len(self.pipeline.waiting),
             "worker_seconds": {purpose: round(spent[purpose], 1) for purpose in spent},
@@ -190,3 +201,4 @@ class Campaign:
         if not timeline or self.seconds - timeline[-1][0] >= max(every, self.seconds * every / 500):
             counts = self.tally.programs, len(self.pipeline.findings), len(self.tally.reached)
             timeline.append((round(self.seconds, 1), *counts))
+            self.tally.failing_timeline.append(self.tally.counts["failing"])

@@ -1,85 +1,19 @@
 """A campaign's findings, and their one owner, which counts, joins and saves them."""
 
-import json
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-from corpus import BUNDLED, Corpus, Entry, Record
+from corpus import Corpus, Entry, Record
 from fuzz.reduce.reduce import Reduction
 from fuzz.reports import stored
 from fuzz.runner import Runner
-from fuzz.triage import severity, signatures
-from fuzz.triage.failure import Failure, Features
-from fuzz.triage.judgement import Judgement
-from fuzz.triage.known import KnownBugs, shares_trigger
+from fuzz.triage.known import KnownBugs, recognized
+from fuzz.values import identity, severity
+from fuzz.values.failure import Failure, Features
+from fuzz.values.finding import Finding
 from oracles.cause import Cause
 from oracles.verdict import Verdict
-
-_SECOND_LOOKS = 4
-"""How many hits of a crash a timed campaign shows to the built-in fixes."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One bug: its entry, the best case of it so far, and how often the campaign has met it."""
-
-    entry: Entry
-    failure: Failure
-    path: Path
-    hits: int = 1
-    known: bool = False
-    minimize_seconds: float | None = None
-
-    @property
-    def id(self) -> str:
-        return self.entry.id
-
-    @property
-    def judgement(self) -> Judgement:
-        return self.failure.judgement
-
-    @property
-    def first_seconds(self) -> float:
-        return self.entry.first_seconds or 0.0
-
-    @property
-    def triggers(self) -> list[Features]:
-        return list(map(frozenset, self.entry.triggers))
-
-    @property
-    def is_minimized(self) -> bool:
-        """Whether its case is, or the corpus already had a minimized one that says as much."""
-        old = self.failure.stored
-        as_telling = old and (old.reference == "pass" or not self.judgement.is_regression)
-        return self.entry.minimized or bool(old and old.minimized and as_telling)
-
-    def meets(self, gate: str) -> bool:
-        """Whether `--fail-on` with this value fails for it. A flaky finding fails no gate."""
-        met = {"any": True, "new": not self.known, "regression": self.judgement.is_regression}
-        return met[gate] and self.judgement.verdict is not Verdict.FLAKY
-
-    def files(self, runner: Runner) -> dict[str, str]:
-        files = {"original.py": self.failure.original, **stored.files_of(runner, self.judgement)}
-        if history := self.failure.history:
-            files["history.json"] = json.dumps(history, indent=0)
-        return files
-
-    def to_json(self) -> dict[str, Any]:
-        names = "id", "signature", "known_as", "group", "first_seconds", "origin", "seed"
-        return self.judgement.to_json() | {
-            **{name: getattr(self.entry, name) for name in (*names, "severity", "severity_reason")},
-            "confirmed_on": self.entry.confirmed_on,
-            "known": self.known,
-            "minimized": self.is_minimized,
-            "minimize_seconds": self.minimize_seconds and round(self.minimize_seconds, 1),
-            "hits": self.hits,
-            "path": str(self.path),
-            "features": sorted(self.failure.trigger or ()),
-        }
-
 
 Announce = Callable[[str, Finding], None]
 """Is told of each event: `found`, `minimized`, or `joined with ID`."""
@@ -92,7 +26,8 @@ class Findings:
         self, runner: Runner, corpus: Corpus, seed: int | None, adaptive: bool, announce: Announce
     ) -> None:
         self.campaign = f"{seed or 0}-{os.urandom(4).hex()}"
-        self.known = KnownBugs(Corpus(BUNDLED), corpus, runner.record(Verdict.PASS, ""))
+        self.earlier = KnownBugs(corpus, runner.record(Verdict.PASS, ""))
+        """What the corpus held when the campaign started."""
         self._runner, self._corpus, self._seed = runner, corpus, seed
         self._adaptive, self._announce = adaptive, announce
         self._by_id: dict[str, Finding] = {}
@@ -108,7 +43,7 @@ class Findings:
         def place(finding: Finding) -> tuple[object, ...]:
             rank, regression = (
                 severity.order(finding.entry.severity),
-                finding.judgement.is_regression,
+                finding.judgement.is_introduced,
             )
             return rank, finding.known, not regression, finding.first_seconds
 
@@ -124,92 +59,46 @@ class Findings:
         return [
             finding.judgement.cause
             for finding in sorted(self._by_id.values(), key=lambda finding: -finding.hits)
-            if finding.judgement.cause and finding.judgement.identity and self._adaptive
+            if finding.judgement.cause and finding.judgement.cure and self._adaptive
             if finding.judgement.verdict is new.verdict
-            if finding.judgement.is_regression == new.is_regression
+            if finding.judgement.is_introduced == new.is_introduced
         ]
 
-    def knows_by_features(self, failure: Failure) -> bool:
-        """Whether its features already name a known bug, so that no cure need be sought."""
-        judgement = failure.judgement
-        if not failure.is_trigger or judgement.outcome.kind in signatures.SUBTLE_KINDS:
-            return False
-        found_before = self._adaptive and self.get(judgement.signature)
-        return bool(found_before or self.known.named(judgement.signature))
+    @property
+    def fixes(self) -> set[str]:
+        """Those that have cured a finding."""
+        return {f.judgement.fixed_by for f in self._by_id.values() if f.judgement.fixed_by}
 
-    def count_by_symptom(self, failure: Failure) -> Finding | None:
-        """Count a crash that plainly is a finding already, unless a closer look could add to it."""
-        judgement = failure.judgement
-        if judgement.verdict in (Verdict.WRONG, Verdict.GRAPH_BREAK):
-            return None
-        finding = self.get(failure.symptom)
-        if failure.is_vague and not (finding and finding.judgement.fixed_by):
-            finding = self._with_same_trigger(failure)
-        if finding is None or self._is_better(failure, finding):
-            return None
-        if judgement.reference is None and self._reference_may_pass(finding):
-            return None
-        return self._count(finding, failure)
-
-    def _reference_may_pass(self, finding: Finding) -> bool:
-        """Whether to show another hit to the reference, for a case that has this bug alone."""
-        if finding.judgement.is_regression or not self._runner.reference_differs:
-            return False
-        wanted = finding.judgement.against_other_build or finding.judgement.fixed_by
-        return bool(wanted) or finding.hits < _SECOND_LOOKS or not self._adaptive
-
-    def count_by_name(self, failure: Failure) -> Finding | None:
-        """Count a failure that has been identified as a finding, unless it is the better case."""
+    def count(self, failure: Failure) -> Finding | None:
+        """Count a failure that has a finding's name, unless it is the better case of that bug."""
         finding = self._same_as(failure)
         if finding is None or self._is_better(failure, finding):
             return None
-        return self._count(finding, failure)
-
-    def _same_as(self, failure: Failure) -> Finding | None:
-        same = self.get(failure.judgement.signature) or self.get(_id_of(failure))
-        if same or failure.judgement.identity:
-            return same
-        return self._with_same_trigger(failure) or self._with_nothing_to_tell_apart(failure)
-
-    def _with_same_trigger(self, failure: Failure) -> Finding | None:
-        alike = self._with_same_generic_message(failure)
-        return next((f for f in alike if shares_trigger(failure, f.triggers)), None)
-
-    def _with_nothing_to_tell_apart(self, failure: Failure) -> Finding | None:
-        """With no cure, a bare assertion goes by its function: any operators may lead there."""
-        outcome = failure.judgement.outcome
-        if failure.is_trigger and (outcome.message or not outcome.where):
-            return None
-        alike = self._with_same_generic_message(failure)
-        return next((finding for finding in alike if not finding.judgement.identity), None)
-
-    def _with_same_generic_message(self, failure: Failure) -> Iterator[Finding]:
-        if self._adaptive and failure.is_vague and failure.judgement.verdict is Verdict.CRASH:
-            for finding in self._by_id.values():
-                if signatures.without_blame(finding.entry.signature) == failure.symptom:
-                    yield finding
-
-    def _is_better(self, failure: Failure, finding: Finding) -> bool:
-        """A case that the reference passes shows one bug alone. In a fixed list, the first wins."""
-        new, old = failure.judgement, finding.judgement
-        if new.reference is not None and new.is_regression != old.is_regression:
-            return new.is_regression
-        recipe, earlier = failure.recipe, finding.failure.recipe
-        return not self._adaptive and bool(recipe and (not earlier or recipe.index < earlier.index))
-
-    def _count(self, finding: Finding, failure: Failure) -> Finding:
-        named = not failure.is_vague or failure.judgement.case.hints.blame
-        signature = failure.judgement.signature if named else finding.entry.signature
+        signature = failure.judgement.signature
         self._ids.setdefault(signature, finding.id)
         entry = _extended(finding.entry, [signature], [failure.trigger])
         self._by_id[finding.id] = replace(finding, entry=entry, hits=finding.hits + 1)
         return self._by_id[finding.id]
 
+    def _same_as(self, failure: Failure) -> Finding | None:
+        return self.get(failure.judgement.signature) or self.get(_id_of(failure))
+
+    def _is_better(self, failure: Failure, finding: Finding) -> bool:
+        """A case that the reference passes shows one bug alone. In a fixed list, the first wins."""
+        new, old = failure.judgement, finding.judgement
+        merits = [(j.is_introduced, j.is_regression) for j in (new, old)]
+        if merits[0] != merits[1]:
+            return merits[0] > merits[1]
+        recipe, earlier = failure.recipe, finding.failure.recipe
+        return not self._adaptive and bool(recipe and (not earlier or recipe.index < earlier.index))
+
     def add(self, failure: Failure, seconds: float) -> Finding:
         """Save a confirmed failure: as a new finding, as a better case of one, or as a hit."""
-        if counted := self.count_by_name(failure):
+        judgement, recipe = failure.judgement, failure.recipe
+        failure = replace(failure, stored=self.earlier.same_as(judgement, failure.trigger or ()))
+        if counted := self.count(failure):
             return counted
-        old, judgement, recipe = self._same_as(failure), failure.judgement, failure.recipe
+        old = self._same_as(failure)
         name = old.id if old else _id_of(failure)
         entry = Entry(name, "", judgement.signature, "", name, "fuzzer")
         entry = replace(
@@ -220,7 +109,7 @@ class Findings:
         )
         finding = Finding(entry, failure, self._corpus.case_path(entry))
         finding = self._save(_joined(finding, old) if old else finding)
-        if old is None or judgement.is_regression > old.judgement.is_regression:
+        if old is None or judgement.is_introduced > old.judgement.is_introduced:
             self._announce("found", finding)
         return finding
 
@@ -245,7 +134,7 @@ class Findings:
     def shrink(self, before: Finding, reduction: Reduction, seconds: float) -> None:
         """Save what a reduction reached, unless a better case has taken its place meanwhile."""
         finding = self._by_id.get(before.id)
-        if finding is None or finding.failure is not before.failure:
+        if finding is None or finding.judgement.case is not before.judgement.case:
             return
         failure = replace(finding.failure, judgement=reduction.judgement)
         if reduction.trigger:
@@ -271,11 +160,11 @@ class Findings:
         for other in self._by_id.values():
             if other.is_minimized and is_twin(other.entry):
                 return other
-        for bug in self.known.named(finding.entry.group):
-            if not bug.is_bundled and bug.entry.minimized and is_twin(bug.entry):
-                failure = replace(finding.failure, stored=bug.entry)
-                entry = replace(finding.entry, id=bug.entry.id, minimized=False, sightings={})
-                return Finding(entry, failure, self._corpus.case_path(entry), hits=0)
+        old = self.earlier.same_as(finding.judgement)
+        if old and old.minimized and is_twin(replace(old, group=finding.entry.group)):
+            failure = replace(finding.failure, stored=old)
+            entry = replace(finding.entry, id=old.id, minimized=False, sightings={})
+            return Finding(entry, failure, self._corpus.case_path(entry), hits=0)
         return None
 
     def _join(self, finding: Finding, twin: Finding) -> None:
@@ -296,48 +185,40 @@ class Findings:
         finding = self._classified(finding)
         hits = {self.campaign: finding.hits} if finding.hits else {}
         entry = replace(finding.entry, sightings=finding.entry.sightings | hits)
-        self._corpus.add(entry, finding.files(self._runner), replaces=replaces)
+        self._corpus.add(entry, stored.files_of_finding(self._runner, finding), replaces=replaces)
         self._ids.setdefault(entry.signature, entry.id)
         self._by_id[entry.id] = replace(finding, entry=entry)
         return self._by_id[entry.id]
 
     def _classified(self, finding: Finding) -> Finding:
         """The finding with its entry up to date, its group, and whether it is known."""
-        failure, judgement = finding.failure, finding.judgement
+        judgement = recognized(self._runner, finding.judgement)
+        failure = replace(finding.failure, judgement=judgement)
         entry = stored.described(finding.entry, self._runner, judgement)
-        # Until a case is minimized, its form says nothing about its cause.
-        settled = entry.minimized or judgement.fixed_by or judgement.identity
-        names = [judgement.group] * bool(settled) + [judgement.form] * entry.minimized
-        grouped = [bug for name in names for bug in self.known.named(name)]
-        bundled = failure.bundled or next((bug.entry for bug in grouped if bug.is_bundled), None)
-        own = failure.stored or next((bug.entry for bug in grouped if not bug.is_bundled), None)
-        # A patch that brings on a bundled bug's symptom has still broken something.
-        if self._runner.setup.target.patches and judgement.is_introduced:
-            bundled = None
-        group = judgement.group if settled else entry.group
         if failure.stored and failure.stored.minimized:
-            group = failure.stored.group
-        elif bundled and not judgement.fixed_by:
-            group = bundled.group
-        entry = replace(entry, group=group, known_as=bundled.id if bundled else None)
-        if bundled and bundled.verdict == entry.verdict and not judgement.is_introduced:
-            entry = replace(entry, severity=bundled.severity or entry.severity)
-            entry = replace(entry, severity_reason=bundled.severity_reason or entry.severity_reason)
-        return replace(finding, entry=entry, known=bool(bundled or own))
+            entry = replace(entry, group=failure.stored.group)
+        elif judgement.bundled:
+            entry = replace(entry, group=judgement.fixed_by or judgement.bundled.group)
+        elif entry.minimized or not judgement.is_vague or judgement.cure:
+            # Until a case is minimized, its form says nothing about its cause.
+            entry = replace(entry, group=identity.group(judgement))
+        own = failure.stored or (finding.hits and self.earlier.same_as(judgement))
+        known = bool(judgement.bundled or own)
+        return replace(finding, entry=entry, failure=failure, known=known)
 
 
 def _id_of(failure: Failure) -> str:
-    """All the signatures of a known bug make one finding for each verdict."""
+    """All the signatures of a known bug make one finding."""
     judgement = failure.judgement
-    if failure.stored and failure.stored.verdict == judgement.verdict:
+    if failure.stored:
         return failure.stored.id
-    if failure.bundled:
-        return signatures.identifier(f"{judgement.verdict.value}, known as {failure.bundled.id}")
-    return signatures.identifier(judgement.signature)
+    if judgement.bundled and not judgement.fixed_by:
+        return identity.identifier(f"{judgement.verdict.value}, known as {judgement.bundled.id}")
+    return identity.identifier(judgement.signature)
 
 
-def _extended(entry: Entry, aliases: list[str], triggers: list[Features | None]) -> Entry:
-    every = {*map(frozenset, entry.triggers), *filter(None, triggers)}
+def _extended(entry: Entry, aliases: list[str], triggers: Iterable[Iterable[str] | None]) -> Entry:
+    every = {*map(frozenset, entry.triggers), *map(frozenset, filter(None, triggers))}
     return replace(
         entry,
         aliases=sorted({*entry.aliases, *aliases} - {entry.signature}),
@@ -347,6 +228,8 @@ def _extended(entry: Entry, aliases: list[str], triggers: list[Features | None])
 
 def _joined(kept: Finding, other: Finding) -> Finding:
     """One finding with the hits, signatures and triggers of another of the same bug."""
-    entry = _extended(kept.entry, [other.entry.signature, *other.entry.aliases], [*other.triggers])
+    entry = _extended(
+        kept.entry, [other.entry.signature, *other.entry.aliases], other.entry.triggers
+    )
     entry = replace(entry, first_seconds=min(kept.first_seconds, other.first_seconds))
     return replace(kept, entry=entry, hits=kept.hits + other.hits)

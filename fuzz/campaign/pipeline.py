@@ -16,32 +16,26 @@ from dataclasses import replace
 from typing import Any
 
 from corpus import Corpus
-from fuzz.campaign.findings import Announce, Finding, Findings
-from fuzz.campaign.policy import (
-    AT_ONCE,
-    FIND_TRIGGER,
-    FINISH_SLOW_PROGRAM,
-    FOLLOW_LEAD,
-    TRY_ON_HARDWARE,
-    Policy,
-)
+from fuzz.campaign import stages
+from fuzz.campaign.findings import Announce, Findings
+from fuzz.campaign.policy import Policy
+from fuzz.campaign.priorities import Step
 from fuzz.campaign.scheduler import Scheduler
 from fuzz.campaign.waiting import Waiting
 from fuzz.reduce.problem import STEADY_WIDTH
 from fuzz.reduce.reduce import mute, reduce, verify
 from fuzz.runner import OutOfTime, Runner
 from fuzz.search.steering import Steering
-from fuzz.search.trials import try_program
-from fuzz.triage import stages
-from fuzz.triage.failure import Failure, Features
+from fuzz.triage.fixing import with_fixes_tried
 from fuzz.triage.hardware import real_record
-from fuzz.triage.judgement import Judgement, same_failure
-from fuzz.triage.known import recognize
-from fuzz.triage.severity import Severity
-from fuzz.triage.unmask import unmasked
-from oracles.process import Cancelled
+from fuzz.triage.known import bundled_bugs
+from fuzz.values.failure import Failure, Features
+from fuzz.values.finding import Finding
+from fuzz.values.judgement import Judgement
+from fuzz.values.severity import Severity
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
+from oracles.worker.process import Cancelled
 
 _TICK_SECONDS = 0.1
 _LEARN_AT = 3, 9, 27, 81
@@ -115,123 +109,145 @@ class Pipeline:
         impatient = patience < self._runner.setup.limits.seconds
         if impatient and failure.judgement.verdict is Verdict.TIMEOUT:
             outcome = await self._finish_slow_program(failure, patience)
-            if outcome is None or not outcome.verdict.differs or outcome.intended:
+            if outcome is None or not outcome.verdict.differs:
                 return
-            failure = replace(failure, judgement=Judgement(failure.judgement.case, outcome))
+            failure = replace(failure, judgement=replace(failure.judgement, outcome=outcome))
         await self.examine(failure)
 
     async def _finish_slow_program(self, cut: Failure, patience: float) -> Outcome | None:
         """None if only regressions matter and the reference is slow too. It then stays waiting."""
-        case, priority = cut.judgement.case, FINISH_SLOW_PROGRAM
+        case, step = cut.judgement.case, Step.FINISH_SLOW_PROGRAM
         self.waiting.add(cut)
         if self._policy.seeks_regressions:
-            reference = self._runner.impatient(patience / 2).run_reference
-            async with self.scheduler.turn(priority := AT_ONCE):
+            reference, step = self._runner.impatient(patience / 2).run_reference, Step.DECIDE_GATE
+            async with self.scheduler.turn(step.priority()):
                 if (await run_stage(reference, case)).verdict is Verdict.TIMEOUT:
                     self.waiting.clear_for_gate(cut)
                     return None
-        async with self.scheduler.turn(priority):
-            outcome = await run_stage(self._runner.run, case)
+        async with self.scheduler.turn(step.priority()):
+            outcome = await run_stage(self._runner.with_fixes(cut.judgement.fixes).run, case)
         self.waiting.remove(cut)
         return outcome
 
-    async def examine(self, failure: Failure) -> Finding | None:
-        """Make a finding of a failure, or count it as a hit. Most graph breaks are neither.
+    async def examine(self, failure: Failure) -> list[Finding]:
+        """The findings that a failure is or hits: a known bug, the bug behind it, both or neither.
 
-        Until that is done the failure is saved as waiting, so that nothing can lose it.
+        Until that is settled the failure is saved as waiting, so that nothing can lose it.
         """
-        self._steer_round(failure)
-        if not self._runner.reference_differs:  # this then runs nothing
-            failure = stages.compare(self._runner, failure)
-        if self._is_harmless(failure):
-            return None
-        if finding := self.findings.count_by_symptom(failure):
-            return finding
         self.waiting.add(failure)
-        try:
-            finding = await self._examine(failure)
-        except Cancelled:
-            if not (finding := self.findings.count_by_symptom(failure)):
-                raise
+        is_gate = self._policy.gate or self._policy.seeks_regressions
+        async with self.scheduler.turn(
+            (Step.DECIDE_GATE if is_gate else Step.TRY_FIXES).priority()
+        ):
+            compared = await run_stage(stages.compare, self._runner, failure)
+            waits = self._is_excused(compared) or self._is_old(compared)
+            found, unknown = ([], compared) if waits else await self._try_fixes(compared)
+        if unknown and not self._is_excused(unknown):
+            found += await self._examine_unknown(unknown)
         self.waiting.remove(failure)
-        return finding
+        return found
 
-    async def _examine(self, failure: Failure) -> Finding | None:
-        if self._policy.compares_at_once(failure) and not self._is_compared(failure):
-            async with self.scheduler.turn(AT_ONCE):
-                failure = await self._compare(failure)
-            if self._is_harmless(failure):
-                return None
-            if finding := self.findings.count_by_symptom(failure):
-                return finding
-        if not self._policy.is_decisive(failure, compared=self._is_compared(failure)):
+    def _is_excused(self, failure: Failure) -> bool:
+        """A graph break or a labelled failure is a bug only if the reference does without it."""
+        return not failure.judgement.counts
+
+    def _is_old(self, failure: Failure) -> bool:
+        """Whether only regressions are sought, and this is none. Its fix can then wait."""
+        return self._policy.gate == "regression" and not self._policy.is_decisive(failure)
+
+    async def _try_fixes(self, failure: Failure) -> tuple[list[Finding], Failure | None]:
+        """The finding of the known bug that it has, if any, and what then remains of it."""
+        proven = self.findings.fixes if self._policy.adaptive else ()
+        tried, rest = await run_stage(with_fixes_tried, self._runner, failure.judgement, proven)
+        failure = replace(failure, judgement=tried)
+        if not tried.fixed_by or tried.is_introduced:
+            return [], failure
+        if self._policy.searches_with_fixes:
+            self.steering.fixes.add(tried.fixed_by)
+        found = [self.findings.count(failure) or await self._confirm(failure, failure)]
+        if rest is None:
+            return found, None
+        return found, await run_stage(
+            stages.compare, self._runner, replace(failure, judgement=rest)
+        )
+
+    async def _examine_unknown(self, failure: Failure) -> list[Finding]:
+        judgement = failure.judgement
+        self._steer_round(failure)
+        if finding := self._count_by_symptom(failure):
+            return [finding]
+        if not self._policy.is_decisive(failure):
             self.waiting.clear_for_gate(failure)
-        familiar = self.steering.avoids(failure.features) and failure.is_vague
-        familiar = familiar or bool(self.findings.known.suspected(failure))
-        if failure.judgement.verdict is Verdict.CRASH:
-            self._waiting_crashes[failure.symptom] += 1
-        same_crashes = self._waiting_crashes[failure.symptom]
-        priority = self._policy.to_examine(failure, familiar=familiar, same_crashes=same_crashes)
-        async with self.scheduler.turn(priority):
-            started = time.monotonic()
-            if not self._is_compared(failure):
-                if finding := self.findings.count_by_symptom(failure):  # found while this waited
-                    return finding
-                failure = await self._compare(failure)
-            if self._is_harmless(failure):
-                return None
-            finding = self.findings.count_by_symptom(failure) or await self._identify(failure)
-            if priority == AT_ONCE:
-                self.slowest_examination = max(self.slowest_examination, time.monotonic() - started)
-            return finding
+        self._waiting_crashes[judgement.symptom] += judgement.verdict is Verdict.CRASH
+        priority = self._policy.to_examine(
+            failure,
+            familiar=judgement.is_vague and self.steering.avoids(failure.features),
+            same_crashes=self._waiting_crashes[judgement.symptom],
+        )
+        try:
+            async with self.scheduler.turn(priority):
+                started, found, unknown = time.monotonic(), list[Finding](), failure
+                if finding := self._count_by_symptom(failure):  # it was found while this waited
+                    return [finding]
+                if self._is_old(failure):
+                    found, rest = await self._try_fixes(failure)
+                    if rest is None or self._is_excused(rest):
+                        return found
+                    unknown = rest
+                found.append(self._count_by_symptom(unknown) or await self._identify(unknown))
+                if priority == Step.DECIDE_GATE.priority():
+                    seconds = time.monotonic() - started
+                    self.slowest_examination = max(self.slowest_examination, seconds)
+                return found
+        except Cancelled:
+            if finding := self._count_by_symptom(failure):
+                return [finding]
+            raise
+
+    def _count_by_symptom(self, failure: Failure) -> Finding | None:
+        """A crash with a telling message needs no experiment to be known as a repeat."""
+        return None if failure.judgement.is_vague else self.findings.count(failure)
 
     async def _identify(self, failure: Failure) -> Finding:
-        runner, findings = self._runner, self.findings
+        runner = self._runner
         failure = whole = await run_stage(stages.locate, runner, failure)
-        if failure.is_vague and time.monotonic() < (deadline := self._policy.naming_ends(failure)):
+        deadline = self._policy.naming_ends(failure)
+        if failure.judgement.is_vague and time.monotonic() < deadline:
             with contextlib.suppress(OutOfTime):
                 failure = await self._name(runner.limited(deadline, jobs=1), failure)
         self._avoid([failure.trigger])
-        if failure.judgement.identity and (finding := findings.count_by_name(failure)):
-            return finding
-        failure = await run_stage(recognize, runner, failure, findings.known)
-        if finding := findings.count_by_name(failure):
-            return finding
-        failure = await self._confirm(failure, whole)
-        finding = findings.add(failure, time.monotonic() - self._policy.started)
-        if finding.failure is failure:
-            for entry in filter(None, [failure.bundled, failure.stored]):
-                self._avoid(list(map(frozenset, entry.triggers)))
-            if self.minimizes_early:
-                self.start(self.minimize(finding))
-        return finding
+        return self.findings.count(failure) or await self._confirm(failure, whole)
 
-    async def _confirm(self, failure: Failure, whole: Failure) -> Failure:
-        """The failure as a fresh process has it, or else as it was before features were muted.
+    async def _confirm(self, failure: Failure, whole: Failure) -> Finding:
+        """Save the failure as a fresh process has it, or else as it was before features were muted.
 
         Muting runs in used workers, so what it leaves may fail only there.
         """
         failure = await run_stage(stages.confirm, self._runner, failure)
-        if failure.judgement.verdict is not Verdict.FLAKY or failure.recipe == whole.recipe:
-            return failure
-        whole = await run_stage(recognize, self._runner, whole, self.findings.known)
-        whole = await run_stage(stages.confirm, self._runner, whole)
-        return failure if whole.judgement.verdict is Verdict.FLAKY else whole
+        if failure.judgement.verdict is Verdict.FLAKY and failure.recipe != whole.recipe:
+            whole = await run_stage(stages.confirm, self._runner, whole)
+            failure = failure if whole.judgement.verdict is Verdict.FLAKY else whole
+        judgement = failure.judgement
+        self.steering.fixes.difference_update(judgement.faulty_fixes)
+        finding = self.findings.add(failure, time.monotonic() - self._policy.started)
+        if finding.judgement.case is judgement.case:
+            if not (judgement.fixed_by and self._policy.searches_with_fixes):
+                for entry in filter(None, [judgement.bundled, finding.failure.stored]):
+                    self._avoid(list(map(frozenset, entry.triggers)))
+            if self.minimizes_early:
+                self.start(self.minimize(finding))
+        return finding
 
     async def _name(self, runner: Runner, failure: Failure) -> Failure:
-        """Name a failure after its cure, or else after the generator features that it needs."""
-        findings = self.findings
-        failure = await run_stage(
-            stages.try_cures, runner, failure, findings.likely_causes(failure)
-        )
-        if failure.judgement.identity:
-            return stages.named_after_cure(failure)
+        """Find what a failure needs: one step of the compiler, or else some generator features."""
+        causes = self.findings.likely_causes(failure)
+        failure = await run_stage(stages.try_cures, runner, failure, causes)
+        if failure.judgement.cure:
+            return failure
         if failure.recipe is not None:  # a small program is quicker to diagnose, and more surely
             failure = await run_stage(mute, runner, failure, self._guesses())
         in_dynamo = failure.judgement.outcome.stage is Stage.DYNAMO  # where no cure is specific
-        if not in_dynamo and not findings.knows_by_features(failure):
-            failure = await run_stage(stages.diagnose, runner, failure)
-        return stages.named_after_cure(failure)
+        return failure if in_dynamo else await run_stage(stages.diagnose, runner, failure)
 
     async def minimize(self, finding: Finding, until: float = math.inf) -> None:
         """Shrink a finding until it is minimal or its time is up, find its cause, and save it."""
@@ -251,7 +267,11 @@ class Pipeline:
         deadline = min(started + policy.seconds_to_minimize, policy.last_experiment, until)
         if policy.gate and not finding.meets(policy.gate):  # it may turn up failures to examine
             deadline = min(deadline, policy.search_ends(self.slowest_examination))
-        if latest is None or latest.failure is not failure or started > deadline:
+        if (
+            latest is None
+            or latest.judgement.case is not failure.judgement.case
+            or started > deadline
+        ):
             return
         bounded = runner.limited(deadline, jobs)
         reduction = await run_stage(reduce, bounded, failure)
@@ -274,7 +294,7 @@ class Pipeline:
         """Record whether a real device has the bug that the emulator showed."""
         finding = self.findings.get(name)
         if finding and not finding.known and finding.entry.severity != Severity.LOW:
-            async with self.scheduler.turn(TRY_ON_HARDWARE):
+            async with self.scheduler.turn(Step.TRY_ON_HARDWARE.priority()):
                 if record := await run_stage(real_record, self._runner, finding.judgement):
                     self.findings.note_record(name, record)
 
@@ -286,41 +306,9 @@ class Pipeline:
             width = jobs
         return width if self._policy.adaptive else min(width, STEADY_WIDTH)
 
-    def _is_compared(self, failure: Failure) -> bool:
-        return failure.judgement.reference is not None or not self._runner.reference_differs
-
-    def _is_harmless(self, failure: Failure) -> bool:
-        """A graph break is a bug only if the reference does without it."""
-        declined = failure.judgement.verdict is Verdict.GRAPH_BREAK
-        return declined and self._is_compared(failure) and not failure.judgement.is_regression
-
-    async def _compare(self, failure: Failure) -> Failure:
-        failure = await run_stage(stages.compare, self._runner, failure)
-        failure = await run_stage(unmasked, self._runner, failure)
-        case, outcome = failure.judgement.case, failure.judgement.outcome
-        behind = failure.judgement.reference
-        if failure.recipe and behind and behind.verdict is Verdict.CRASH:
-            lead = Judgement(case, behind)
-            same_torch = not self._runner.setup.other_python
-            differs = not same_failure(case, outcome, case, behind)
-            if same_torch and differs and self._is_new_lead(lead):
-                self.start(self._look_behind(replace(failure, judgement=lead)))
-        return failure
-
-    async def _look_behind(self, on_reference: Failure) -> None:
-        """The reference crashed in another way, so the target may have that bug behind its own."""
-        async with self.scheduler.turn(FOLLOW_LEAD):
-            if not self.scheduler.searching:
-                return
-            smaller = await run_stage(mute, self._runner.on_reference(), on_reference)
-            assert smaller.recipe is not None
-            trial = await run_stage(try_program, self._runner, smaller.recipe, {})
-        if trial.failure and trial.outcome.verdict is Verdict.CRASH:
-            await self.examine(trial.failure)
-
     def _is_new_lead(self, crash: Judgement) -> bool:
         """True once for each place in torch, unless the crash is a finding already."""
-        symptom = Failure(crash, "").symptom
+        symptom = crash.symptom
         place = crash.outcome.where or symptom
         seen = place in self._followed or self.findings.get(symptom)
         self._followed.add(place)
@@ -328,24 +316,25 @@ class Pipeline:
 
     def _steer_round(self, failure: Failure) -> None:
         """A crash hides all else in its program, so this does not wait until it is a finding."""
-        outcome = failure.judgement.outcome
+        outcome, symptom = failure.judgement.outcome, failure.judgement.symptom
         if failure.recipe is None or outcome.verdict is not Verdict.CRASH or outcome.in_case:
             return
-        for bug in self.findings.known.suspected(failure):
-            self._avoid([*bug.triggers])
+        for bugs in (bundled_bugs(self._runner), self.findings.earlier):
+            triggers = (frozenset(t) for bug in bugs.with_symptom(symptom) for t in bug.triggers)
+            self._avoid([trigger for trigger in triggers if trigger <= failure.features])
         if self.scheduler.searching and self._policy.adaptive:
             if self.steering.avoids(failure.features):
                 return
-            self._unsteered[failure.symptom] += 1
-            if self._unsteered[failure.symptom] in _LEARN_AT:
+            self._unsteered[symptom] += 1
+            if self._unsteered[symptom] in _LEARN_AT:
                 self.start(self._find_trigger(failure))
 
     async def _find_trigger(self, crash: Failure) -> None:
-        async with self.scheduler.turn(FIND_TRIGGER):
+        async with self.scheduler.turn(Step.FIND_TRIGGER.priority()):
             if self.scheduler.searching and not self.steering.avoids(crash.features):
                 needed = await run_stage(mute, self._runner.alone(), crash, self._guesses())
                 self._avoid([needed.features])
-                self.findings.note_trigger(crash.symptom, needed.features)
+                self.findings.note_trigger(crash.judgement.symptom, needed.features)
 
     def _avoid(self, triggers: list[Features | None]) -> None:
         if self._policy.adaptive:
@@ -353,6 +342,6 @@ class Pipeline:
 
     def _guesses(self) -> list[Features]:
         """Triggers to try first. They depend on what came before, so a fixed list has none."""
-        known = {trigger for bug in self.findings.known.bugs for trigger in bug.triggers}
+        known = {frozenset(t) for entry in self.findings.earlier.entries for t in entry.triggers}
         guesses = known | self.steering.triggers if self._policy.adaptive else set()
         return sorted(guesses, key=lambda trigger: (len(trigger), sorted(trigger)))

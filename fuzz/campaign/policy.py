@@ -3,20 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from fuzz.campaign.findings import Finding
-from fuzz.campaign.scheduler import Priority, Urgency
-from fuzz.triage import severity
-from fuzz.triage.failure import Failure
+from fuzz.campaign.priorities import Priority, Step
+from fuzz.values import severity
+from fuzz.values.failure import Failure
+from fuzz.values.finding import Finding
 from oracles.verdict import Stage
 
-AT_ONCE = Priority(Urgency.NOW)
-SEARCH = Priority(Urgency.SEARCH)
-FIND_TRIGGER = Priority(Urgency.SOON, 1, 1)
-"""A crash hides all else in its program, so steering round a frequent one pays for itself."""
-TRY_ON_HARDWARE = Priority(Urgency.LATER, 1, 3)
-FOLLOW_LEAD = Priority(Urgency.LATER, 2)
-FINISH_SLOW_PROGRAM = Priority(Urgency.SPARE, 2)
-
+_SHARE_OF_MANY_JOBS, _SHARE_ADDED_FOR_ONE = 0.235, 0.17
+"""The first findings come as fast on few workers as on many, so few give triage a larger part."""
+_SHARE_UNDER_A_CHANGE = 0.15
 _VERIFY_SECONDS = 6
 _FREQUENT = 3
 _LEAST_PATIENCE = 12
@@ -38,11 +33,14 @@ class Policy:
     exitfirst: bool = False
 
     def share(self, jobs: int) -> float:
-        """The part of the workers' time for triage that can wait.
+        """The part of the workers' time for triage that can wait."""
+        usual = _SHARE_OF_MANY_JOBS + _SHARE_ADDED_FOR_ONE / jobs
+        return _SHARE_UNDER_A_CHANGE if self.seeks_regressions else usual
 
-        The first findings come as fast on few workers as on many, so few give up a larger part.
-        """
-        return 0.15 if self.seeks_regressions else 0.235 + 0.17 / jobs
+    @property
+    def searches_with_fixes(self) -> bool:
+        """Whether a bug's fix stays on once it is found. A change is tested on the torch it is for."""
+        return self.adaptive and not self.seeks_regressions
 
     @property
     def last_experiment(self) -> float:
@@ -61,9 +59,9 @@ class Policy:
         campaign has no later ones to be told from, and its verdict should not wait.
         """
         judgement = failure.judgement
-        if not judgement.is_regression:
+        if not judgement.is_introduced:
             return math.inf
-        if self.exitfirst and judgement.is_introduced:
+        if self.exitfirst:
             return -math.inf
         return self.last_experiment - sum(judgement.outcome.seconds.values())  # to confirm it
 
@@ -73,6 +71,10 @@ class Policy:
             return self.deadline
         needed = max(8 if self.gate == "regression" else 15, 2 * slowest_examination)
         return self.deadline - min(needed, self._length / 3)
+
+    def overtime(self, timeout: float) -> float:
+        """How long a gate may run past its deadline, rather than leave a failure unexamined."""
+        return 2 * timeout if self.gate else 0
 
     def patience(self, usual_seconds: float) -> float:
         """The seconds after which the search sets a program aside, so that no one stalls it."""
@@ -89,47 +91,38 @@ class Policy:
     def _length(self) -> float:
         return max(self.deadline - self.started, 0)
 
-    def compares_at_once(self, failure: Failure) -> bool:
-        """Whether the reference sees a failure before it waits.
-
-        That is cheap in Dynamo alone. A wrong Python value is Dynamo's too, whatever the back end.
-        """
-        outcome = failure.judgement.outcome
-        return self.seeks_regressions or outcome.stage is Stage.DYNAMO or outcome.kind == "value"
-
-    def is_decisive(self, failure: Failure, *, compared: bool) -> bool:
-        """Whether the gate may hang on this failure. Without a gate, every failure counts."""
-        return self.gate != "regression" or not compared or failure.judgement.is_regression
+    def is_decisive(self, failure: Failure) -> bool:
+        """Whether the gate may hang on a compared failure. Without a gate, every failure counts."""
+        return self.gate != "regression" or failure.judgement.is_regression
 
     def to_examine(self, failure: Failure, *, familiar: bool, same_crashes: int = 0) -> Priority:
-        """`familiar` says that it looks like a bug that is known, or was hit before.
+        """`familiar` says that it looks like a bug that was hit before.
 
         `same_crashes` counts the crashes with its symptom that have come to wait, itself included.
         """
         judgement = failure.judgement
-        gated = self.gate in ("new", "any") or (self.gate and judgement.is_regression)
-        if gated or judgement.is_introduced or not self.adaptive:
-            return AT_ONCE
+        rank, stage = severity.order(judgement.severity), judgement.outcome.stage
+        if (
+            (self.gate and self.is_decisive(failure))
+            or judgement.is_introduced
+            or not self.adaptive
+        ):
+            return Step.DECIDE_GATE.priority()
+        if self.seeks_regressions and (judgement.is_vague or self.gate):
+            return Step.EXAMINE_OLD_BUG.priority(rank)
         if same_crashes == _FREQUENT and not self.seeks_regressions:
-            return Priority(Urgency.SOON)  # one finding then takes in all of them
-        if self.seeks_regressions and failure.is_vague and not judgement.is_regression:
-            return Priority(Urgency.SPARE)  # an old bug, whose name takes many compiles
-        rank, in_dynamo = (
-            severity.order(judgement.severity),
-            judgement.outcome.stage is Stage.DYNAMO,
-        )
-        if rank == 0 and not familiar and not in_dynamo:
-            return Priority(Urgency.SOON, 0, 3)  # right after the minimizing of its like
-        if judgement.is_regression or not (familiar or failure.is_vague):
-            return Priority(Urgency.SOON, 1)  # its message or its fix names it: a few compiles
-        return Priority(Urgency.LATER, rank + familiar, in_dynamo)
+            return Step.EXAMINE_FREQUENT_CRASH.priority(0)
+        if rank == 0 and not familiar and stage is not Stage.DYNAMO:
+            return Step.EXAMINE_NEW_HIGH.priority(rank)
+        if not (familiar or judgement.is_vague):
+            return Step.EXAMINE_BY_MESSAGE.priority()
+        step = Step.EXAMINE_IN_DYNAMO if stage is Stage.DYNAMO else Step.EXAMINE_PAST_DYNAMO
+        return step.priority(rank + familiar)
 
     def to_minimize(self, finding: Finding) -> Priority:
         rank = severity.order(finding.entry.severity)
         if finding.judgement.is_introduced:
-            return Priority(Urgency.NOW, 1)
-        if self.seeks_regressions and not finding.judgement.is_regression:
-            return Priority(Urgency.SPARE, rank)
-        if finding.judgement.is_regression or (rank == 0 and not finding.known):
-            return Priority(Urgency.SOON, rank, 2)
-        return Priority(Urgency.SPARE if finding.known else Urgency.LATER, rank, 2)
+            return Step.MINIMIZE_REGRESSION.priority()
+        if finding.known or self.seeks_regressions or finding.judgement.faulty_fixes:
+            return Step.MINIMIZE_KNOWN.priority(rank)
+        return (Step.MINIMIZE_NEW if rank else Step.MINIMIZE_NEW_HIGH).priority(rank)

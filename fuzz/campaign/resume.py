@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from corpus import Corpus, Entry
 from fuzz.campaign.pipeline import Pipeline
-from fuzz.campaign.scheduler import Priority, Urgency
+from fuzz.campaign.priorities import Step
 from fuzz.reports import stored
 from fuzz.runner import Runner
 from fuzz.search.programs import generate
-from fuzz.triage import severity
 from fuzz.triage.confirm import check_file
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
+from fuzz.values import severity
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
 from generators import Recipe
 from oracles.case import Case, InvalidCase
 from oracles.verdict import Verdict
@@ -33,12 +33,11 @@ async def resume(
     """Start a task for each of these. The most severe get their turn first."""
 
     async def minimize(entry: Entry) -> None:
-        urgency = Urgency.SPARE if entry.known_as else Urgency.LATER
-        priority = Priority(urgency, severity.order(entry.severity), entry.reference != "pass")
-        async with pipeline.scheduler.turn(priority):
+        step = Step.MINIMIZE_KNOWN if entry.known_as else Step.MINIMIZE_NEW
+        async with pipeline.scheduler.turn(step.priority(severity.order(entry.severity))):
             if pipeline.findings.get(entry.id):  # a waiting failure has brought it up
                 return
-            failure = await asyncio.to_thread(_reopened, runner, corpus, entry, known)
+            failure = await asyncio.to_thread(_reopened, runner, corpus, entry)
             if (verdict := failure.judgement.verdict) != entry.verdict:
                 note(entry, f"its verdict here is {verdict.value}")
                 return
@@ -47,7 +46,7 @@ async def resume(
 
     async def examine(entry: Entry) -> None:
         async with pipeline.scheduler.turn(
-            Priority(Urgency.LATER, severity.order(entry.severity), 3)
+            Step.RERUN_WAITING.priority(severity.order(entry.severity))
         ):
             failure = await asyncio.to_thread(_rerun, runner, corpus.waiting, entry)
         if failure is None:
@@ -57,7 +56,6 @@ async def resume(
             await pipeline.examine(failure)
         corpus.waiting.remove(entry.id)
 
-    known = {bug.entry.id: bug.entry for bug in pipeline.findings.known.bugs if bug.is_bundled}
     pipeline.minimizes_early = True
     for entry in sorted(unminimized, key=lambda entry: entry.hits):  # the last to queue goes first
         pipeline.start(minimize(entry))
@@ -65,11 +63,11 @@ async def resume(
         pipeline.start(examine(entry))
 
 
-def _reopened(runner: Runner, corpus: Corpus, entry: Entry, bundled: dict[str, Entry]) -> Failure:
-    judgement = check_file(runner, corpus.case_path(entry))
+def _reopened(runner: Runner, corpus: Corpus, entry: Entry) -> Failure:
+    judgement = check_file(runner.with_fixes(entry.behind), corpus.case_path(entry))
     original = corpus.files(entry).get("original.py", judgement.case.source)
     failure = Failure(replace(judgement, cause=stored.cause_of(entry)), original)
-    return replace(_generated(runner, failure, entry), bundled=bundled.get(entry.known_as or ""))
+    return _generated(runner, failure, entry)
 
 
 def _rerun(runner: Runner, waiting: Corpus, entry: Entry) -> Failure | None:
@@ -79,7 +77,7 @@ def _rerun(runner: Runner, waiting: Corpus, entry: Entry) -> Failure | None:
     except (InvalidCase, UnicodeError, OSError):
         return None
     outcome = runner.run(case)
-    if not outcome.verdict.differs or outcome.intended:
+    if not outcome.verdict.differs:
         here = runner.record(outcome.verdict, "").build
         if outcome.verdict is not Verdict.PASS or all(r.build != here for r in entry.records):
             return None

@@ -5,38 +5,13 @@ Everything here runs on the campaign's event loop. Only the stages themselves ru
 
 import asyncio
 import contextlib
-import enum
 import heapq
 import itertools
 import math
 from collections.abc import AsyncIterator, Mapping
-from typing import NamedTuple
 
-from oracles.process import Cancelled
-
-
-class Urgency(enum.IntEnum):
-    """How long a step may be kept waiting for the search."""
-
-    NOW = enum.auto()
-    """Not at all."""
-    SOON = enum.auto()
-    """While triage is over its share. It may overdraw a little, to finish what matters most."""
-    LATER = enum.auto()
-    """While triage is over its share."""
-    SPARE = enum.auto()
-    """While triage is over half its share."""
-    SEARCH = enum.auto()
-    """The search itself, which takes every worker that triage does not."""
-
-
-class Priority(NamedTuple):
-    """The least goes first. Among equals the newest does: its program avoids more known bugs."""
-
-    urgency: Urgency
-    severity: int = 0
-    step: int = 0
-
+from fuzz.campaign.priorities import Priority, Step, Urgency
+from oracles.worker.process import Cancelled
 
 _OF_THE_SHARE = {Urgency.SOON: 1.12, Urgency.LATER: 1.0, Urgency.SPARE: 0.5}
 _MOST_QUEUED = 2000
@@ -59,7 +34,7 @@ class Scheduler:
         self._triage: list[tuple[Priority, int, asyncio.Future[None]]] = []
         self._search: list[tuple[Priority, int, asyncio.Future[None]]] = []
         self._serial = itertools.count(0, -1)
-        self._stopped = False
+        self._stopped = self._only_the_gate = False
 
     @contextlib.asynccontextmanager
     async def turn(self, priority: Priority) -> AsyncIterator[None]:
@@ -88,6 +63,10 @@ class Scheduler:
         self._stopped = True
         self.wake()
 
+    def stop_all_but_the_gate(self) -> None:
+        """Start no more steps but those that decide a gate."""
+        self._only_the_gate = True
+
     def _hand_out(self) -> None:
         while self._free or self._stopped:
             due = self._triage and (self._stopped or self._is_due(self._triage[0][0].urgency))
@@ -96,7 +75,7 @@ class Scheduler:
             priority, _, granted = heapq.heappop(queue)
             if granted.cancelled():
                 continue
-            if self._stopped:
+            if self._stopped or (self._only_the_gate and priority != Step.DECIDE_GATE.priority()):
                 granted.set_exception(Cancelled())
             else:
                 self._free -= 1

@@ -9,11 +9,12 @@ from typing import Any
 from generators import Program
 from oracles.verdict import Outcome, Verdict
 
-_COUNTED = "intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged", "rewritten"
+_COUNTED = (
+    *("intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged", "rewritten"),
+    "skipped_cuda_graphs",
+)
 _KERNELS = "kernels", "kernels_in_graphs"
 _DISABLING = "TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE"
-_MAY_ALL_CRASH = 10
-"""So few programs may all crash by chance. If more do, the set-up is broken."""
 _MOST_REASONS = 20
 
 
@@ -38,6 +39,8 @@ class Tally:
     """By verdict."""
     timeline: list[tuple[float, int, int, int]] = field(default_factory=list)
     """Seconds, programs, findings and coverage points."""
+    failing_timeline: list[int] = field(default_factory=list)
+    """At each of those times, how many programs had crashed or been wrong, with no label."""
 
     @property
     def programs(self) -> int:
@@ -62,7 +65,9 @@ class Tally:
         facts = {
             "intended": outcome.intended,
             "uncompiled": verdict is Verdict.PASS and not outcome.compiled,
-            "compared": verdict in (Verdict.PASS, Verdict.WRONG) and outcome.compiled,
+            "compared": outcome.compiled and not outcome.untested,
+            "skipped_cuda_graphs": outcome.skipped_cuda_graphs,
+            "failing": verdict.fails and not outcome.intended,
             "unjudged": outcome.unjudged,
             "unplanned_graph_breaks": program and broke and not program.plans_break,
             "mixed": program and program.mixes_all,
@@ -80,10 +85,11 @@ class Tally:
             return "no program was run"
         if disabled := compiler_disabled():
             return f"no program was compiled, since {disabled}"
-        failed = sum(self.verdicts[v.value] for v in Verdict if v.fails or (replayed and v.differs))
-        if failed and (replayed or (total < _MAY_ALL_CRASH and not self.counts["uncompiled"])):
+        if replayed and any(self.verdicts[v.value] for v in Verdict if v.differs):
             return None
         verdict, count = self.verdicts.most_common(1)[0]
+        if verdict == Verdict.PASS and not self.counts["uncompiled"]:
+            return f"nothing was compared: {count} of {total} have no result that can be judged"
         if verdict == Verdict.PASS:
             return f"no program was compiled: {count} of {total} ran in eager mode on both sides"
         first = " ".join(self.first_messages[verdict].split())[:200]
@@ -102,6 +108,7 @@ class Tally:
             "search_seconds": {part: round(spent, 1) for part, spent in self.seconds.items()},
             "coverage": len(self.reached),
             "timeline": self.timeline,
+            "failing_timeline": self.failing_timeline,
             "program_digests": dict(sorted(self.digests.items())),
         }
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 from corpus import Corpus, Entry
 from fuzz.reports import stored
 from fuzz.runner import Runner
-from fuzz.triage import signatures
-from fuzz.triage.failure import Failure
+from fuzz.values import identity
+from fuzz.values.failure import Failure
 
 
 class Waiting:
@@ -28,7 +28,7 @@ class Waiting:
 
     def add(self, failure: Failure) -> None:
         name, recipe = name_of(failure), failure.recipe
-        entry = Entry(name, "", failure.judgement.signature, "", name, "fuzzer")
+        entry = Entry(name, "", failure.judgement.symptom, "", name, "fuzzer")
         if recipe is not None:
             entry = replace(entry, seed=recipe.seed, recipe=recipe.to_json())
         entry = stored.described(entry, self._runner, failure.judgement)
@@ -47,4 +47,4 @@ class Waiting:
 
 
 def name_of(failure: Failure) -> str:
-    return signatures.identifier(failure.original)
+    return identity.identifier(failure.original)

@@ -61,6 +61,9 @@ class Lookup:
                 raise UsageError(f"{name} is the start of {', '.join(f.name for f in matches[:5])}")
             if matches:
                 return self.folder(matches[0])
+        for entry in Corpus(BUNDLED).entries():
+            if name in entry.former_ids:
+                return [(Corpus(BUNDLED), entry)]
         raise UsageError(f"{name}: no such folder, and no entry with that id")
 
     def _read(self, folder: Path) -> list[Located]:

@@ -277,8 +277,8 @@ def script_words(args: argparse.Namespace) -> list[str]:
 
 def setup_from(args: argparse.Namespace) -> "Setup":
     from fuzz.runner import Setup
-    from oracles.process import Limits
     from oracles.target import Device, Target
+    from oracles.worker.process import Limits
 
     target = Target(args.python, Device(args.device), tuple(path.resolve() for path in args.patch))
     return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))

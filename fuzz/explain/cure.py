@@ -4,44 +4,48 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.values.judgement import Judgement, same_failure
 from oracles import switches
 from oracles.cause import Cause
+from oracles.run import Probes
 from oracles.verdict import Outcome, Stage, Verdict
 
-_STAGES = {Stage.DYNAMO: "Dynamo", Stage.AOT: "AOTAutograd", Stage.INDUCTOR: "Inductor"}
+_NO_PROBES = Probes()
 
 
 class Experiments:
-    """Runs one failing case under switches, each set of them once."""
+    """Runs one failing case under switches and probes, each set of them once."""
 
     def __init__(self, runner: Runner, failure: Judgement) -> None:
-        self.runner, self.failure = runner, failure
-        self._outcomes: dict[tuple[Stage | None, tuple[str, ...]], Outcome] = {}
+        self.runner, self.failure = runner.with_fixes(failure.fixes), failure
+        self._outcomes: dict[tuple[Stage | None, tuple[str, ...], Probes], Outcome] = {}
 
-    def run(self, names: Sequence[str]) -> Outcome:
+    def run(self, names: Sequence[str], probes: Probes = _NO_PROBES) -> Outcome:
         """The outcome with the compiler stopped after the stage that fails."""
-        return self._run(self.failure.outcome.stage, names)
+        return self._run(self.failure.outcome.stage, names, probes)
 
-    def _run(self, limit: Stage | None, names: Sequence[str]) -> Outcome:
-        if (key := (limit, tuple(names))) not in self._outcomes:
-            self._outcomes[key] = self.runner.run(self.failure.case, limit, names)
+    def _run(self, limit: Stage | None, names: Sequence[str], probes: Probes) -> Outcome:
+        if (key := (limit, tuple(names), probes)) not in self._outcomes:
+            self._outcomes[key] = self.runner.run(self.failure.case, *key)
         return self._outcomes[key]
 
-    def persists(self, names: Sequence[str]) -> bool:
+    def persists(self, names: Sequence[str] = (), probes: Probes = _NO_PROBES) -> bool:
         """Whether the case fails as it did."""
         case = self.failure.case
-        return same_failure(case, self.failure.outcome, case, self.run(names))
+        return same_failure(case, self.failure.outcome, case, self.run(names, probes))
 
-    def passes(self, names: Sequence[str]) -> bool:
-        return self.run(names).verdict is Verdict.PASS
+    def passes(self, names: Sequence[str], probes: Probes = _NO_PROBES) -> bool:
+        return self.run(names, probes).verdict is Verdict.PASS
 
-    def works_round(self, names: Sequence[str]) -> bool:
+    def works_round(self, names: Sequence[str] = (), probes: Probes = _NO_PROBES) -> bool:
         """Whether the case passes with the back end that it names, as its user would run it.
 
         A later stage can undo a cure: Inductor's cache hands a stale graph to a fresh compilation.
         """
-        return self.passes(names) and self._run(Stage.INDUCTOR, names).verdict is Verdict.PASS
+        is_last = self.failure.outcome.stage in (Stage.INDUCTOR, Stage.BACKEND)
+        return self.passes(names, probes) and (
+            is_last or self._run(None, names, probes).verdict is Verdict.PASS
+        )
 
     def first_cure(self, names: Sequence[str], *, promising: bool = False) -> str | None:
         """The first switch that cures the case by itself, found by halving.
@@ -67,11 +71,9 @@ def cause_from(experiments: Experiments) -> Cause:
     outcome = failure.outcome
     stage = outcome.stage or Stage.DYNAMO
     operators = {site.operator for site in outcome.sites} - {None}
-    cause = Cause(outcome.raised_at, subsystem=_STAGES[stage])
+    cause = Cause(outcome.raised_at, subsystem=stage.part)
     if len(operators) == 1 and stage is not Stage.DYNAMO:
         cause = replace(cause, operator=operators.pop())
-    if failure.fixed_by:
-        return replace(cause, cure=(failure.fixed_by,))
     if outcome.verdict is Verdict.TIMEOUT:  # each experiment might take as long
         return cause
     for suspects in _suspects(outcome, stage):
@@ -92,7 +94,7 @@ def cause_from(experiments: Experiments) -> Cause:
 
 def is_cured(runner: Runner, failure: Judgement, cause: Cause) -> bool:
     """Whether another bug's cure makes this failure pass. It takes one compile at most."""
-    applies = cause.identity and set(cause.cure) <= set(failure.outcome.steps)
+    applies = cause.cure and set(cause.cure) <= set(failure.outcome.steps)
     return bool(applies) and Experiments(runner, failure).passes(cause.cure)
 
 

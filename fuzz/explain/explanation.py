@@ -12,10 +12,11 @@ from fuzz.explain.site import first_site, last_site
 from fuzz.explain.variants import variants
 from fuzz.reduce.graph import is_model, reduced_graph
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.values.judgement import Judgement, same_failure
 from oracles import switches
 from oracles.case import Case
 from oracles.cause import Cause, Site
+from oracles.run import Probes
 from oracles.verdict import Outcome, Stage, Verdict
 
 _MOST_FUNCTIONS = 10
@@ -81,8 +82,8 @@ def _workaround(experiments: Experiments, cause: Cause) -> str | None:
     if cause.workaround and experiments.works_round(cause.cure):
         return cause.workaround
     for switch in cause.cure:
-        for number, snippet in enumerate(switches.snippets(switch)):
-            tried = runner.run(case, None, [f"{switches.SNIPPET}{number}:{switch}"], fresh=True)
+        for snippet in switches.snippets(switch):
+            tried = runner.run(case, probes=Probes(snippet=snippet), fresh=True)
             if tried.verdict is Verdict.PASS:
                 return snippet
     earlier = _earlier_stage(experiments.failure.outcome)
@@ -102,7 +103,7 @@ def _spectrum(experiments: Experiments, cause: Cause, deadline: float) -> suspec
     case, stage, earlier = failure.case, failure.outcome.stage, _earlier_stage(failure.outcome)
 
     def watch(case: Case, limit: Stage | None = stage, *names: str) -> Outcome:
-        return runner.run(case, limit, [*names, switches.COVERAGE])
+        return runner.run(case, limit, names, Probes(lines=True))
 
     same_case: list[Callable[[], Outcome | None]] = [
         lambda: watch(case),

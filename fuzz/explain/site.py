@@ -1,12 +1,12 @@
 """Finds where a failure begins: the shortest start of the case whose compilation brings it on."""
 
 import bisect
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fuzz.explain.cure import Experiments
-from oracles import switches
 from oracles.cause import Site
+from oracles.run import Probes
 from oracles.verdict import Stage
 
 
@@ -17,8 +17,8 @@ def first_site(experiments: Experiments) -> tuple[Site, bool]:
         return _first_line(experiments)
     if not outcome.sites:
         return Site(), False
-    count = _shortest(experiments, switches.FIRST_NODES, len(outcome.sites))
-    passes = count > 1 and experiments.works_round([f"{switches.FIRST_NODES}{count - 1}"])
+    count = _shortest(experiments, lambda n: Probes(first_nodes=n), len(outcome.sites))
+    passes = count > 1 and experiments.works_round(probes=Probes(first_nodes=count - 1))
     return last_site(outcome.sites[:count]), passes
 
 
@@ -32,15 +32,15 @@ def _first_line(experiments: Experiments) -> tuple[Site, bool]:
     outcome = experiments.failure.outcome
     lines = outcome.traced_lines
     if outcome.raised_at in lines:
-        before = f"{switches.FIRST_LINES}{lines.index(outcome.raised_at)}"
-        return Site(outcome.raised_at), experiments.works_round([before])
-    if not lines or not experiments.persists([f"{switches.FIRST_LINES}{len(lines)}"]):
-        return Site(), False  # the failure needs `fullgraph`, which this switch turns off
-    count = _shortest(experiments, switches.FIRST_LINES, len(lines))
-    return Site(lines[count - 1]), experiments.works_round([f"{switches.FIRST_LINES}{count - 1}"])
+        before = Probes(first_lines=lines.index(outcome.raised_at))
+        return Site(outcome.raised_at), experiments.works_round(probes=before)
+    if not lines or not experiments.persists(probes=Probes(first_lines=len(lines))):
+        return Site(), False  # the failure needs `fullgraph`, which this probe turns off
+    count = _shortest(experiments, lambda n: Probes(first_lines=n), len(lines))
+    return Site(lines[count - 1]), experiments.works_round(probes=Probes(first_lines=count - 1))
 
 
-def _shortest(experiments: Experiments, kind: str, most: int) -> int:
+def _shortest(experiments: Experiments, first: Callable[[int], Probes], most: int) -> int:
     """The least count, from 1, at which the failure persists. At `most` it is known to."""
     counts = range(1, most)
-    return 1 + bisect.bisect_left(counts, True, key=lambda n: experiments.persists([f"{kind}{n}"]))
+    return 1 + bisect.bisect_left(counts, True, key=lambda n: experiments.persists(probes=first(n)))

@@ -4,21 +4,33 @@ Coverage alone leaves hundreds of functions level, and misses a line that always
 scores by the product of several signs, each a weight that is 1 where it says nothing.
 """
 
+import ast
+import builtins
 import collections
 import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from fuzz.triage import signatures
-from fuzz.triage.judgement import Judgement
-from oracles import switches
+from fuzz.values import symptoms
+from fuzz.values.judgement import Judgement
+from oracles import switches, syntax
 from oracles.cause import Cause
 from oracles.verdict import Stage
 
 _FILLER = {"aten", "torch", "config", "false", "true", "setting", "pass", "the", "and", "for"}
 _RUNS_COMPILED_CODE = re.compile(r"eval_frame|output_code|_inductor/(runtime/|utils)|_wrappers")
 """An exception that passes only through these was raised by generated code, far from its cause."""
+_TELLING_SYNTAX = (
+    *(ast.Yield, ast.YieldFrom, ast.Try, ast.With, ast.Raise, ast.Delete, ast.Global, ast.Nonlocal),
+    *(ast.ClassDef, ast.Is, ast.In, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow, ast.USub, ast.MatMult),
+    *(ast.Mult, ast.Sub, ast.NotEq, ast.AugAssign),
+)
+# What nearly every case says, and what only builds its inputs.
+_BOILERPLATE = {
+    *("torch", "arange", "ones", "tensor", "reshape", "div", "append", "device", "backend"),
+    *("compile", "fullgraph", "config", "_dynamo", "type", "Exception", "dtype"),
+}
 
 
 @dataclass(frozen=True)
@@ -79,10 +91,32 @@ def _topic(failure: Judgement, cause: Cause, functions: Iterable[str]) -> dict[s
         named |= _words("alias view mutation inplace")
     used = _words(" ".join(outcome.operators))
     if outcome.stage is Stage.DYNAMO:  # its classes are named after the Python that they model
-        named |= _words(" ".join(signatures.traits(failure.case.source)))
+        named |= _words(" ".join(_traits(failure.case.source)))
     uses = collections.Counter(w for name in functions for w in _words(name.partition(":")[2]))
     weights = dict.fromkeys(used, 1.5) | dict.fromkeys(named, 5.0)
     return {word: weight / math.sqrt(uses[word] or 1) for word, weight in weights.items()}
+
+
+def _traits(source: str) -> list[str]:
+    """The library names and the less usual syntax that a case uses."""
+    tree = syntax.parse(source)
+    own, found = symptoms.roles(tree), set()
+    for node in ast.walk(tree):
+        if isinstance(node, _TELLING_SYNTAX):
+            found.add(type(node).__name__.lower())
+        elif isinstance(node, ast.Attribute | ast.keyword | ast.FunctionDef):
+            name = (
+                getattr(node, "attr", None)
+                or getattr(node, "arg", None)
+                or getattr(node, "name", "")
+            )
+            if name not in own:
+                found.add(name)
+        elif isinstance(node, ast.Name) and hasattr(builtins, node.id) and node.id not in own:
+            found.add(node.id)
+        elif isinstance(node, ast.Constant) and re.fullmatch(r"__\w+__", str(node.value)):
+            found.add(str(node.value))
+    return sorted(found - _BOILERPLATE - {""})
 
 
 def _words(text: str) -> set[str]:

@@ -16,8 +16,9 @@ from fuzz.pytest_plugin import order
 from fuzz.pytest_plugin.items import NODE_PREFIX, ItemSource
 from fuzz.reports import console
 from fuzz.search.progress import Progress
-from fuzz.triage import severity
+from fuzz.values import severity
 from oracles.aim import Aim
+from oracles.target import Device
 from oracles.verdict import Outcome
 
 _COUNTS = "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons"
@@ -85,22 +86,23 @@ class Controller:
             self._cache.set(_FAILED_SEED, self.order.options["seed"])
         news = json.loads(getattr(report, "fuzz_news", "{}"))
         if "aim" in news and self._progress is None:
-            self._progress = Progress(Aim.from_json(news["aim"]), asked=bool(self._args.aim))
+            aim, device = Aim.from_json(news["aim"]), Device(news["program"]["device"])
+            self._progress = Progress(aim, device, asked=bool(self._args.aim))
         if self._progress and "program" in news:
             self._progress.count(Outcome.from_json(news["outcome"]))
         if "outcome" in news:
             self._tally.count(Outcome.from_json(news["outcome"]))
         if "result" in news:
             self._results.append(news["result"])
-        if "finding" in news:
-            entry = self._corpus.add(Entry.loads(news["entry"]), news["files"])
+        for packed in news.get("findings", ()):
+            entry = self._corpus.add(Entry.loads(packed["entry"]), packed["files"])
             hits = self._findings.get(entry.id, {"hits": 0})["hits"] + 1
             stored = {
                 "path": str(self._corpus.case_path(entry)),
                 "group": entry.group,
                 "hits": hits,
             }
-            self._findings[entry.id] = news["finding"] | stored
+            self._findings[entry.id] = packed["finding"] | stored
         if "program" in news:
             self._programs.append(news["program"])
             seconds = round(time.monotonic() - self._started, 1)

@@ -17,13 +17,13 @@ import pytest
 
 from corpus import Corpus, Entry
 from fuzz.campaign.campaign import Campaign
-from fuzz.campaign.findings import Finding
 from fuzz.campaign.tally import digest
 from fuzz.cli import options
 from fuzz.pytest_plugin.order import Order, Packed
-from fuzz.reports import console
+from fuzz.reports import console, stored
 from fuzz.runner import Runner
 from fuzz.triage.replay import Status, replay_entry
+from fuzz.values.finding import Finding
 from oracles.aim import Aim
 from oracles.target import SetupError
 from oracles.verdict import Outcome, Verdict
@@ -134,11 +134,11 @@ class ItemSource:
         if time.monotonic() > self._deadline:
             pytest.skip("--fuzz-time is used up")
         campaign = self._campaign
-        trial, finding = campaign.run_one(index, minimize_until=self._deadline)
+        trial, findings = campaign.run_one(index, minimize_until=self._deadline)
         outcome = trial.outcome
         news["outcome"] = _brief(outcome)
         if (aim := self._runner.aim) and campaign.tally.programs == 1:
-            news["aim"] = Aim(aim.points, at_start=aim.at_start).to_json()
+            news["aim"] = Aim(aim.points, aim.enclosing, at_start=aim.at_start).to_json()
         news["program"] = {
             "index": index,
             "digest": digest(trial.case.source),
@@ -150,17 +150,20 @@ class ItemSource:
         }
         if outcome.verdict in (Verdict.INVALID, Verdict.SKIPPED):
             pytest.skip(f"{outcome.verdict.value}: {outcome.message}")
-        if finding is None:
-            return
-        entry = replace(
-            finding.entry, options=finding.entry.options | {"arguments": self._arguments()}
-        )
-        news.update(
-            finding=finding.to_json(), entry=entry.dumps(), files=finding.files(self._runner)
-        )
-        if not finding.meets(self._args.fail_on or "new"):
-            pytest.xfail(f"{finding.id}: {console.one_line(finding.judgement.title)}")
-        pytest.fail(console.printable(self._explain(finding, index)), pytrace=False)
+        news["findings"] = list(map(self._packed, findings))
+        for finding in findings:
+            if finding.meets(self._args.fail_on or "new"):
+                pytest.fail(console.printable(self._explain(finding, index)), pytrace=False)
+        if findings:
+            pytest.xfail(f"{findings[0].id}: {console.one_line(findings[0].judgement.title)}")
+
+    def _packed(self, finding: Finding) -> News:
+        options = finding.entry.options | {"arguments": self._arguments()}
+        return {
+            "finding": finding.to_json(),
+            "entry": replace(finding.entry, options=options).dumps(),
+            "files": stored.files_of_finding(self._runner, finding),
+        }
 
     def _arguments(self) -> list[str]:
         """The target's options as the user gave them. This process has copies of the patches."""

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from fuzz.reduce.excerpt import Excerpt, completed, writable
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement, same_failure
-from oracles import switches
+from fuzz.values.judgement import Judgement, same_failure
 from oracles.case import Case
 from oracles.cause import Site
 from oracles.graph import Graph
+from oracles.run import Probes
 from oracles.verdict import Outcome, Stage
 
 _FIRST_WINDOW = 16
@@ -51,7 +51,7 @@ def reduced_graph(
     """None if no part of a graph fails alone. The case's inputs go into a folder `NAME.inputs`."""
     with tempfile.TemporaryDirectory(prefix="compile-fuzz-") as parent:
         (folder := Path(parent, f"{name}.inputs")).mkdir()
-        runner.run(failure.case, Stage.DYNAMO, [f"{switches.CAPTURE}{folder}"])
+        runner.run(failure.case, Stage.DYNAMO, probes=Probes(capture_in=str(folder)))
         graphs = [Graph.load(path) for path in sorted(folder.glob("*.json"))]
         yield _Search(runner, failure, folder, deadline).run(graphs)
 
@@ -60,7 +60,7 @@ class _Search:
     """Tries excerpts, as many at a time as there are jobs."""
 
     def __init__(self, runner: Runner, failure: Judgement, folder: Path, deadline: float) -> None:
-        self._runner, self._failure = runner, failure
+        self._runner, self._failure = runner.with_fixes(failure.fixes), failure
         self._folder, self._deadline = folder, deadline
         self._outcomes: dict[str, Outcome] = {}
 
@@ -77,7 +77,9 @@ class _Search:
                 min(size, len(smaller.calls) // 2) if smaller else size // 2,
             )
         best = self._first([replace(best, seeded=True)]) or best
-        judgement = Judgement(self._case(best), self._outcomes[best.source])
+        judgement = Judgement(
+            self._case(best), self._outcomes[best.source], fixes=self._failure.fixes
+        )
         sites = tuple(best.graph.nodes[call].site for call in best.calls)
         return GraphReduction(judgement, sites, tuple(self._folder / file for file in best.files))
 

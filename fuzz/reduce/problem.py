@@ -8,8 +8,9 @@ from typing import TypeVar
 
 from fuzz.reduce.kept import Kept
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement, same_failure
-from fuzz.triage.signatures import SUBTLE_KINDS, symptom
+from fuzz.triage.fixing import helps
+from fuzz.values.identity import SUBTLE_KINDS
+from fuzz.values.judgement import Judgement, same_failure
 from oracles.case import Case, InvalidCase
 from oracles.verdict import Outcome, Verdict
 
@@ -30,7 +31,7 @@ class Problem:
     """Tries candidates, as many at a time as the runner has jobs."""
 
     def __init__(self, runner: Runner, failure: Judgement) -> None:
-        self.runner, self.best = runner, failure
+        self.runner, self.best = runner.with_fixes(failure.fixes), failure
         self.keeps_kind = False
         """Whether a wrong result must stay wrong in the same way: in its values, say."""
         self.other_crashes: dict[str, Judgement] = {}
@@ -38,7 +39,7 @@ class Problem:
         self._failure, self._width = failure, runner.jobs
         self._outcomes: dict[str, tuple[Case, Outcome]] = {}
         self._kept = Kept(failure.case.source)
-        self._references: dict[str, Outcome | None] = {}
+        self._judged: dict[str, Judgement | None] = {}
 
     def first(self, candidates: Iterable[tuple[T, str]]) -> T | None:
         """Move to the first candidate whose source still fails, and give its label."""
@@ -80,7 +81,8 @@ class Problem:
         if not same_failure(failure.case, failure.outcome, case, outcome):
             crashed = outcome.verdict is Verdict.CRASH and not outcome.intended
             if crashed and not _UNCHECKED_HOOKS.search(source):
-                self.other_crashes.setdefault(symptom(case, outcome), Judgement(case, outcome))
+                crash = Judgement(case, outcome, fixes=failure.fixes)
+                self.other_crashes.setdefault(crash.symptom, crash)
             return None
         kinds = {outcome.kind, self.best.outcome.kind}
         drifted = len(kinds) > 1 and (self.keeps_kind or kinds.intersection(SUBTLE_KINDS))
@@ -92,20 +94,33 @@ class Problem:
             return self.best
         if (found := self._on_target(source)) is None:
             return None
-        case, outcome = found
-        if source not in self._references:
-            stage = self._failure.outcome.stage
-            self._references[source] = self.runner.reference(case, outcome, stage)
-        candidate = replace(
-            self.best, case=case, outcome=outcome, reference=self._references[source]
-        )
-        return candidate if self._reference_agrees(candidate) else None
+        if source not in self._judged:
+            self._judged[source] = self._if_same_bug(*found)
+        candidate = self._judged[source]
+        return candidate if candidate and self._reference_agrees(candidate) else None
+
+    def _if_same_bug(self, case: Case, outcome: Outcome) -> Judgement | None:
+        """The candidate, if what cures the failure cures it too."""
+        runner, failure = self.runner, self._failure
+        stage, candidate = failure.outcome.stage, replace(failure, case=case, outcome=outcome)
+        if failure.fixed_by:
+            fixed = runner.with_fixes((*failure.fixes, failure.fixed_by)).run(case, stage)
+            if not helps(case, outcome, fixed):
+                return None
+        elif failure.cause and failure.cure and failure.is_vague:
+            if runner.run(case, stage, failure.cause.cure).verdict is not Verdict.PASS:
+                return None
+        if not runner.reference_is_another_build:
+            return candidate
+        return replace(candidate, reference=runner.reference(case, outcome, stage))
 
     def _reference_agrees(self, candidate: Judgement) -> bool:
         """Whether the reference still passes, or still shares the failure, if it did before.
 
         If it failed in another way, the case had a second bug, and that one is free to go.
         """
+        if not self.runner.reference_is_another_build:
+            return True
         if self.best.is_regression:
             return candidate.is_regression
         return _shared(candidate) or not _shared(self.best)

@@ -5,14 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from fuzz.reduce.problem import Problem
 from fuzz.runner import Runner
 from fuzz.search.programs import generate, without
-from fuzz.triage.signatures import SUBTLE_KINDS
 from generators import Program, Recipe
-from generators.kinship import CACHE_HIT, essence
 from generators.neighbours import keeping, neighbours
 from generators.recipe import statement_name
 from generators.render import output_at
-from oracles.case import Case
-from oracles.verdict import Outcome, Stage
 
 _SHORTEST_RUN = 3
 
@@ -105,20 +101,13 @@ def _statement_names(program: Program) -> list[str]:
     return [statement_name(number) for number in numbers] if len(numbers) > 1 else []
 
 
-def blame(program: Program, outcome: Outcome) -> str:
-    """The features that name a failure, once its program has none that it does not need.
+def last_features(program: Program, path: str) -> tuple[str, ...]:
+    """The options, and the features of the last statement that leads to this output.
 
-    Only the last statement counts, since the earlier ones just supply its operands. Past Dynamo,
-    almost any operation can show wrong aliasing, the wrong sign of a zero, or zeros for None. Those
-    are therefore named by their kind alone, and by whether a Triton kernel is involved.
+    The earlier statements just supply its operands.
     """
-    if outcome.kind in SUBTLE_KINDS and outcome.stage is not Stage.DYNAMO:
-        return outcome.kind.replace(" ", "-") + " kernel" * Case.parse(program.source).has_kernel
-    last = max(_suspects(program, outcome.where), default=0)
-    needed = {name for statement, name in program.features if statement in (0, last)}
-    if outcome.needs_cache:
-        needed.add(CACHE_HIT)
-    return " ".join(essence(needed) or sorted(needed)) or "any-program"
+    last = max(_suspects(program, path), default=0)
+    return tuple(sorted({name for statement, name in program.features if statement in (0, last)}))
 
 
 def _suspects(program: Program, path: str) -> set[int]:

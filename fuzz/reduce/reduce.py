@@ -4,16 +4,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from fuzz.reduce.problem import Problem
-from fuzz.reduce.program import blame, drop_steps, mute_features
+from fuzz.reduce.program import drop_steps, last_features, mute_features
 from fuzz.reduce.source import shrink_source, take_earliest_stage
-from fuzz.reduce.text import with_blame
 from fuzz.runner import Runner
 from fuzz.search.programs import generate
-from fuzz.triage.confirm import earliest, examine
-from fuzz.triage.failure import Failure, Features
-from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.triage.confirm import confirmed, examine, with_earliest_stage
+from fuzz.values.failure import Failure, Features
+from fuzz.values.judgement import Judgement, same_failure
 from oracles.case import Case
-from oracles.process import Cancelled
+from oracles.worker.process import Cancelled
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ def mute(runner: Runner, failure: Failure, guesses: Iterable[Features] = ()) -> 
     take_earliest_stage(problem)  # what is left may pass under the back end that it names
     program, best = generate(runner, recipe), problem.best
     if best.is_regression and not failure.judgement.is_regression:  # a second bug has gone
-        best = examine(runner, best.case, best.outcome)
-    outcome = earliest(runner, best.case, best.outcome)
-    named = replace(best, case=with_blame(best.case, blame(program, outcome)), outcome=outcome)
+        best = examine(runner, best)
+    best = with_earliest_stage(runner, best)
+    named = replace(best, needs=last_features(program, best.outcome.where))
     return replace(
         failure, judgement=named, recipe=recipe, features=program.feature_names, is_trigger=True
     )
@@ -51,28 +50,29 @@ def mute(runner: Runner, failure: Failure, guesses: Iterable[Features] = ()) -> 
 def reduce(runner: Runner, failure: Failure) -> Reduction:
     """Shrink a failure as far as it goes, or until the runner stops."""
     problem, recipe, trigger = Problem(runner, failure.judgement), failure.recipe, failure.trigger
-    blamed, finished = failure.judgement.case.hints.blame, True
+    finished = True
     try:
         if recipe is not None and problem.first([(True, generate(runner, recipe).source)]):
             program = generate(runner, recipe if trigger else mute_features(problem, recipe))
             trigger = program.feature_names
             drop_steps(problem, program)
-        elif blamed:
-            problem.first([(True, with_blame(problem.best.case, "").source)])
         shrink_source(problem)
     except Cancelled:
         finished = False
-    best = replace(problem.best, case=with_blame(problem.best.case, blamed))
-    return Reduction(best, finished, trigger, tuple(problem.other_crashes.values()))
+    return Reduction(problem.best, finished, trigger, tuple(problem.other_crashes.values()))
 
 
 def verify(runner: Runner, original: Judgement, reduction: Reduction) -> Reduction:
     """The reduction if its case fails in a fresh process as the original did, else the original."""
-    case = reduction.judgement.case
-    outcome = runner.run(case, fresh=True)
+    smaller, case = reduction.judgement, reduction.judgement.case
+    outcome = runner.with_fixes(smaller.fixes).run(case, fresh=True)
     if same_failure(original.case, original.outcome, case, outcome):
-        result = examine(runner, case, outcome)
-        if result.is_regression or not original.is_regression:
+        result = examine(runner, replace(smaller, outcome=outcome, behind=()))
+        result = confirmed(runner, result) if outcome.acted else result
+        is_sound = result.verdict is original.verdict and bool(result.faulty_fixes) <= bool(
+            original.faulty_fixes
+        )
+        if is_sound and (result.is_regression or not original.is_regression):
             return replace(reduction, judgement=original if _grew(original.case, case) else result)
     return replace(reduction, judgement=original, finished=False)
 

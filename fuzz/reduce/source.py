@@ -10,7 +10,7 @@ from fuzz.reduce import passes, portable
 from fuzz.reduce.problem import Problem
 from fuzz.reduce.text import Splice, Text, tidied
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement
+from fuzz.values.judgement import Judgement
 from oracles.case import Case
 from oracles.target import Device
 from oracles.verdict import Stage, Verdict
@@ -113,7 +113,7 @@ def _size(source: str) -> tuple[int, int]:
 def take_earliest_stage(problem: Problem) -> None:
     """Candidates are compiled only as far as the failure's stage, so the case must say so."""
     stage, source = problem.best.outcome.stage, problem.best.case.source
-    if stage is not None:
+    if stage and stage is not Stage.BACKEND:
         backend = f'backend="{stage.backend}"'
         problem.first([(0, re.sub(r"""backend=["'](inductor|aot_eager)["']""", backend, source))])
 

@@ -3,14 +3,11 @@
 import ast
 import builtins
 import itertools
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from oracles import syntax
-from oracles.case import Case, Hints
 
 _ATOMS = ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.Dict
 
@@ -151,22 +148,3 @@ def tidied(source: str) -> str:
     source = re.sub(r"\n{4,}", "\n\n\n", text.edited(unused))
     source = re.sub(r"\n{3,}(?=[ \t]|import |from |FUZZ)", "\n\n", source)
     return re.sub(r":\n\n+", ":\n", source).strip("\n") + "\n"
-
-
-def with_blame(case: Case, blame: str) -> Case:
-    """The case with this as the `blame` of its `FUZZ`, or with none if it is empty."""
-    if case.hints.blame == blame:
-        return case
-    text = Text(case.source)
-    given, defaults = vars(replace(case.hints, blame=blame)), vars(Hints())
-    hints = {key: value for key, value in given.items() if value != defaults[key]}
-    listed = ", ".join(f'"{k}": {json.dumps(v) if k == "blame" else v}' for k, v in hints.items())
-    line = f"FUZZ = {{{listed}}}\n" if hints else ""
-    for node in text.tree.body:
-        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "FUZZ":
-            return Case.parse(text.edited([Splice(*text.lines(node, node), line)]), case.path)
-    header = ast.Import, ast.ImportFrom, ast.Expr
-    first = next(node for node in text.tree.body if not isinstance(node, header))
-    start = text.lines(first, first)[0]
-    before, after = text.edited([Splice(start, start, "\0")]).split("\0")
-    return Case.parse(f"{before.rstrip()}\n\n{line}\n\n{after}".lstrip(), case.path)

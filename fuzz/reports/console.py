@@ -39,12 +39,15 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 def findings_table(findings: Iterable[dict[str, Any]]) -> str:
     """A campaign's findings, given as they are in JSON."""
-    columns = "id", "severity", "verdict", "stage", "reference", "fixed_by", "hits"
-    rows = [
-        [*(f[c] for c in columns), f["known_as"] or ("yes" if f["known"] else "new"), f["title"]]
-        for f in findings
-    ]
+    columns = "id", "severity", "verdict", "stage", "reference", "hits"
+    rows = [[*(f[c] for c in columns), _age(f), f["title"]] for f in findings]
     return table([*(column.replace("_", " ") for column in columns), "known", "title"], rows)
+
+
+def _age(finding: dict[str, Any]) -> str:
+    if finding["known"]:
+        return str(finding["known_as"] or "yes")
+    return f"new, perhaps {finding['perhaps']}" if finding["perhaps"] else "new"
 
 
 def compile_notes(counts: dict[str, Any]) -> list[str]:
@@ -53,6 +56,8 @@ def compile_notes(counts: dict[str, Any]) -> list[str]:
     if launched := counts["kernels"]:
         inside = counts["kernels_in_graphs"]
         notes.append(f"{inside:,} of {plural(launched, 'launched kernel')} were in a graph.")
+    if unreplayed := counts["skipped_cuda_graphs"]:
+        notes.append(f"No CUDA graph ran in {plural(unreplayed, 'program')} that asked for one.")
     for reason, programs in list(counts["break_reasons"].items())[:_MOST_REASONS]:
         notes.append(f"Graphs broke in {plural(programs, 'program')}: {one_line(reason, 140)}")
     return notes

@@ -118,7 +118,8 @@ def _patches(entry: Entry) -> list[str]:
 
 
 def _backends(first: Stage) -> str:
-    order = list(Stage)
+    order = list(Stage)[:-1]
+    first = min(first, Stage.INDUCTOR, key=list(Stage).index)
     results = ["does not show it"] * order.index(first) + ["fails"]
     results += ["includes the stage that fails"] * (len(order) - len(results))
     rows = [[f"`{stage.backend}`", result] for stage, result in zip(order, results, strict=True)]

@@ -68,11 +68,11 @@ def _short_check(outcome: Outcome) -> repro.Check | None:
         test = _CLOSE if outcome.random_numbers else _BASELINE
         if part is None:  # the oracle's facts find the tensor, and PyTorch's rules compare it
             found = f'observe(result, vars(module))[{outcome.where!r}, "values"]'
-            return repro.Check(repro.embedded("worker/facts.py"), found, test)
+            return repro.Check(repro.embedded("judge/facts.py"), found, test)
         return repro.Check("", part, test)
     if outcome.where.startswith("ambient"):
         return repro.Check(
-            repro.definition("worker/facts.py", "ambient_state"), "ambient_state()", _EQUAL
+            repro.definition("judge/facts.py", "ambient_state"), "ambient_state()", _EQUAL
         )
     if part and outcome.kind in _VIEWS:
         return repro.Check(

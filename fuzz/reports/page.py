@@ -12,7 +12,7 @@ from corpus import Corpus, Entry, Record
 from corpus.entry import DamagedEntry
 from corpus.history import CampaignLog
 from fuzz.reports import console, entries, plots, stored, summary, templating
-from fuzz.triage import severity
+from fuzz.values import severity
 
 _FORMATTER = HtmlFormatter(cssclass="source")
 _COLOURS = _FORMATTER.get_style_defs(".source")  # type: ignore[no-untyped-call]

@@ -37,7 +37,7 @@ def oracle_check(case: Case, outcome: Outcome) -> Check:
         zero_signs=outcome.kind == "zero sign",
         slack=f"{min(outcome.gap, 1e300) / 2:.3g}" if outcome.gap > 0 else 0,
     )
-    definitions = embedded("difference.py", "worker/facts.py", "worker/compare.py")
+    definitions = embedded("difference.py", "judge/facts.py", "judge/compare.py")
     return Check(definitions, "observe(result, vars(module))", test)
 
 
@@ -121,7 +121,7 @@ def sides(case: Case, outcome: Outcome, check: Check, module: str) -> tuple[str,
         contexts.append("torch._inductor.config.patch(fallback_random=True)")
     eager = [
         check.definitions,
-        f"{embedded('worker/tuning.py')}\n\ntuning = Tuning({int(outcome.winner)})"
+        f"{embedded('sides/tuning.py')}\n\ntuning = Tuning({int(outcome.winner)})"
         if pinned
         else "",
         "import torch._inductor.config" if outcome.random_numbers == "eager" else "",
@@ -144,7 +144,7 @@ def _later_backends(case: Case, outcome: Outcome) -> list[str]:
     """
     if outcome.verdict is not Verdict.WRONG or outcome.stage is None:
         return []
-    later = [stage.backend for stage in Stage][list(Stage).index(outcome.stage) + 1 :]
+    later = [stage.backend for stage in list(Stage)[:-1]][list(Stage).index(outcome.stage) + 1 :]
     asked = re.findall(r"""backend=["'](\w+)""", case.source) or ["inductor"]
     return later if set(later) & set(asked) else []
 

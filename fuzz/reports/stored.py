@@ -1,13 +1,15 @@
 """Writes a judgement as a corpus entry with its files, and reads an entry back."""
 
 import contextlib
+import json
 from dataclasses import asdict, replace
 from typing import Any
 
 from corpus import Corpus, Entry
 from fuzz.reports import repro
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement
+from fuzz.values.finding import Finding
+from fuzz.values.judgement import Judgement
 from oracles.cause import Cause
 from oracles.difference import Difference
 from oracles.verdict import Outcome, Stage, Verdict
@@ -15,7 +17,7 @@ from oracles.verdict import Outcome, Stage, Verdict
 _EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner", "random_numbers")
 _JUDGED = (
     *("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate"),
-    *("severity", "severity_reason"),
+    *("severity", "severity_reason", "known_as", "perhaps", "behind"),
 )
 
 
@@ -25,7 +27,7 @@ def described(entry: Entry, runner: Runner, judgement: Judgement) -> Entry:
     against = f"torch {runner.reference_build.torch}" if setup.other_python else setup.against
     evidence = {name: getattr(outcome, name) for name in _EVIDENCE}
     return replace(
-        entry.with_records([runner.record(judgement.verdict, judgement.signature)]),
+        entry.with_records([runner.record(judgement.verdict, judgement.recorded)]),
         options={
             "against": against,
             "timeout": setup.limits.seconds,
@@ -60,12 +62,19 @@ def files_of(runner: Runner, judgement: Judgement) -> dict[str, str]:
     return {"case.py": case.source, "repro.py": script}
 
 
+def files_of_finding(runner: Runner, finding: Finding) -> dict[str, str]:
+    files = {"original.py": finding.failure.original, **files_of(runner, finding.judgement)}
+    if history := finding.failure.history:
+        files["history.json"] = json.dumps(history, indent=0)
+    return files
+
+
 def summary(corpus: Corpus, entry: Entry) -> dict[str, Any]:
     """A stored entry, with the keys that a campaign's findings have in JSON."""
     names = (
         *("id", "title", "signature", "verdict", "stage", "reference", "fixed_by", "intended"),
         *("group", "minimized", "hits", "first_seconds", "origin", "seed", "upstream", "known_as"),
-        *("severity", "severity_reason", "confirmed_on"),
+        *("severity", "severity_reason", "confirmed_on", "perhaps", "behind", "former_ids"),
     )
     return {n: getattr(entry, n) for n in names} | {
         "known": True,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from corpus import Corpus, Entry
 from corpus.history import CampaignLog
 from fuzz.reports import console, markdown, stored
-from fuzz.triage import severity
+from fuzz.values import severity
 
 _MOST_ROWS = 200
 

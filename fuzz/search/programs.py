@@ -14,7 +14,7 @@ from generators import Program, Recipe, requests
 from generators.families.graphs import NEED_TORCH
 from generators.rewrites import Leads
 from oracles.case import Case
-from oracles.process import Call
+from oracles.worker.process import Call
 
 _ANSWER = Call(Path(generators.__file__).parent, requests.__name__, requests.answer.__name__)
 _REWRITE = replace(_ANSWER, module="generators.rewrites.growth")

@@ -3,17 +3,17 @@
 import contextlib
 import math
 import random
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from corpus import BUNDLED, Corpus
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.search import areas
-from fuzz.search.nearing import Kept, Lead, Nearing
 from fuzz.search.plan import Plan
 from fuzz.search.programs import CannotRewrite, rewritten
-from fuzz.search.trials import Detours, Growth, Trial, try_growth, try_program
-from fuzz.triage.known import nearest_record
+from fuzz.search.seed_pool import AimedSeedPool, Kept, Lead
+from fuzz.search.trials import Detours, Growth, Trial, try_case, try_growth, try_program
 from generators import FAMILIES, Recipe
 from generators.rewrites import Leads
 from oracles.case import Case, InvalidCase
@@ -37,7 +37,7 @@ _UNLED = 0.12
 class Choice:
     """How to make one program."""
 
-    order: Recipe | Growth
+    order: Recipe | Growth | Case
     parent: Kept | None = None
 
 
@@ -47,7 +47,7 @@ class Search:
     def __init__(self, runner: Runner, plan: Plan) -> None:
         self._runner, self._plan = runner, plan
         self._aim = runner.aim if runner.aim and (runner.aim.points or runner.aim.files) else None
-        self._nearing = self._aim and Nearing(self._aim)
+        self._seeds = self._aim and AimedSeedPool(self._aim)
         self._descendants: list[Case] = []
         self._unusable: set[str] = set()
         """The sources that cannot be rewritten."""
@@ -60,9 +60,14 @@ class Search:
 
     def choose(self, index: int) -> Choice:
         """Without an aim, a fixed list's choice depends on nothing but the plan and the index."""
+        if index < len(self._plan.origins):
+            return Choice(self._plan.origins[index])
+        return self._drawn(index)
+
+    def _drawn(self, index: int) -> Choice:
         plan, key = self._plan, f"{self._plan.seed}/{index}"
         chance, recipe = random.Random(key), plan.recipe(index, self._runner.build.device)
-        lead = self._nearing.lead(chance) if self._nearing else None
+        lead = self._seeds.lead(chance) if self._seeds else None
         least, most = _FOLLOWED
         if lead and chance.random() < least + (most - least) * lead.rarity:
             return self._follow(lead, recipe, key, chance)
@@ -107,16 +112,20 @@ class Search:
         backend = self._leads.backend or kept.recipe.backend
         return Choice(areas.narrowed(recipe, families, backend, frozenset(favoured)), kept)
 
-    def attempt(self, choice: Choice, detours: Detours, patience: float = math.inf) -> Trial:
+    def attempt(
+        self, choice: Choice, detours: Detours, fixes: Iterable[str], patience: float = math.inf
+    ) -> Trial:
         """Raises `CannotRewrite`, which `give_up` then takes."""
-        runner = self._runner.impatient(patience)
+        runner = self._runner.impatient(patience).with_fixes(fixes)
+        if isinstance(choice.order, Case):
+            return try_case(runner, choice.order)
         if isinstance(choice.order, Growth):
             return try_growth(runner, choice.order, detours)
         return try_program(runner, choice.order, detours)
 
     def grown(self, index: int) -> Case:
-        """The program that a plan with origins would run at this index."""
-        growth = self.choose(index).order
+        """A rewritten origin: past the origins themselves, the program that is run at this index."""
+        growth = self._drawn(index).order
         assert isinstance(growth, Growth) and isinstance(growth.parent, Case)
         try:
             return rewritten(self._runner, growth.parent, growth.key, growth.leads, growth.donor)[0]
@@ -134,13 +143,13 @@ class Search:
         self._unusable.add(case.source)
         self._bundled = [other for other in self._bundled if other != case]
         self._descendants = [other for other in self._descendants if other != case]
-        if self._nearing:
-            self._nearing.forget(case)
+        if self._seeds:
+            self._seeds.forget(case)
 
     def learn(self, choice: Choice, trial: Trial) -> None:
         chance = random.Random(trial.case.source)
-        if self._nearing:
-            self._nearing.learn(trial, choice.parent, chance)
+        if self._seeds:
+            self._seeds.learn(trial, choice.parent, chance)
         if self._plan.adaptive and trial.outcome.verdict is Verdict.PASS:
             self._descendants.append(trial.case)
             if len(self._descendants) > _MOST_DESCENDANTS:
@@ -151,7 +160,7 @@ def fixed_bugs(runner: Runner) -> list[Case]:
     """The bundled cases that are recorded to pass on the target. Fixes leave neighbours behind."""
     corpus, build, cases = Corpus(BUNDLED), runner.record(Verdict.PASS, ""), []
     for entry in corpus.entries():
-        record = nearest_record(entry, build)
+        record = entry.nearest_record(build)
         if record and record.verdict == Verdict.PASS and entry.verdict != Verdict.TIMEOUT:
             with contextlib.suppress(InvalidCase, OSError):
                 cases += [] if entry.intended else [Case.read(corpus.case_path(entry))]

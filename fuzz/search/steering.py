@@ -7,10 +7,12 @@ from fuzz.search.trials import Detours
 
 
 class Steering:
-    """The triggers that a campaign has hit, and how often it has used each feature."""
+    """The fixes of the bugs that a campaign has hit, or else their triggers."""
 
     def __init__(self) -> None:
         self.triggers: set[frozenset[str]] = set()
+        self.fixes: set[str] = set()
+        """The built-in fixes that the search has on."""
         self._uses: collections.Counter[str] = collections.Counter()
 
     def avoid(self, triggers: Iterable[Iterable[str] | None]) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from fuzz.runner import Runner
 from fuzz.search.programs import CannotRewrite, generate, rewritten
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement, same_failure
 from generators import Program, Recipe
 from generators.choices import affinity, quotes, uniform
 from generators.rewrites import Leads
@@ -35,6 +35,8 @@ class Trial:
     history: tuple[str, ...]
     """The cases that its worker ran before it."""
     rewrites: tuple[str, ...] = ()
+    fixes: tuple[str, ...] = ()
+    """The built-in fixes that were on."""
 
     @property
     def features(self) -> frozenset[str]:
@@ -42,10 +44,10 @@ class Trial:
 
     @property
     def failure(self) -> Failure | None:
-        """What there is for triage to look into."""
-        if not self.outcome.verdict.differs or self.outcome.intended:
+        """What there is for triage to look into. Only the reference can excuse a label."""
+        if not self.outcome.verdict.differs:
             return None
-        judgement = Judgement(self.case, self.outcome)
+        judgement = Judgement(self.case, self.outcome, fixes=self.fixes)
         return Failure(
             judgement, self.case.source, self.recipe, self.features, history=self.history
         )
@@ -99,7 +101,7 @@ def _fit(item: str, program: Program) -> float:
 def try_program(runner: Runner, recipe: Recipe, detours: Detours) -> Trial:
     """Draw a program and run it."""
     recipe, program = draw(runner.for_search(), recipe, detours)
-    return _run(runner, Case.parse(program.source), recipe, program)
+    return try_case(runner, Case.parse(program.source), recipe, program)
 
 
 def try_growth(runner: Runner, growth: Growth, detours: Detours) -> Trial:
@@ -117,17 +119,19 @@ def try_growth(runner: Runner, growth: Growth, detours: Detours) -> Trial:
             raise
         rewrites = ()
     if not rewrites:
-        return _run(runner, parent, recipe, program)
-    trial = replace(_run(runner, case), rewrites=rewrites)
-    if trial.failure and not growth.has_passed:
-        before = _run(runner, parent, recipe, program)
-        if before.failure and (recipe or same_failure(parent, before.outcome, case, trial.outcome)):
+        return try_case(runner, parent, recipe, program)
+    trial = replace(try_case(runner, case), rewrites=rewrites)
+    if trial.failure and not trial.outcome.intended and not growth.has_passed:
+        before = try_case(runner, parent, recipe, program)
+        is_same = same_failure(parent, before.outcome, case, trial.outcome)
+        if is_same or (recipe and before.failure and not before.outcome.intended):
             return before
     return trial
 
 
-def _run(
+def try_case(
     runner: Runner, case: Case, recipe: Recipe | None = None, program: Program | None = None
 ) -> Trial:
+    """Run a case as it is."""
     outcome, history = runner.search(case)
-    return Trial(recipe, program, case, outcome, tuple(history[:-1]))
+    return Trial(recipe, program, case, outcome, tuple(history[:-1]), fixes=runner.fixes)

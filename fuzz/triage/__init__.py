@@ -1,1 +1,1 @@
-"""Confirms a failure, identifies it and ranks it."""
+"""Asks the target, its reference and the fixes about a failure, and says which bug it is."""

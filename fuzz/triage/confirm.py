@@ -1,66 +1,46 @@
-"""From an outcome to a judgement: the reference's verdict, the stage, the fix, a fresh process."""
+"""From an outcome to a judgement: the reference's verdict, the fix, the stage, a fresh process."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.triage.fixing import with_fixes_tried
+from fuzz.triage.known import recognized
+from fuzz.values.judgement import Judgement, same_failure, still_shows
 from oracles.case import Case, Hints, InvalidCase
+from oracles.run import Probes
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
 _FLAKY_TRIES = 5
 _MORE_PASSES = 3
+_EARLIER_CASES = 6
+"""So many of the cases that came before a flaky regression are run before it on the reference."""
 
 
-def earliest(runner: Runner, case: Case, outcome: Outcome) -> Outcome:
+def with_earliest_stage(runner: Runner, failure: Judgement) -> Judgement:
     """The failure as the first stage that has it shows it."""
-    stages = list(Stage)
+    stages, case, outcome = list(Stage), failure.case, failure.outcome
     for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
-        earlier = runner.run(case, stage)
-        if same_failure(case, outcome, case, earlier) and _has_difference(earlier, outcome):
-            return earlier
-    return outcome
+        earlier = runner.with_fixes(failure.fixes).run(case, stage)
+        if still_shows(case, outcome, earlier):
+            return replace(failure, outcome=earlier)
+    return failure
 
 
-def _has_difference(earlier: Outcome, later: Outcome) -> bool:
-    """Whether an earlier stage shows a wrong result's first difference, and not just any."""
-    return not later.differences or any(
-        (found.path, found.kind) == (later.where, later.kind)
-        and found.beyond_default >= later.differences[0].beyond_default
-        for found in earlier.differences
-    )
-
-
-def built_in_fix(
-    runner: Runner, case: Case, outcome: Outcome, reference: Outcome | None
-) -> str | None:
-    """The fix under which the case passes, or no longer crashes and shows another bug instead."""
-
-    def cured(fixed: Outcome) -> bool:
-        behind = outcome.verdict is Verdict.CRASH and fixed.verdict.differs
-        return fixed.verdict is Verdict.PASS or (
-            behind and not same_failure(case, outcome, case, fixed)
-        )
-
-    lacking = runner.build.lacking
-    if reference is None or not lacking:
-        return None
-    all_fixed = runner.reference_is_target_with_fixes
-    if not cured(reference if all_fixed else runner.run(case, fixes=lacking)):
-        return None
-    return next((fix for fix in lacking if cured(runner.run(case, fixes=[fix]))), None)
-
-
-def compared(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
+def compared(runner: Runner, judgement: Judgement) -> Judgement:
     """The target's outcome beside the reference's."""
-    other_build = bool(runner.setup.other_python or runner.setup.target.patches)
-    reference = runner.reference(case, outcome)
-    for _ in range(_MORE_PASSES * _may_be_a_race(runner, outcome)):
+    runner, case, outcome = runner.with_fixes(judgement.fixes), judgement.case, judgement.outcome
+    reference, other_build = runner.reference(case, outcome), runner.reference_is_another_build
+    for _ in range(_MORE_PASSES * (other_build and _may_be_a_race(runner, outcome))):
         if reference and reference.verdict is Verdict.PASS:
             reference = runner.reference(case, outcome)
-    return Judgement(case, outcome, reference, against_other_build=other_build)
+    judgement = replace(judgement, reference=reference, against_other_build=other_build)
+    if other_build and judgement.is_regression and reference and reference.acted:
+        unpatched = runner.run_reference(case, fixes=())
+        judgement = replace(judgement, fails_unpatched=unpatched.verdict is not Verdict.PASS)
+    return judgement
 
 
 def _may_be_a_race(runner: Runner, outcome: Outcome) -> bool:
@@ -69,36 +49,54 @@ def _may_be_a_race(runner: Runner, outcome: Outcome) -> bool:
     return in_kernels and runner.build.device is Device.CUDA
 
 
-def examine(runner: Runner, case: Case, outcome: Outcome) -> Judgement:
-    """Find a failure's stage, the reference's verdict and the fix."""
-    judgement = compared(runner, case, outcome)
-    return with_stage_and_fix(runner, judgement) if outcome.verdict.differs else judgement
+def examine(runner: Runner, judgement: Judgement) -> Judgement:
+    """Add the reference's verdict, and to a failure its fix, its stage and its bundled bug."""
+    judgement = compared(runner, judgement)
+    if not judgement.outcome.verdict.differs:
+        return judgement
+    judgement, _ = with_fixes_tried(runner, judgement)
+    return recognized(runner, with_earliest_stage(runner, judgement))
 
 
-def with_stage_and_fix(runner: Runner, failure: Judgement) -> Judgement:
-    """Add the first stage that fails, and the built-in fix. It needs the reference's outcome."""
+def confirmed(runner: Runner, failure: Judgement, earlier: Sequence[str] = ()) -> Judgement:
+    """The failure as fresh processes have it: without the fixes, only with them, or now and then.
+
+    `earlier` are the sources that its worker had run before it.
+    """
     case, outcome = failure.case, failure.outcome
-    fixed_by = built_in_fix(runner, case, outcome, failure.reference)
-    return replace(failure, outcome=earliest(runner, case, outcome), fixed_by=fixed_by)
 
+    def afresh(fixes: Sequence[str]) -> Outcome:
+        return runner.with_fixes(fixes).run(case, outcome.stage, fresh=True)
 
-def confirmed(runner: Runner, judgement: Judgement) -> Judgement:
-    """The same judgement if a fresh process fails too, and else a flaky one with its rate."""
-
-    def fails_again() -> bool:
-        case, outcome = judgement.case, judgement.outcome
-        again = runner.run(case, outcome.stage, fresh=True)
+    def is_same(again: Outcome) -> bool:
         return same_failure(case, outcome, case, again)
 
-    if fails_again():
-        return judgement
-    failures = sum(fails_again() for _ in range(_FLAKY_TRIES - 1))
-    return replace(judgement, failure_rate=failures / _FLAKY_TRIES)
+    plain, failure = afresh(()), replace(failure, behind=(), faulty_fixes=())
+    if still_shows(case, outcome, plain) or (is_same(plain) and not failure.fixes):
+        return failure
+    fixed = afresh(failure.fixes) if failure.fixes else plain
+    if is_same(fixed) and fixed.acted and plain.verdict is Verdict.PASS:
+        return recognized(runner, replace(failure, faulty_fixes=fixed.acted, fixed_by=None))
+    if is_same(fixed) and (fixed.acted or is_same(plain)):
+        return replace(failure, behind=fixed.acted)
+    failures = is_same(fixed) + sum(is_same(afresh(failure.fixes)) for _ in range(_FLAKY_TRIES - 1))
+    flaky = replace(failure, failure_rate=failures / _FLAKY_TRIES, fixed_by=None, bundled=None)
+    return _tried_on_the_reference(runner, flaky, earlier) if flaky.is_introduced else flaky
+
+
+def _tried_on_the_reference(runner: Runner, flaky: Judgement, earlier: Sequence[str]) -> Judgement:
+    """One pass says little of a flaky failure. The reference gets its past, and as many tries."""
+    cases = [*map(Case.parse, earlier[-_EARLIER_CASES:]), *[flaky.case] * _FLAKY_TRIES]
+    again = runner.run_reference_in_turn(cases)[-_FLAKY_TRIES:]
+    failed = next((outcome for outcome in again if outcome.verdict.differs), None)
+    return replace(flaky, reference=failed or flaky.reference)
 
 
 def judge(runner: Runner, case: Case) -> Judgement:
     """Everything about one case."""
-    judgement = examine(runner, case, runner.run(case))
+    outcome = runner.run(case, probes=Probes(aim=bool(runner.aim)))
+    judgement = examine(runner, Judgement(case, outcome, fixes=runner.fixes))
+    judgement = replace(judgement, outcome=replace(judgement.outcome, aimed=outcome.aimed))
     return confirmed(runner, judgement) if judgement.verdict.differs else judgement
 
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from corpus import Record
 from fuzz.runner import Runner
-from fuzz.triage.judgement import Judgement, same_failure
+from fuzz.values.judgement import Judgement, same_failure
 from oracles.target import Device
 from oracles.verdict import Stage, Verdict
 
@@ -20,10 +20,10 @@ def real_record(runner: Runner, failure: Judgement) -> Record | None:
         return None
     verdict = outcome.verdict
     if outcome.stage is Stage.INDUCTOR:  # before that stage, nothing was emulated
-        real = runner.run_on_cpu(case)
+        real = runner.with_fixes(failure.behind).run_on_cpu(case)
         strays = outcome.kind == "KernelFault" and real.verdict is Verdict.WRONG
         if not (real.verdict is Verdict.PASS or strays or same_failure(case, outcome, case, real)):
             return None
         verdict = real.verdict
-    signature = failure.signature if verdict is outcome.verdict else ""
+    signature = failure.recorded if verdict is outcome.verdict else ""
     return replace(runner.record(verdict, signature), device=Device.CPU.value)

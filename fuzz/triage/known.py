@@ -1,158 +1,96 @@
-"""Which bugs are known on a build, and whether a failure is one of them."""
+"""Which bugs a corpus knows on a build, and whether a failure is one of them."""
 
-import collections
+import contextlib
+import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from corpus import Corpus, Entry, Record
-from fuzz.explain import is_cured
-from fuzz.explain.cure import Experiments
-from fuzz.reports.stored import cause_of
+from corpus import BUNDLED, Corpus, Entry, Record
+from corpus.entry import DamagedEntry
 from fuzz.runner import Runner
-from fuzz.triage import signatures
-from fuzz.triage.failure import Failure, Features
-from fuzz.triage.judgement import Judgement
-from generators import FAMILIES
-from generators.kinship import essence
-from oracles.case import Case, InvalidCase
+from fuzz.values import identity
+from fuzz.values.judgement import Judgement
 from oracles.verdict import Verdict
 
 
-@dataclass(frozen=True)
-class KnownBug:
-    """An entry, and the corpus that holds its case."""
-
-    corpus: Corpus
-    entry: Entry
-    is_bundled: bool
-
-    @property
-    def triggers(self) -> list[Features]:
-        return [frozenset(trigger) for trigger in self.entry.triggers if trigger]
-
-    @property
-    def cure(self) -> tuple[str, ...]:
-        """The switches under which its case has passed, if any are known."""
-        cause = cause_of(self.entry)
-        return cause.cure if cause else ()
-
-
 class KnownBugs:
-    """The entries that are expected to fail on a build. It never changes once it is made.
+    """The entries that are expected to fail on a build. It never changes once it is made."""
 
-    An entry that is recorded as passing is left out, so a bug that comes back counts as new.
-    """
+    def __init__(self, corpus: Corpus, build: Record) -> None:
+        self.entries = [entry for entry in corpus.entries() if not _was_fixed(entry, build)]
+        self._corpus, self._names = corpus, dict[str, set[str]]()
 
-    def __init__(self, bundled: Corpus, own: Corpus, build: Record) -> None:
-        self.bugs: list[KnownBug] = []
-        self._by_name: dict[str, list[KnownBug]] = collections.defaultdict(list)
-        self._by_symptom: dict[str, list[KnownBug]] = collections.defaultdict(list)
-        for corpus in (bundled, own):
-            for entry in corpus.entries():
-                record = nearest_record(entry, build)
-                if record is None or record.verdict != Verdict.PASS:
-                    self._add(KnownBug(corpus, entry, corpus is bundled), record)
+    def same_as(self, failure: Judgement, trigger: Iterable[str] = ()) -> Entry | None:
+        """The entry that shares a name with the failure."""
+        names = identity.names(failure, trigger)
+        alike = (e for e in self.entries if e.fixed_by or e.verdict == failure.verdict)
+        return next((entry for entry in alike if self._names_of(entry).intersection(names)), None)
 
-    def _add(self, bug: KnownBug, record: Record | None) -> None:
-        entry = bug.entry
-        names = entry.signatures
-        if bug.is_bundled:  # on another build, its case may have met another bug first
-            names = {record.signature if record else entry.signature, *entry.aliases}
-        self.bugs.append(bug)
-        for name in {*names, entry.group}:
-            self._by_name[name].append(bug)
-        for symptom in set(map(signatures.without_blame, names)):
-            self._by_symptom[symptom].append(bug)
-
-    def named(self, name: str) -> list[KnownBug]:
-        """Those with this signature or group, the bundled ones first."""
-        return self._by_name.get(name, [])
-
-    def with_symptom(self, symptom: str) -> list[KnownBug]:
+    def with_symptom(self, symptom: str) -> list[Entry]:
         return self._by_symptom.get(symptom, [])
 
-    def suspected(self, failure: Failure) -> list[KnownBug]:
-        """Those that the failure may well be, as far as can be told without running anything."""
-        outcome = failure.judgement.outcome
-        if outcome.verdict is Verdict.WRONG:
-            alike = [bug for bug in self.bugs if bug.entry.evidence.get("kind") == outcome.kind]
-        else:
-            alike = self.with_symptom(failure.symptom)
-        if not failure.is_vague:
-            return alike
-        return [bug for bug in alike if any(t <= failure.features for t in bug.triggers)]
+    @functools.cached_property
+    def _by_symptom(self) -> dict[str, list[Entry]]:
+        found: dict[str, list[Entry]] = {}
+        for entry in self.entries:
+            for symptom in set(map(identity.symptom_in, entry.signatures)):
+                found.setdefault(symptom, []).append(entry)
+        return found
+
+    def _names_of(self, entry: Entry) -> set[str]:
+        if entry.id not in self._names:
+            self._names[entry.id] = identity.names_of_entry(entry, self.sources_of(entry))
+        return self._names[entry.id]
+
+    def sources_of(self, entry: Entry) -> list[str]:
+        with contextlib.suppress(DamagedEntry, OSError):
+            files = self._corpus.files(entry)
+            return [files[name] for name in ("case.py", "original.py") if name in files]
+        return []
 
 
-def nearest_record(entry: Entry, build: Record) -> Record | None:
-    """The entry's record of this build, on another device if this one has none."""
-    record = entry.record_for(build)
-    for device in sorted({other.device for other in entry.records}):
-        record = record or entry.record_for(replace(build, device=device))
-    return record
-
-
-def recognize(runner: Runner, failure: Failure, known: KnownBugs) -> Failure:
-    """The failure with the entries of the same bug: a bundled one, and one of the user's."""
-    judgement = failure.judgement
-    same = known.named(judgement.signature)
-    if judgement.verdict is Verdict.WRONG:
-        # An entry that was named after its features: an older one, or one without a known cure.
-        older = [bug for bug in known.named(failure.feature_signature) if bug not in same]
-        if judgement.outcome.kind in signatures.SUBTLE_KINDS:  # many bugs share such a name
-            older = [bug for bug in older if _shares_cure(runner, judgement, bug)]
-        same = same + older
-    elif failure.is_vague and not judgement.outcome.in_case:
-        alike = [bug for bug in known.with_symptom(failure.symptom) if bug not in same]
-        exact = bool(judgement.case.hints.blame)
-        doubtful = alike if exact else same + alike
-        same = same * exact + [bug for bug in doubtful if _is_same_crash(runner, failure, bug)]
-    elif not same and judgement.verdict is Verdict.CRASH:
-        same = _cured_alike(runner, judgement, known)
-    entries = {bug.is_bundled: bug.entry for bug in reversed(same)}
-    return replace(failure, bundled=entries.get(True), stored=entries.get(False))
-
-
-def _cured_alike(runner: Runner, crash: Judgement, known: KnownBugs) -> list[KnownBug]:
-    """A known crash in the same function whose cure works here. Its message may name any shapes."""
-    experiments, place = Experiments(runner, crash), f" in {crash.outcome.where}"
-    for bug in known.bugs if crash.outcome.where else ():
-        there = any(name.endswith(place) for name in bug.entry.signatures)
-        if there and bug.cure and experiments.passes(bug.cure):
-            return [bug]
-    return []
-
-
-def _is_same_crash(runner: Runner, failure: Failure, bug: KnownBug) -> bool:
-    """Whether more than their generic message joins a crash with a known one."""
-    judgement = failure.judgement
-    if shares_trigger(failure, bug.triggers):
-        return True
-    if judgement.cause and judgement.cause.identity:
-        return _shares_cure(runner, judgement, bug)
-    if judgement.cause and bug.cure:
-        return bug.cure == judgement.cause.cure
-    comparable = failure.is_trigger and bug.triggers
-    return not comparable and bug.entry.stage == judgement.outcome.stage
-
-
-def shares_trigger(failure: Failure, triggers: Iterable[Features]) -> bool:
-    """Whether its program has one of the triggers, or needs a telling feature that one has."""
-    needed = _telling(failure.trigger or frozenset())
-    return any(trigger <= failure.features or needed & _telling(trigger) for trigger in triggers)
-
-
-def _telling(features: Features) -> set[str]:
-    """The features without the statements and options that most programs have."""
-    common = {*FAMILIES, "option", "launch", "defined"}
-    return {name for name in essence(features) if name.partition(".")[0] not in common}
-
-
-def _shares_cure(runner: Runner, failure: Judgement, bug: KnownBug) -> bool:
-    """Whether the known bug's case fails here, and passes under this failure's cure."""
-    try:
-        case = Case.read(bug.corpus.case_path(bug.entry))
-    except (InvalidCase, OSError):
+def _was_fixed(entry: Entry, build: Record) -> bool:
+    """Whether this build is recorded to pass after an earlier one failed. It would then be new."""
+    record = entry.nearest_record(build)
+    if record is None or record.verdict != Verdict.PASS:
         return False
-    theirs = Judgement(case, runner.run(case))
-    fails = theirs.verdict is failure.verdict
-    return fails and failure.cause is not None and is_cured(runner, theirs, failure.cause)
+    failed_before = any(r.fails and r.build[0] <= record.build[0] for r in entry.records)
+    return failed_before or not entry.fixed_by
+
+
+def bundled_bugs(runner: Runner) -> KnownBugs:
+    return runner.once(
+        "bundled", lambda: KnownBugs(Corpus(BUNDLED), runner.record(Verdict.PASS, ""))
+    )
+
+
+def recognized(runner: Runner, failure: Judgement) -> Judgement:
+    """The failure with the bundled bug that it is, or else with one that it resembles.
+
+    It is a bug whose fix cures it. Where a bug has no fix for this torch, a telling symptom or the
+    bug's very case is enough. What the change under test broke is never a known bug.
+    """
+    failure, bugs = replace(failure, bundled=None, perhaps=None), bundled_bugs(runner)
+    patched = bool(runner.setup.target.patches) and failure.is_introduced
+    if not failure.verdict.differs or failure.intended or failure.faulty_fixes or patched:
+        return failure
+    if failure.fixed_by:
+        same = (entry for entry in bugs.entries if entry.fixed_by == failure.fixed_by)
+        return replace(failure, bundled=next(same, None))
+    alike = bugs.with_symptom(failure.symptom)
+    if failure.verdict is Verdict.WRONG:
+        looks = failure.outcome.kind, failure.outcome.stage
+        alike = [e for e in bugs.entries if (e.evidence.get("kind"), e.stage) == looks]
+    for entry in (entry for entry in alike if entry.fixed_by not in runner.build.fixes):
+        if not failure.is_vague or identity.is_case_of(failure, bugs.sources_of(entry)):
+            return replace(failure, bundled=entry)
+    if failure.outcome.is_anonymous:
+        alike = [entry for entry in alike if _needs_the_same(entry, failure)]
+    return replace(failure, perhaps=next(iter(alike), None))
+
+
+def _needs_the_same(entry: Entry, failure: Judgement) -> bool:
+    cure = (entry.diagnosis or {}).get("cure") or ()
+    if failure.cure:
+        return bool(failure.cure == " ".join(cure))
+    return bool(failure.needs) and any(set(failure.needs) <= set(t) for t in entry.triggers)

@@ -7,8 +7,8 @@ from typing import Any
 from corpus import Corpus, Entry
 from fuzz.runner import Runner
 from fuzz.triage.confirm import check_file
-from fuzz.triage.judgement import Judgement
-from fuzz.triage.signatures import without_blame
+from fuzz.values.identity import symptom_in
+from fuzz.values.judgement import Judgement
 from oracles.verdict import Verdict
 
 _FLAKY_REPLAYS = 5
@@ -43,7 +43,7 @@ class Replay:
     def is_worse(self) -> bool:
         """It passed and fails now, or it was declined and now crashes or is wrong."""
         declined = self.expected is Verdict.GRAPH_BREAK and self.judgement.verdict.fails
-        return (self.status is Status.REGRESSED or declined) and not self.judgement.outcome.intended
+        return self.status is Status.REGRESSED or (declined and not self.judgement.intended)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -63,10 +63,10 @@ def replay_entry(runner: Runner, corpus: Corpus, entry: Entry) -> Replay:
     """Judge an entry's case, and compare with this build's record or the next best thing."""
     flaky = entry.verdict == Verdict.FLAKY
     for _ in range(_FLAKY_REPLAYS if flaky else 1):
-        judgement = check_file(runner, corpus.case_path(entry))
+        judgement = check_file(runner.with_fixes(entry.behind), corpus.case_path(entry))
         if judgement.verdict is not Verdict.PASS:
             break
-    now = runner.record(judgement.verdict, judgement.signature)
+    now = runner.record(judgement.verdict, judgement.recorded)
     record, reference = entry.record_for(now), judgement.reference
     own = record is not None and record.release == now.release
     expected, signature, basis = None, "", "nothing"
@@ -94,6 +94,5 @@ def _status(now: Judgement, expected: Verdict | None, signature: str) -> Status:
     if now.verdict is Verdict.PASS:
         return Status.FIXED
     # Only a crash's symptom is the same whatever the reference.
-    symptom = without_blame(now.signature)
-    other_crash = now.verdict is Verdict.CRASH and without_blame(signature) not in ("", symptom)
+    other_crash = now.verdict is Verdict.CRASH and symptom_in(signature) not in ("", now.symptom)
     return Status.CHANGED if now.verdict is not expected or other_crash else Status.STILL_FAILING

@@ -11,7 +11,7 @@ import torch
 from generators.families.subclasses import dispatches
 
 Rehearse = Callable[[str, str | None, Any, Collection[str] | None], dict[str, Any]]
-"""Runs a source eagerly, as `oracles.worker.rehearsal.rehearse` describes."""
+"""Runs a source eagerly, as `oracles.sides.rehearsal.rehearse` describes."""
 
 _MOST_NOTES = 200_000
 _NOTED = ast.Name, ast.Call, ast.Attribute, ast.Subscript, ast.BinOp, ast.UnaryOp, ast.Compare

@@ -89,6 +89,8 @@ def build(op: Op) -> Function:
         return _BUILDERS[name](op)
     if name in _ELEMENTWISE:
         return _typed(_ELEMENTWISE[name], op)
+    if name == "fma" and op.result.element != "f64":  # its product is exact in float64
+        return _typed(in_double(lambda a, b, c: a * b + c), op)
     if op.name.startswith("math.") and name in libdevice.REAL:
         return _typed(in_double(libdevice.REAL[name]), op)
     raise EmulatorLimit(f"the operation {op.name} is not emulated")

@@ -36,6 +36,7 @@ DECISIONS = {
     "decomposition": "addmm bmm convolution_backward grid_sampler_2d index_add mm topk_small_k",
     "fx_passes.decompose_mem_bound_mm": "should_decompose_bmm should_decompose_mm",
     "fx_passes.fuse_attention": "_sfdp_extra_check _sfdp_params_check _sfdp_replacement_16",
+    "fx_passes.pad_mm": "check_device should_pad_mm_bf16",
     "fx_passes.post_grad": """
         _can_decompose_cpu_flash_attention _is_addcdiv_fma_eligible prepare_softmax_extra_check
         reuse_dtype_conversions should_prefer_unfused_addmm should_prefer_unfused_baddbmm
@@ -74,7 +75,7 @@ _MARK = "decides as for a GPU"
 def install() -> None:
     from torch._dynamo.device_interface import CudaInterface
     from torch._inductor import config, graph, scheduler
-    from torch._inductor.fx_passes import fuse_attention
+    from torch._inductor.fx_passes import fuse_attention, pad_mm
     from torch._inductor.runtime.hints import DeviceProperties
 
     redirect()
@@ -85,6 +86,9 @@ def install() -> None:
     real = DeviceProperties.create
     DeviceProperties.create = staticmethod(lambda device: real(device)._replace(**_H100))
     fuse_attention._attention_iface = lambda device_type: CudaInterface  # 2.16 asks this instead
+    pad_mm._pad_pass_measured = pad_mm.has_triton_for_device = lambda device: True  # 2.16
+    pad_mm.has_triton = lambda: True
+    pad_mm.is_mm_compute_bound = lambda *sizes: False  # no product that can be emulated is
     graph.SUPPORTED_MKLDNN_DEVICES = ()  # or every convolution would become channels-last
     config.cpp.weight_prepack = False  # oneDNN's rewrites of frozen weights
     # This finds CPU scalars that a GPU kernel reads, and would now take every 0-d buffer for one.

@@ -104,7 +104,7 @@ REAL |= {
     "erfcinv": lambda a: -_from_torch("ndtri")(a / 2) / math.sqrt(2),
     "exp10": lambda a: 10.0**a,
     "fdim": _from_c("fdim", 2),
-    "fma": lambda a, b, c: a * b + c,
+    "fma": _from_c("fma", 3),
     "ilogb": _ilogb,
     "jn": _bessel_of_order("jn"),
     "ldexp": lambda a, n: np.ldexp(a, n.astype(np.int32)),

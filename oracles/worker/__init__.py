@@ -1,4 +1,1 @@
-"""The half of the oracles that runs in the target's interpreter and imports its torch.
-
-It may import only the standard library, torch, Triton and NumPy.
-"""
+"""Processes: the controller's handles on them, and each worker's set-up and isolation."""

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 import torch
 
 from oracles.target import Device, SetupError
-from oracles.worker import gpus, speedups
+from oracles.worker import gpus, settings, speedups
 
 if TYPE_CHECKING:
-    from oracles.worker.tuning import Tuning
+    from oracles.sides.tuning import Tuning
 
 HAS_TRITON = importlib.util.find_spec("triton") is not None
 
@@ -54,9 +54,8 @@ def set_up(asked: Device) -> Device:
             importlib.import_module(name)
     torch._dynamo.list_backends()
 
-    config = torch._inductor.config
-    config.autotune_local_cache = False  # would carry a winner from one run to the next
-    config.shape_padding = False  # decided by timing
+    # This cache would carry a winner from one run to the next.
+    settings.set_default(torch._inductor.config, "autotune_local_cache", False)
     speedups.apply_to_torch(device)
     if HAS_TRITON:
         speedups.apply_to_triton()
@@ -93,13 +92,13 @@ def tuning(winner: int) -> "Tuning | None":
     """Control over the autotuners, if there are any."""
     if not HAS_TRITON:
         return None
-    from oracles.worker.tuning import Tuning
+    from oracles.sides.tuning import Tuning
 
     return Tuning(winner)
 
 
 def prepare_worker(device: Device, timeout: float) -> None:
-    """Finish the emulator's set-up, after patches that may have replaced functions of torch."""
+    """Finish the emulator's set-up, after patches or fixes that have changed functions of torch."""
     if device is Device.EMULATED:
         from oracles.emulator import gpu_paths
         from oracles.emulator.limits import limits

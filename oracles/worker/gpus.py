@@ -1,6 +1,7 @@
-"""Which GPUs a target may use, found without opening one: workers are forked from here."""
+"""What can be known of the GPUs without opening one: workers are forked from here."""
 
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -11,6 +12,16 @@ _ASK_TORCH = (
     "import torch\n"
     "print(min(torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count())))"
 )
+_FAULT = re.compile(
+    r"(?i)(?:CUDA|HIP) (?:driver )?error.*?: .*?(an illegal memory access|an illegal instruction"
+    r"|misaligned address|device-side assert|unspecified launch failure)"
+)
+
+
+def fault_in(text: str) -> str | None:
+    """The fault of a kernel that a traceback tells of. No later call in that process can work."""
+    found = _FAULT.search(text)
+    return f"a kernel faulted on the GPU: {found[1]}" if found else None
 
 
 def only(number: int, count: int, rocm: bool, environment: Mapping[str, str]) -> dict[str, str]:

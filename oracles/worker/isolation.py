@@ -24,6 +24,8 @@ from torch._inductor.utils import clear_caches
 from torch.fx.operator_schemas import _SCHEMA_TO_SIGNATURE_CACHE
 from torch.utils._config_module import ConfigModule
 
+from oracles.worker import settings
+
 
 def compilations() -> int:
     """How often Dynamo has compiled a frame since it was last reset."""
@@ -34,8 +36,10 @@ class Isolation:
     """Remembers the process as it is now."""
 
     def __init__(self) -> None:
-        torch._dynamo.config.suppress_errors = False  # would turn each crash into a pass
+        # Suppressing errors would turn each crash into a pass.
+        settings.set_default(torch._dynamo.config, "suppress_errors", False)
         torch.backends.cudnn.allow_tf32 = False  # else the precision follows the layout
+        self._restore_flags = settings.backend_flags()
         modules = [m for m in list(sys.modules.values()) if isinstance(m, ConfigModule)]
         self._configs = {module.__name__: module.get_config_copy() for module in modules}
         self._environment = dict(os.environ)
@@ -103,7 +107,7 @@ class Isolation:
         torch.set_default_dtype(self._dtype)
         if torch.are_deterministic_algorithms_enabled():
             torch.use_deterministic_algorithms(False)
-        torch.set_float32_matmul_precision("highest")
+        self._restore_flags()
         torch.autograd.set_detect_anomaly(False)
         torch.compiler.set_stance("default")
         for kind, dtype in self._autocast.items():

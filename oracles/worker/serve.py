@@ -14,18 +14,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oracles import fixes
 from oracles.aim import Aim
 from oracles.case import Case
-from oracles.channel import Channel
+from oracles.fixes import live
+from oracles.probes import reach
+from oracles.probes.tracer import Watchlist
+from oracles.run import Run
+from oracles.sides.case_sides import WorkerState, judge_case
+from oracles.sides.rehearsal import rehearse
 from oracles.target import Device
-from oracles.verdict import Stage
-from oracles.worker import devices, reach
-from oracles.worker.executed import Watchlist
+from oracles.worker import devices
+from oracles.worker.channel import Channel
 from oracles.worker.isolation import Isolation
-from oracles.worker.judge import judge
-from oracles.worker.rehearsal import rehearse
-from oracles.worker.sides import Bench, Sides
 
 _WARM_UP = """
 import torch
@@ -45,8 +45,7 @@ def use_folders(folder: Path, kernel_cache: Path) -> None:
 
 def warm_up(device: Device, folder: Path) -> None:
     """Compile once, so that forked workers start with Inductor's lazy set-up done."""
-    with Sides(Bench(device, folder, Isolation(), lambda _: None), Case.parse(_WARM_UP)) as sides:
-        judge(sides, None)
+    judge_case(WorkerState(device, folder, Isolation(), lambda _: None), Run(Case.parse(_WARM_UP)))
 
 
 def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
@@ -74,7 +73,9 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
     devices.prepare_worker(device, order["timeout"])
     aim = Aim.from_json(json.loads((folder.parent / "aim.json").read_text()) or {})
     watchlist = Watchlist(aim.points + aim.enclosing + aim.calling)
-    bench = Bench(device, folder, Isolation(), lambda now: channel.send({"phase": now}), watchlist)
+    state = WorkerState(
+        device, folder, Isolation(), lambda now: channel.send({"phase": now}), watchlist
+    )
     coverage = reach.Reach() if order["coverage"] else None
     gc.freeze()
     channel.send({"ready": True})
@@ -83,16 +84,15 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
             channel.send({"points": reach.everything()})
             continue
         if request["job"] == "call":
-            reply = _answer(request, functools.partial(rehearse, bench))
+            reply = _answer(request, functools.partial(rehearse, state))
             channel.send(reply | {"healthy": devices.is_healthy(device)})
             continue
-        case = Case.parse(request["source"], request["path"] and Path(request["path"]))
-        switches = [name for name in request["fixes"] if ":" in name]
-        built_in = [name for name in request["fixes"] if name not in switches]
-        with fixes.applied(built_in), Sides(bench, case, switches) as sides:
-            outcome = judge(sides, request["limit"] and Stage(request["limit"]))
+        run = Run.from_json(request["run"])
+        if live.use(run.fixes):
+            devices.prepare_worker(device, order["timeout"])
+        outcome = judge_case(state, run)
         reached = coverage.take() if coverage else ()
-        outcome = replace(outcome, reached=reached, seconds=sides.seconds)
+        outcome = replace(outcome, reached=reached, acted=live.take_acted())
         channel.send({"outcome": outcome.to_json(), "healthy": devices.is_healthy(device)})
 
 

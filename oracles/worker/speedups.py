@@ -12,18 +12,22 @@ from typing import Any
 import torch
 
 from oracles.target import Device
+from oracles.worker.settings import set_default
 
 
 def apply_to_torch(device: Device) -> None:
     dynamo, inductor = torch._dynamo, torch._inductor
-    dynamo.config.enable_cpp_symbolic_shape_guards = False  # 2.9: a C++ build for each graph
+    set_default(dynamo.config, "enable_cpp_symbolic_shape_guards", False)  # a C++ build a graph
     dynamo.guards.profile_guard_manager = lambda *args: 0.0  # times the guards for a log line
     for name in ("_scrubbed_inductor_config_for_logging", "_get_dynamo_config_for_logging"):
         setattr(dynamo.utils, name, lambda: None)
     inductor.codecache.FxGraphCachePickler.debug_lines = lambda *args: []  # a key's parts, to log
+    # Padding a matrix product always wins, wherever torch would have timed it.
+    inductor.fx_passes.pad_mm._skip_do_bench_times = True
+    inductor.fx_passes.pad_mm.get_do_bench = lambda *device: lambda work: 1.0
     if device is not Device.CPU:  # C++ is for scalars at most
-        inductor.config.cpp.vec_isa_ok = False  # skips the builds that probe the CPU
-        inductor.config.cpp_cache_precompile_headers = False
+        set_default(inductor.config, "cpp.vec_isa_ok", False)  # skips the builds that probe the CPU
+        set_default(inductor.config, "cpp_cache_precompile_headers", False)
     if device is not Device.CUDA:  # every compilation asks, and each time NVML is looked for
         torch.cuda._device_count_nvml = functools.cache(torch.cuda._device_count_nvml)
     inductor.codecache.torch_key()  # hashes the installed files, once a process

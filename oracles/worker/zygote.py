@@ -23,9 +23,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from oracles.channel import Channel
+    from oracles.probes.aiming import Aiming
     from oracles.target import Device
-    from oracles.worker.aiming import Aiming
+    from oracles.worker.channel import Channel
 
 _PR_SET_PDEATHSIG = 1
 _OLDEST_TORCH = (2, 9)
@@ -34,8 +34,8 @@ _OLDEST_TORCH = (2, 9)
 def main() -> None:
     descriptor, asked, folder, start = sys.argv[1:]
     _import_oracles_alone()
-    from oracles.channel import Channel
     from oracles.target import SetupError
+    from oracles.worker.channel import Channel
 
     channel = Channel(socket.socket(fileno=int(descriptor)))
     workers: set[int] = set()
@@ -112,7 +112,7 @@ def _patch(folder: Path, *, may_aim: bool) -> "Aiming | None":
     except diffs.DiffError as error:
         raise SetupError(str(error)) from None
     diffs.install(sources)
-    from oracles.worker.aiming import Aiming
+    from oracles.probes.aiming import Aiming
 
     return Aiming(sources, **wishes["aimed"]) if may_aim and wishes["aimed"] else None
 
@@ -147,23 +147,25 @@ def _settle(device: "Device", folder: Path, *, warm: bool) -> None:
 def _describe(device: "Device") -> dict[str, Any]:
     import torch
 
-    from oracles import fixes
+    from oracles.fixes import library, sources
     from oracles.target import Device
     from oracles.worker import devices
 
+    left_out = sources.left_out(library.FIXES.values())
     return {
         "torch": str(torch.__version__),
         "triton": importlib.import_module("triton").__version__ if devices.HAS_TRITON else "none",
         "python": platform.python_version(),
         "device": device.value,
-        "lacking": fixes.lacking(),
+        "fixes": [name for name in library.FIXES if name not in left_out],
+        "left_out": left_out,
         "gpu_memory": devices.free_gpu_memory() if device is Device.CUDA else None,
     }
 
 
 def _fork(channel: "Channel", device: "Device", order: dict[str, Any]) -> int:
-    from oracles.channel import Channel
     from oracles.worker import devices, serve
+    from oracles.worker.channel import Channel
 
     requests, output = channel.descriptors
     pid = os.fork()
@@ -197,8 +199,8 @@ def serve_afresh() -> None:
     _patch(folder.parent, may_aim=False)
     device = _start("cuda", folder)
     _settle(device, folder, warm=False)
-    from oracles.channel import Channel
     from oracles.worker import serve
+    from oracles.worker.channel import Channel
 
     serve.serve(Channel(socket.socket(fileno=requests)), device, order)
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from corpus import BUNDLED, Corpus
-from fuzz.triage import signatures
+from fuzz.values import identity, symptoms
 from generators.kinship import essence
 from oracles.case import Case
 from oracles.verdict import Verdict
@@ -45,15 +45,13 @@ def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
     case = Case.read(Corpus(BUNDLED).case_path(entry))
     outcome = any_runner.run(case)
     assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message
-    now = any_runner.record(outcome.verdict, signatures.signature(case, outcome, None, None))
+    now = any_runner.record(outcome.verdict, symptoms.signature(case, outcome, None, None))
     record = entry.record_for(now)
     if not (record and record.release == now.release):
         pytest.skip(f"it runs, but has no record of torch {now.release} to compare with")
     assert now.verdict == record.verdict
     if outcome.verdict is Verdict.CRASH:  # of the same kind, or campaigns would call it new
-        assert signatures.without_blame(now.signature) in map(
-            signatures.without_blame, entry.signatures
-        )
+        assert identity.symptom_in(now.signature) in map(identity.symptom_in, entry.signatures)
 
 
 def test_each_bug_that_the_fuzzer_found_is_explained_recorded_and_listed(cases):

@@ -14,10 +14,10 @@ import pytest
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.runner import Runner, Setup
-from fuzz.search.nearing import Nearing
 from fuzz.search.plan import Plan
 from fuzz.search.progress import Progress
 from fuzz.search.search import Search, fixed_bugs
+from fuzz.search.seed_pool import AimedSeedPool
 from fuzz.search.trials import Growth, Trial, draw
 from generators import Recipe, generate
 from oracles import diffs
@@ -175,7 +175,7 @@ def test_new_programs_take_after_the_statement_that_reached_the_aim():
     code = next(step.code for step in program.steps if step.statement == statement)
     number = case.source[: case.source.index(code.splitlines()[-1])].count("\n") + 1
     outcome = Outcome(Verdict.PASS, aimed={"torch/a.py:1": [number]})
-    nearing, chance = Nearing(Aim(("torch/a.py:1",))), random.Random(0)
+    nearing, chance = AimedSeedPool(Aim(("torch/a.py:1",))), random.Random(0)
     nearing.learn(Trial(recipe, program, case, outcome, ()), None, chance)
     for _ in range(20):
         assert {n for n in nearing.lead(chance).favoured(chance) if n.startswith("op.")} == {rule}

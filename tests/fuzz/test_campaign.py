@@ -14,8 +14,8 @@ from fuzz.campaign.policy import AT_ONCE, Policy
 from fuzz.search.plan import Plan
 from fuzz.search.steering import Steering
 from fuzz.search.trials import draw
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
 from generators import Recipe, generate
 from oracles.case import Case
 from oracles.verdict import Outcome, Stage, Verdict

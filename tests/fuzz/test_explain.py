@@ -7,7 +7,7 @@ from fuzz.explain import explain, find_cause, is_cured
 from fuzz.explain.cure import Experiments
 from fuzz.explain.site import first_site
 from fuzz.explain.variants import variants
-from fuzz.triage.judgement import Judgement
+from fuzz.values.judgement import Judgement
 from oracles import switches
 from oracles.case import Case
 from oracles.cause import Cause, Site

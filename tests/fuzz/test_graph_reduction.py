@@ -3,7 +3,7 @@ import math
 import pytest
 
 from fuzz.reduce.graph import is_model, reduced_graph
-from fuzz.triage.judgement import Judgement
+from fuzz.values.judgement import Judgement
 from oracles.case import Case
 from oracles.verdict import Verdict
 

@@ -2,13 +2,13 @@ import pytest
 
 from corpus import Corpus, Record
 from fuzz.campaign.campaign import Campaign
+from fuzz.campaign.stages import named_after_cure
 from fuzz.search.plan import Plan
 from fuzz.triage.confirm import judge
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
 from fuzz.triage.known import KnownBugs, recognize
-from fuzz.triage.signatures import symptom
-from fuzz.triage.stages import named_after_cure
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
+from fuzz.values.symptoms import symptom
 from oracles.cause import Cause
 from oracles.verdict import Outcome, Stage, Verdict
 

@@ -13,7 +13,7 @@ from fuzz.reduce.text import Text, tidied, with_blame
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
 from fuzz.triage.confirm import judge
-from fuzz.triage.failure import Failure
+from fuzz.values.failure import Failure
 from generators import Recipe, generate
 from oracles.case import Case
 from oracles.target import Device, Target

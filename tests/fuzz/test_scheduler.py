@@ -5,10 +5,10 @@ import pytest
 
 from fuzz.campaign.policy import AT_ONCE, SEARCH, Policy
 from fuzz.campaign.scheduler import Priority, Scheduler, Urgency
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
-from oracles.process import Cancelled
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
 from oracles.verdict import Outcome, Stage, Verdict
+from oracles.worker.process import Cancelled
 
 
 def granted(steps, spent, searching=True):

@@ -1,8 +1,8 @@
 import pytest
 
 from fuzz.triage.confirm import judge
-from fuzz.triage.judgement import Judgement
-from fuzz.triage.severity import rate
+from fuzz.values.judgement import Judgement
+from fuzz.values.severity import rate
 from generators.helpers import HELPERS
 from oracles.case import Case
 from oracles.cause import Cause

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from fuzz.reduce.text import with_blame
-from fuzz.triage import signatures
-from fuzz.triage.judgement import Judgement
-from fuzz.triage.titles import title
+from fuzz.values import symptoms
+from fuzz.values.judgement import Judgement
+from fuzz.values.titles import title
 from oracles.case import Case, Hints
 from oracles.cause import Cause
 from oracles.verdict import Outcome, Stage, Verdict
@@ -18,7 +18,7 @@ BUGS = sorted((Path(__file__).parents[1] / "cases" / "messages").glob("*.json"))
 
 def symptoms(path):
     return {
-        signatures.symptom(
+        symptoms.symptom(
             Case.parse(seen["source"]),
             Outcome(Verdict(seen["verdict"]), seen["kind"], seen["message"], seen["where"]),
         )
@@ -39,25 +39,25 @@ def test_different_bugs_have_different_signatures():
 @pytest.mark.parametrize("noun", ["type", "tensor"])
 def test_a_plural_is_not_taken_for_a_name_of_the_case(noun):
     message = f"unsupported operand {noun}(s) for +"
-    assert signatures.normalized(message, "s = 1") == message
-    assert signatures.normalized(message, f"s = 1; {noun}(s)") != message
+    assert symptoms.normalized(message, "s = 1") == message
+    assert symptoms.normalized(message, f"s = 1; {noun}(s)") != message
 
 
 def test_a_name_of_torchs_own_reads_alike_whatever_the_case_calls_its_inputs():
     message = "Not all inputs to pattern found. argnames=['x', 'slice_shape']"
-    assert signatures.normalized(message, "x = 1") == signatures.normalized(message, "x2 = 1")
+    assert symptoms.normalized(message, "x = 1") == symptoms.normalized(message, "x2 = 1")
 
 
 def test_the_name_of_a_custom_operator_is_the_cases_own():
     message = "call_function case.launch.default: got KeyError"
-    assert "launch" not in signatures.normalized(message, 'triton_op("case::launch")')
+    assert "launch" not in symptoms.normalized(message, 'triton_op("case::launch")')
 
 
 def wrong(source, reference=Verdict.WRONG):
     case = Case.parse(f"def scenario(compile, device):\n    {source}")
     outcome = Outcome(Verdict.WRONG, "values", stage=Stage.DYNAMO)
     given = case, outcome, Outcome(reference), None
-    return signatures.signature(*given), signatures.group(*given)
+    return symptoms.signature(*given), symptoms.group(*given)
 
 
 def test_a_wrong_result_is_known_by_its_form_not_its_names_or_numbers():
@@ -75,8 +75,8 @@ def test_an_exception_in_the_cases_own_code_is_told_apart_by_its_blame(runner, m
     outcome = runner.run(case)
     assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")
     one, other = (with_blame(case, blame) for blame in ("holder.dict", "holder.list"))
-    assert signatures.symptom(one, outcome) == signatures.symptom(other, outcome)
-    assert len({signatures.signature(c, outcome, None, None) for c in (one, other)}) == 2
+    assert symptoms.symptom(one, outcome) == symptoms.symptom(other, outcome)
+    assert len({symptoms.signature(c, outcome, None, None) for c in (one, other)}) == 2
 
 
 def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(runner, make_case):
@@ -94,7 +94,7 @@ def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(runner, make_ca
     seen = set()
     for caller in ("first", "Outer()", "torch.no_grad()(first)"):
         case = make_case("pass", header, result=f'{caller}(compile(Net(), backend="eager"), x)')
-        seen.add(signatures.symptom(case, runner.run(case)))
+        seen.add(symptoms.symptom(case, runner.run(case)))
     assert seen == {"crash: AttributeError: 'Tensor' object has no attribute"}
 
 
@@ -144,4 +144,4 @@ def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
 )
 def test_a_general_check_of_torch_does_not_say_which_bug_it_is(make_case, message):
     outcome = Outcome(Verdict.CRASH, "RuntimeError", message, "torch._ops.__call__")
-    assert signatures.is_vague(make_case("return x"), outcome)
+    assert symptoms.is_vague(make_case("return x"), outcome)

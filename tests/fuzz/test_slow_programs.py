@@ -9,8 +9,8 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.policy import Policy
 from fuzz.campaign.resume import resume
 from fuzz.search.plan import Plan
-from fuzz.triage.failure import Failure
-from fuzz.triage.judgement import Judgement
+from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
 from oracles.verdict import Verdict
 
 PATIENCE = 0.5

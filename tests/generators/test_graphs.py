@@ -19,11 +19,11 @@ from generators.recipe import statement_name
 from generators.tensors import growth
 from generators.tensors.graph import plain_torch
 from oracles.case import Case
-from oracles.process import Call
+from oracles.judge.compare import differences
+from oracles.judge.facts import observe
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker.compare import differences
-from oracles.worker.facts import observe
+from oracles.worker.process import Call
 
 
 def recipe(index, **fields):

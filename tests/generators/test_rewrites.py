@@ -9,8 +9,8 @@ from corpus import BUNDLED
 from fuzz.search.programs import CannotRewrite, rewritten
 from generators.rewrites import Leads, growth
 from oracles.case import Case
-from oracles.process import Call
 from oracles.verdict import Stage, Verdict
+from oracles.worker.process import Call
 
 PLAIN = Case.parse("""
 import torch

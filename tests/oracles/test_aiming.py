@@ -5,8 +5,8 @@ import linecache
 import pytest
 
 from oracles import diffs
+from oracles.probes import aiming
 from oracles.target import SetupError
-from oracles.worker import aiming
 
 FILE = "torch/_inductor/lowering.py"
 SOURCE = '''\

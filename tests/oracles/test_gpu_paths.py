@@ -4,8 +4,9 @@ import time
 
 import pytest
 
-from fuzz.triage import hardware, signatures
-from fuzz.triage.judgement import Judgement
+from fuzz.triage import hardware
+from fuzz.values import symptoms
+from fuzz.values.judgement import Judgement
 from oracles.case import Case
 from oracles.emulator.errors import EmulatorLimit
 from oracles.verdict import Verdict
@@ -143,7 +144,7 @@ def test_a_stray_access_names_its_kernel_and_line_but_not_in_its_signature(runne
         stray = Case.parse(STRAY.format(name=name, padding=padding))
         outcome = runner.run(stray)
         assert f"(in {name}, line {line}: tl.store(out + i, fetch(" in outcome.message
-        seen.add(signatures.symptom(stray, outcome).partition(" in torch")[0])
+        seen.add(symptoms.symptom(stray, outcome).partition(" in torch")[0])
     assert seen == {"crash: KernelFault: a kernel made an out-of-bounds load"}
 
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from oracles.worker.hazards import Hazards
+from oracles.judge.hazards import Hazards
 
 
 def hazards(function):

@@ -8,11 +8,11 @@ import threading
 import pytest
 
 from corpus import Record
-from oracles.pool import Pool
-from oracles.process import Limits
-from oracles.resources import default_jobs
 from oracles.target import Build, Device, Target
 from oracles.worker import gpus
+from oracles.worker.pool import Pool
+from oracles.worker.process import Limits
+from oracles.worker.resources import default_jobs
 
 GIB = 1 << 30
 # Two GPUs that only a process which imported torch itself can open.

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from oracles.case import Case
-from oracles.worker.script import Recorder, is_gradient
+from oracles.sides.script import Recorder, is_gradient
 
 SCRIPTS = sorted((Path(__file__).parents[1] / "cases" / "scripts").glob("*.py"))
 

@@ -6,10 +6,10 @@ import pytest
 
 from fuzz.runner import Runner, Setup
 from oracles.case import Case
-from oracles.pool import Pool
-from oracles.process import Limits
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Verdict
+from oracles.worker.pool import Pool
+from oracles.worker.process import Limits
 
 
 @pytest.fixture(scope="module")
@@ -130,8 +130,8 @@ def test_a_worn_worker_takes_its_files_and_a_full_cache_with_it(
     tmp_path, monkeypatch, make_case, room, cache
 ):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    monkeypatch.setattr("oracles.pool._CASES_PER_WORKER", 2)
-    monkeypatch.setattr("oracles.process._KERNELS_PER_CACHE", room)
+    monkeypatch.setattr("oracles.worker.pool._CASES_PER_WORKER", 2)
+    monkeypatch.setattr("oracles.worker.process._KERNELS_PER_CACHE", room)
     pool = Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
     try:
         for gain in range(2, 7):

@@ -3,7 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from fuzz.reduce.text import Text
-from fuzz.triage import signatures
+from fuzz.values import symptoms
 from generators import Recipe, generate
 from oracles.case import Case
 
@@ -14,7 +14,7 @@ def test_threads_can_parse_at_once_while_the_collector_switches_between_them():
     def read(depth):
         if depth:
             return read(depth - 1)
-        return Case.parse(source).source, Text(source).source, bool(signatures.traits(source))
+        return Case.parse(source).source, Text(source).source, bool(symptoms.traits(source))
 
     def switch(phase, info):
         time.sleep(0.0001)

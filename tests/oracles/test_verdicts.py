@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fuzz.runner import Runner, Setup
-from fuzz.triage.signatures import symptom
+from fuzz.values.symptoms import symptom
 from oracles.case import Case
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Verdict

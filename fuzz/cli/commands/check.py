@@ -4,13 +4,17 @@ import argparse
 import textwrap
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
+from fuzz.campaign.tally import compiler_disabled
 from fuzz.cli import options
 from fuzz.reports import console
 from fuzz.runner import Runner
+from fuzz.search.progress import Progress
 from fuzz.triage.confirm import check_file
-from fuzz.triage.judgement import Judgement
-from oracles.verdict import Outcome, Stage, Verdict
+from fuzz.values.judgement import Judgement
+from oracles.verdict import Outcome, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    judgements = []
-    with Runner(options.setup_from(args), cancel, isolated=True) as runner:
+    judgements, setup = [], options.setup_from(args)
+    with Runner(
+        replace(setup, aim=() if setup.target.diffs else None), cancel, isolated=True
+    ) as runner:
         print(runner.description)
         results = runner.map(
             lambda path: check_file(runner, path, args.script_arguments, args.calls), args.files
@@ -29,9 +35,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         for path, judgement in zip(args.files, results, strict=True):
             judgements.append(judgement)
             print(console.printable(f"{path}: {_describe(judgement, len(args.files) == 1)}"))
-            for note in _notes(judgement.outcome):
+            for note in [*_bugs(judgement), *_notes(judgement.outcome)]:
                 print(f"    {console.one_line(note, 300)}")
-        failed = [str(p) for p, j in zip(args.files, judgements, strict=True) if _fails(j)]
+        failed = [str(p) for p, j in zip(args.files, judgements, strict=True) if j.counts]
         if failed:
             explain = console.command(
                 "explain", *failed, *runner.setup.arguments(), *options.script_words(args)
@@ -41,17 +47,41 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     console.write_json(args.json, {"results": listed})
     if any(judgement.verdict is Verdict.INVALID for judgement in judgements):
         return 2
+    if not failed and (doubt := _doubt(runner, args.files, judgements)):
+        raise options.UsageError(console.printable(doubt))
     return int(bool(failed))
 
 
-def _fails(judgement: Judgement) -> bool:
-    return judgement.verdict.fails and not judgement.outcome.intended
+def _doubt(runner: Runner, paths: list[Path], judgements: list[Judgement]) -> str | None:
+    """Why a run in which nothing failed is still no pass."""
+    for path, judgement in zip(paths, judgements, strict=True):
+        if untested := judgement.outcome.untested:
+            return f"{path} was not tested: {compiler_disabled() or untested}"
+    if runner.aim is None:
+        return None
+    progress = Progress(runner.aim, runner.build.device, asked=False)
+    for judgement in judgements:
+        progress.count(judgement.outcome)
+    return progress.doubt()
+
+
+def _bugs(judgement: Judgement) -> Iterator[str]:
+    if bug := judgement.bundled:
+        yield f"a known bug, {bug.id}: {bug.title}"
+        yield f"upstream: {bug.upstream or 'no public report found'}"
+    if judgement.perhaps:
+        yield f"perhaps the known bug {judgement.perhaps.id}: {judgement.perhaps.title}"
+    reference = judgement.reference
+    if judgement.fixed_by and reference and reference.verdict.differs and reference.acted:
+        yield f"with the built-in fixes, another failure remains: {reference.message}"
 
 
 def _notes(outcome: Outcome) -> Iterator[str]:
     """What the verdict rests on, and what it does not cover."""
     if outcome.moved_off_gpu:
         yield "it names a GPU, and ran on the emulated device instead"
+    if outcome.skipped_cuda_graphs:
+        yield "no CUDA graph ran, since that needs --device cuda"
     if outcome.kernels and outcome.verdict in (Verdict.PASS, Verdict.WRONG):
         launched = console.plural(len(outcome.kernels), "launched kernel")
         outside = [name for name in outcome.kernels if name not in outcome.kernels_in_graphs]
@@ -59,7 +89,7 @@ def _notes(outcome: Outcome) -> Iterator[str]:
         yield f"in a graph: {len(outcome.kernels_in_graphs)} of {launched}{uncompiled}"
     for reason in outcome.break_reasons:
         yield f"graph break: {reason}"
-    if outcome.stage is Stage.INDUCTOR and outcome.random_numbers == "eager":
+    if outcome.stage is not None and outcome.random_numbers == "eager":
         yield "it draws random numbers, so it was compiled with Inductor's fallback_random = True"
     if outcome.unjudged:
         paths = ", ".join(outcome.unjudged[:3]) + ", and more" * (len(outcome.unjudged) > 3)
@@ -69,7 +99,7 @@ def _notes(outcome: Outcome) -> Iterator[str]:
 def _describe(judgement: Judgement, in_full: bool) -> str:
     outcome, reference = judgement.outcome, judgement.reference
     if outcome.verdict is Verdict.PASS:
-        return "pass" if outcome.compiled else "pass, but nothing was compiled"
+        return f"pass, but {outcome.untested.partition(';')[0]}" if outcome.untested else "pass"
     if not outcome.verdict.differs:
         return f"{outcome.verdict.value}: {outcome.message}"
     rating = judgement.rating
@@ -78,10 +108,10 @@ def _describe(judgement: Judgement, in_full: bool) -> str:
         f"stage {outcome.stage.value}" if outcome.stage else "",
         f"reference {reference.verdict.value}" if reference else "",
         f"fixed by {judgement.fixed_by}" if judgement.fixed_by else "",
-        f"intended: {outcome.intended}" if outcome.intended else "",
+        f"intended: {judgement.intended}" if judgement.intended else "",
     ]
     wrong = judgement.verdict is Verdict.WRONG
-    body = [outcome.message if wrong else judgement.title]
+    body = [outcome.message if wrong else replace(judgement, bundled=None).title]
     if in_full:
         body = [outcome.detail] if wrong else [*body, "", outcome.detail]
     text = textwrap.indent("\n".join(body).rstrip(), "    ")

@@ -69,7 +69,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             "build": str(build),
             "device": build.device.value,
             "jobs": runner.jobs,
-            "fixes that this torch lacks": ", ".join(build.lacking) or "none",
+            "fixes that this torch lacks": ", ".join(build.fixes) or "none",
+            "fixes left out": ", ".join(build.left_out) or "none",
         }
         print("\n".join(f"{name}: {value}" for name, value in facts.items()))
         tests = [test for test in _TESTS if not (test[2] and build.device is Device.CPU)]
@@ -79,7 +80,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             results[test[0]] = outcome.verdict is test[1]
             cause = f"FAILED with {outcome.verdict.value}: {console.one_line(outcome.message)}"
             print(f"self-test, {test[0]}: {'ok' if results[test[0]] else cause}")
-    console.write_json(args.json, {**facts, "self_test": results})
+    console.write_json(args.json, {**facts, "left_out": build.left_out, "self_test": results})
     if not all(results.values()):
         raise options.UsageError("the self-test failed, so campaigns here cannot be trusted")
     return 0

@@ -13,9 +13,10 @@ from fuzz.cli.lookup import Lookup
 from fuzz.explain import explain
 from fuzz.reports import console, stored
 from fuzz.runner import Runner
-from fuzz.triage import signatures
 from fuzz.triage.confirm import check_file
-from fuzz.triage.judgement import Judgement
+from fuzz.triage.known import recognized
+from fuzz.values import identity
+from fuzz.values.judgement import Judgement
 from oracles.cause import Cause
 from oracles.verdict import Verdict
 
@@ -44,7 +45,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             print(console.printable(f"\n{path}: {_verdict(judgement)}"))
             if judgement.verdict.differs:
                 cause = explain(runner, judgement, time.monotonic() + _SECONDS_FOR_VARIANTS)
-                judgement = replace(judgement, cause=cause)
+                judgement = recognized(runner, replace(judgement, cause=cause))
                 print(console.printable(textwrap.indent(_describe(judgement, cause), "    ")))
                 if args.save:
                     name = _save(runner, corpus, path, judgement)
@@ -69,33 +70,48 @@ def _path(name: str, corpus: Path | None) -> Path:
 
 
 def _save(runner: Runner, corpus: Corpus, path: Path, judgement: Judgement) -> str:
-    """Add the failure to the corpus, or update the entry that it came from. Gives the id."""
-    name = signatures.identifier(judgement.signature)
-    entry = Entry(name, "", judgement.signature, "", judgement.group, "report")
-    if path.name == "case.py" and path.resolve().parent.parent == corpus.folder.resolve():
-        entry = corpus.read(path.resolve().parent.name)
-    entry = stored.described(entry, runner, judgement)
-    return corpus.add(entry, stored.files_of(runner, judgement), replaces=True).id
+    """Add the failure to the corpus, and give its id. An entry never gets a larger case."""
+    is_stored = path.name == "case.py" and path.resolve().parent.parent == corpus.folder.resolve()
+    name = path.resolve().parent.name if is_stored else identity.identifier(judgement.signature)
+    entry = Entry(name, "", judgement.signature, "", identity.group(judgement), "report")
+    old = next((other for other in corpus.entries() if other.id == name), None)
+    entry = stored.described(old or entry, runner, judgement)
+    files = stored.files_of(runner, judgement)
+    if (
+        old
+        and len((kept := corpus.files(old))["case.py"]) < len(files["case.py"])
+        and not is_stored
+    ):
+        cause = (entry.diagnosis or {}) | {"line": None}  # which would be one of the other file
+        entry, files = replace(old, diagnosis=old.diagnosis or cause), kept
+    return corpus.add(entry, files, replaces=True).id
 
 
 def _verdict(judgement: Judgement) -> str:
     outcome = judgement.outcome
     if outcome.verdict is Verdict.PASS:
         return "pass"
-    intended = f" (intended: {outcome.intended})" if outcome.intended else ""
-    said = outcome.message if judgement.verdict is Verdict.WRONG else judgement.title
+    intended = f" (intended: {judgement.intended})" if judgement.intended else ""
+    said = (
+        outcome.message
+        if judgement.verdict is Verdict.WRONG
+        else replace(judgement, bundled=None).title
+    )
     return f"{judgement.verdict.value}{intended}: {console.one_line(said)}"
 
 
 def _describe(judgement: Judgement, cause: Cause) -> str:
     lines = judgement.case.source.split("\n")
-    module = cause.module or ""
+    module, bug = cause.module or "", judgement.bundled
     facts = {
         "severity": judgement.rating and f"{judgement.severity}: {judgement.rating.reason}",
         "line": cause.line and f"{cause.line}: {lines[cause.line - 1].strip()}",
         "module": f"{module} ({cause.module_type})".lstrip() if cause.module_type else module,
         "operator": cause.operator,
         "subsystem": f"{cause.subsystem}{', which may only hide it' * cause.ambiguous}",
+        "known as": bug and f"{bug.id}: {bug.title}",
+        "upstream": bug and (bug.upstream or "no public report found"),
+        "perhaps": judgement.perhaps and f"{judgement.perhaps.id}: {judgement.perhaps.title}",
         "fixed by": judgement.fixed_by,
         "suspects": f"\n{'':12}".join(cause.functions[:_FUNCTIONS_SHOWN]),
         "workaround": cause.workaround or "none of those tried makes it pass",

@@ -6,7 +6,7 @@ import threading
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
 from fuzz.reports import console, stored
-from fuzz.triage import severity
+from fuzz.values import severity
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

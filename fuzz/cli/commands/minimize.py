@@ -8,7 +8,6 @@ import time
 from pathlib import Path
 
 from corpus import Entry
-from fuzz.campaign.findings import Finding
 from fuzz.campaign.pipeline import Pipeline
 from fuzz.campaign.policy import Policy
 from fuzz.campaign.resume import resume
@@ -18,11 +17,12 @@ from fuzz.reduce.graph import GraphReduction, is_model, reduced_graph
 from fuzz.reduce.reduce import reduce, verify
 from fuzz.reports import console
 from fuzz.runner import Runner
-from fuzz.triage import signatures
 from fuzz.triage.confirm import check_file, examine
-from fuzz.triage.failure import Failure
-from oracles.process import Cancelled
+from fuzz.values import identity
+from fuzz.values.failure import Failure
+from fuzz.values.finding import Finding
 from oracles.verdict import Verdict
+from oracles.worker.process import Cancelled
 
 _WIND_DOWN_SECONDS = 3
 
@@ -73,7 +73,7 @@ def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[obje
         if is_model(original):
             graph = stack.enter_context(reduced_graph(runner, original, deadline, output.stem))
             if graph is not None:
-                start = examine(runner, graph.judgement.case, graph.judgement.outcome)
+                start = examine(runner, graph.judgement)
                 print(_origin(graph))
                 graph.save_inputs(output)
         reduction = reduce(runner.limited(deadline, runner.jobs), Failure(start, start.case.source))
@@ -85,7 +85,7 @@ def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[obje
     ending = "" if finished else " when it had to stop"
     print(f"{original.case.lines} lines became {result.case.lines}{ending}: {output}")
     for crash in reduction.other_crashes:
-        path = output.with_suffix(f".{signatures.identifier(crash.signature)}.py")
+        path = output.with_suffix(f".{identity.identifier(crash.signature)}.py")
         console.write_text(path, crash.case.source)
         print(f"Another failure on the way, in {path}: {console.one_line(crash.title)}")
     return [{"path": str(output), **result.to_json(), "minimized": finished}]

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.campaign.findings import Finding
 from fuzz.cli import options
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.search.plan import Plan
-from oracles.process import Cancelled
+from fuzz.values.finding import Finding
 from oracles.target import Device
+from oracles.worker.process import Cancelled
 
 _DEFAULT_SECONDS = 180.0
 

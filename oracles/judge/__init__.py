@@ -1,0 +1,1 @@
+"""Decides whether two sides agree, for any `Subject` that can be run again."""

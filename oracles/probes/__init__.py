@@ -1,0 +1,1 @@
+"""Watches a compilation, and switches parts of it off."""

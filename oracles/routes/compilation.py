@@ -1,0 +1,70 @@
+"""What the judge needs to know of any way to compile."""
+
+import abc
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
+
+from oracles.verdict import Stage
+
+if TYPE_CHECKING:
+    from oracles.probes.prefixes import Nodes
+
+Context = AbstractContextManager[Any]
+Compiled = Callable[..., Any]
+
+
+class Compilation(abc.ABC):
+    """One compiled side of a subject: how it is compiled, and what that came to."""
+
+    def __init__(
+        self,
+        last_stage: Stage | None,
+        announce: Callable[[Stage], None],
+        nodes: "Nodes",
+        around: Callable[[Compiled], Compiled] | None = None,
+    ) -> None:
+        """`announce` is told of each stage before it runs. `around` wraps each compiled graph."""
+        self._last_stage, self._announce = last_stage, announce
+        self._nodes, self._around = nodes, around
+        self.stage = Stage.DYNAMO
+        """The last stage that any graph was sent through."""
+        self.graphs = self.frames = 0
+        """How many graphs reached a back end, and how many frames were traced."""
+        self.operators: set[str] = set()
+        self.graph_breaks: dict[str, int] = {}
+        """How many there were, by their reason."""
+        self.seconds = 0.0
+        """The time spent in back ends."""
+        self.zero_signs_hold = True
+        self.widens_halves = False
+        """Whether float16 or bfloat16 results may have been kept in float32."""
+        self.hit_recompile_limit = False
+        self.hit_cache = False
+        self.asked_for_cuda_graphs = False
+
+    @property
+    @abc.abstractmethod
+    def compile(self) -> Callable[..., Any]:
+        """What a subject calls, with the arguments of `torch.compile`."""
+
+    @abc.abstractmethod
+    def installed(self) -> Context:
+        """The subject runs within this. The attributes are complete once it ends."""
+
+    @property
+    @abc.abstractmethod
+    def can_draw_as_eager(self) -> bool:
+        """Whether `drawing_as_eager` is sure to be heeded."""
+
+    @abc.abstractmethod
+    def drawing_as_eager(self) -> Context:
+        """A later compilation within this draws the same random numbers as eager mode."""
+
+    @abc.abstractmethod
+    def rounding_as_eager(self) -> Context:
+        """A later compilation within this rounds to half precision wherever eager mode does."""
+
+    @abc.abstractmethod
+    def uncached(self) -> Context:
+        """A later compilation within this takes no graph from a cache."""

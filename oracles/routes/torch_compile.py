@@ -1,0 +1,148 @@
+"""The route of `torch.compile`, with whichever back end a case names.
+
+Cases get the real `torch.compile`, so this hooks the two wrapper classes behind it
+(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`), and reads Dynamo's counters
+(torch 2.9 to 2.16).
+"""
+
+import contextlib
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+
+from oracles.probes.operators import operator_of
+from oracles.routes.compilation import Compilation, Context
+from oracles.verdict import Stage
+from oracles.worker.isolation import compilations
+from oracles.worker.settings import held
+
+# IEEE 754 and torch leave the sign of a zero from these open: it depends on the order of
+# operands, on the neutral element of a sum, or on whether the operation is fused or dropped.
+_ANY_ZERO = re.compile(
+    r"max|min|clamp|clip|relu|hard|thresh|shrink|sum|mean|norm|mm|matmul|dot|linear|conv|outer"
+    r"|sort|topk|median|index_add|index_put|scatter|lerp|addc|remainder|mod|floordiv|floor_div|sign"
+    r"|sgn|elu|triton|trace|pool|autograd"
+)
+_HALVES = torch.float16, torch.bfloat16
+_CACHE_HITS = ("aot_autograd", "autograd_cache_hit"), ("inductor", "fxgraph_cache_hit")
+_STAGES = {
+    r"eager(_\w+)?": Stage.DYNAMO,
+    r"aot_(eager\w*|ts)|cudagraphs": Stage.AOT,
+    r"inductor": Stage.INDUCTOR,
+}
+"""By the names of torch's own back ends. Any other may do whatever a compiler may."""
+
+
+class TorchCompile(Compilation):
+    """Watches the graphs that reach a back end, and can stop the compiler at an earlier stage."""
+
+    @property
+    def compile(self) -> Callable[..., Any]:
+        return torch.compile  # type: ignore[no-any-return]
+
+    @property
+    def can_draw_as_eager(self) -> bool:
+        return self.stage is not Stage.BACKEND
+
+    def drawing_as_eager(self) -> Context:
+        return held(torch._inductor.config, fallback_random=True)
+
+    def rounding_as_eager(self) -> Context:
+        return held(torch._inductor.config, emulate_precision_casts=True)
+
+    @contextlib.contextmanager
+    def uncached(self) -> Iterator[None]:
+        with (
+            held(torch._functorch.config, enable_autograd_cache=False),
+            held(torch._inductor.config, fx_graph_cache=False),
+            held(torch._dynamo.config, recompile_limit=256),  # a hit may have spared recompiles
+        ):
+            yield
+
+    @contextlib.contextmanager
+    def installed(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            stack.callback(self._read_counters)
+            for wrapper in (torch._TorchCompileWrapper, torch._TorchCompileInductorWrapper):
+                hook = self._hook(wrapper.__call__)
+                stack.enter_context(mock.patch.object(wrapper, "__call__", hook))
+            yield
+
+    def _read_counters(self) -> None:
+        counters = torch._dynamo.utils.counters
+        self.frames = compilations()
+        for message, count in counters["graph_break"].items():
+            reason = message.strip().partition("\n")[0][:200]
+            self.graph_breaks[reason] = self.graph_breaks.get(reason, 0) + count
+        self.hit_recompile_limit = any("recompile" in r.lower() for r in counters["unimplemented"])
+        self.hit_cache = any(counters[group][name] for group, name in _CACHE_HITS)
+
+    def _hook(self, stock: Callable[..., Any]) -> Callable[..., Any]:
+        def compile_graph(wrapper: Any, graph: Any, inputs: Any, **options: Any) -> Any:
+            asked = _stage_of(wrapper)
+            stage = min(asked, self._last_stage or asked, key=list(Stage).index)
+            self._note(stage, _nodes_of(graph))
+            self.asked_for_cuda_graphs |= stage is asked and _wants_cuda_graphs(wrapper)
+
+            def backend() -> Any:
+                if stage is asked:
+                    return stock(wrapper, graph, inputs, **options)
+                return torch._dynamo.lookup_backend(stage.backend)(graph, inputs)
+
+            started = time.monotonic()
+            try:
+                compiled = self._nodes.compile(graph, backend, _options(wrapper, inputs))
+            finally:
+                self.seconds += time.monotonic() - started
+            return self._around(compiled) if self._around else compiled
+
+        return compile_graph
+
+    def _note(self, stage: Stage, nodes: list[Any]) -> None:
+        self.stage = max(self.stage, stage, key=list(Stage).index)
+        self.graphs += 1
+        self._announce(self.stage)
+        self.operators.update(filter(None, map(operator_of, nodes)))
+        if stage in (Stage.INDUCTOR, Stage.BACKEND):
+            self.widens_halves |= any(_example(node, "dtype") in _HALVES for node in nodes)
+        if stage is not Stage.DYNAMO and any(map(_leaves_zero_signs_open, nodes)):
+            self.zero_signs_hold = False
+
+
+def _options(wrapper: Any, inputs: Any) -> list[str]:
+    """The keywords of `torch.compile` that would send a graph the same way, as source."""
+    dynamic = any(isinstance(value, torch.SymInt) for value in inputs)
+    config = getattr(wrapper, "config", None)
+    return ["dynamic=True"] * dynamic + [f"options={config!r}"] * bool(config)
+
+
+def _stage_of(wrapper: Any) -> Stage:
+    """A function of the case's own is no back end of torch's, whatever its name."""
+    name, function = wrapper.compiler_name, getattr(wrapper, "compiler_fn", None)
+    if function is not None and not str(getattr(function, "__module__", "")).startswith("torch."):
+        return Stage.BACKEND
+    return next((s for names, s in _STAGES.items() if re.fullmatch(names, name)), Stage.BACKEND)
+
+
+def _wants_cuda_graphs(wrapper: Any) -> bool:
+    if wrapper.compiler_name != "inductor":
+        return bool(wrapper.compiler_name == "cudagraphs")
+    return bool(wrapper.config.get("triton.cudagraphs", torch._inductor.config.triton.cudagraphs))
+
+
+def _nodes_of(graph: Any) -> list[Any]:
+    """Those of a captured graph, and of the graphs inside it."""
+    return [node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes]
+
+
+def _example(node: Any, attribute: str) -> Any:
+    return getattr(node.meta.get("example_value"), attribute, None)
+
+
+def _leaves_zero_signs_open(node: Any) -> bool:
+    open_by_itself = node.op.startswith("call") and _ANY_ZERO.search(str(node.target))
+    return bool(open_by_itself or _example(node, "requires_grad"))  # gradients are sums

@@ -1,0 +1,300 @@
+"""A case as the judge's subject: loaded afresh for each run, in a worker that stays warm."""
+
+import builtins
+import contextlib
+import gc
+import hashlib
+import linecache
+import sys
+import time
+import types
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from oracles.judge import poison
+from oracles.judge.calls import untouched
+from oracles.judge.facts import Facts, observe
+from oracles.judge.subject import CompiledSide, Side, Subject
+from oracles.judge.trial import judge
+from oracles.probes.switching import Switching
+from oracles.probes.tracer import Watchlist
+from oracles.routes import ROUTES
+from oracles.routes.compilation import Compilation, Compiled, Context
+from oracles.run import Run
+from oracles.sides import errors, launches, script
+from oracles.sides.without_gpu import Mover
+from oracles.target import Device
+from oracles.verdict import Outcome, Stage, Verdict
+from oracles.worker import devices, gpus
+from oracles.worker.isolation import Isolation, compilations
+
+_MOST_WINNERS = 8
+
+
+@dataclass(frozen=True)
+class WorkerState:
+    """The parts of a worker that last from case to case."""
+
+    device: Device
+    folder: Path
+    isolation: Isolation
+    announce: Callable[[str], None]
+    """Tells the controller what is running, so that it can judge a hang or a death."""
+    watchlist: Watchlist = field(default_factory=lambda: Watchlist(()))
+    """The lines in and near the campaign's aim."""
+
+
+def judge_case(state: WorkerState, run: Run) -> Outcome:
+    """Let each autotune config win in turn, unless the case names one, until a run fails."""
+    with CaseSides(state, run) as sides:
+        outcome = sides.judged()
+        for winner in range(1, min(sides.configs, _MOST_WINNERS)):
+            if outcome.verdict is not Verdict.PASS or run.case.hints.winner is not None:
+                break
+            sides.let_win(winner)
+            outcome = sides.judged()
+        return outcome
+
+
+class CaseSides(Subject):
+    """Runs one case, eagerly or compiled, as often as asked."""
+
+    def __init__(self, state: WorkerState, run: Run) -> None:
+        self._state, self._run, self._case = state, run, run.case
+        self.exact, self.records_calls = run.case.hints.exact, run.case.is_script
+        self._seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
+        self._mover = Mover() if run.case.is_script and state.device is Device.EMULATED else None
+        self._eager_recording: script.Recorder | None = None
+        self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
+        self._fault: Outcome | None = None
+        """The failure after which the GPU can no longer be used."""
+        self._name = f"case_{hashlib.sha256(run.case.source.encode()).hexdigest()[:12]}"
+        self._file = state.folder / f"{self._name}.py"  # Triton reads kernels from their file
+        self.let_win(run.case.hints.winner or 0)
+
+    def __enter__(self) -> "CaseSides":
+        self._file.write_text(self._case.source, encoding="utf-8")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.unlink(missing_ok=True)
+        linecache.cache.pop(str(self._file), None)
+
+    def let_win(self, winner: int) -> None:
+        """Start on a trial in which this autotune config wins."""
+        timed = self._case.hints.timed and self._state.device is Device.CUDA
+        self._winner, self._tuning = winner, None if timed else devices.tuning(winner)
+        self._launched: tuple[str, ...] | None = None
+        """The kernels that the trial's first eager run launched."""
+        self._first: tuple[Compilation, Switching] | None = None
+        """Its first compiled run, which the outcome describes."""
+        self._in_graphs: tuple[str, ...] = ()
+
+    @property
+    def configs(self) -> int:
+        """The most configs that the eager side considered for any one kernel."""
+        return max(map(len, self._tuning.met.values()), default=0) if self._tuning else 0
+
+    def judged(self) -> Outcome:
+        """The judge's outcome, with what the compiler did."""
+        try:
+            outcome = judge(self)
+        except Exception:
+            if self._fault is None:
+                raise
+        if self._fault:
+            stage = self._first[0].stage if self._first and self._fault.verdict.differs else None
+            outcome = replace(self._fault, stage=stage)
+        if self._first is None:
+            return replace(outcome, seconds=self._seconds)
+        (compilation, switching), kernels = self._first, self._launched or ()
+        return replace(
+            outcome,
+            compiled=compilation.graphs > 0 and not compilation.hit_recompile_limit,
+            hit_recompile_limit=compilation.hit_recompile_limit,
+            skipped_cuda_graphs=compilation.asked_for_cuda_graphs
+            and self._state.device is not Device.CUDA,
+            moved_off_gpu=bool(self._mover and self._mover.moved),
+            graph_breaks=sum(compilation.graph_breaks.values()),
+            break_reasons=tuple(compilation.graph_breaks),
+            operators=tuple(sorted(compilation.operators)),
+            kernels=kernels,
+            kernels_in_graphs=tuple(name for name in kernels if name in self._in_graphs),
+            steps=tuple(switching.steps.taken),
+            sites=tuple(switching.nodes.sites) if outcome.verdict.differs else (),
+            traced_lines=tuple(switching.lines.traced),
+            executed=switching.executed.points,
+            aimed=switching.aimed,
+            winner=self._winner,
+            seconds=self._seconds,
+        )
+
+    def start_over(self) -> None:
+        super().start_over()
+        self._eager_recording = None
+
+    def aligned(self, side: Side, eager: Side) -> Facts:
+        is_script = self._case.is_script and not side.failure
+        return script.aligned(side.facts, eager.facts) if is_script else side.facts
+
+    def eager(
+        self,
+        *contexts: Context,
+        compile: Callable[..., Any] = untouched,
+        launches: int | None = None,
+    ) -> Side:
+        if launches is None:  # with the winner named, the other configs need not even be built
+            launches = int(self._case.hints.winner is None)
+        contexts = self._tuned(eager=True, launches=launches), *contexts
+        self._state.announce("eager")
+        with self._isolated(compiles=False):
+            if self._launched is None and compile is untouched:
+                return self._first_eager(contexts)
+            return self._side(compile, contexts, is_eager=True)
+
+    def _first_eager(self, contexts: tuple[Context, ...]) -> Side:
+        def compile(model: Any = None, *args: Any, **options: Any) -> Any:
+            self._requests.append((args, options))
+            return untouched(model)
+
+        with launches.watched() as launched:
+            side = self._side(compile, contexts, is_eager=True)
+        self._launched = tuple(sorted(launched))
+        return side
+
+    def refuses_options(self, failure: Outcome) -> bool:
+        refusals = []
+        with self._isolated(compiles=True):
+            for args, options in self._requests:
+                try:
+                    torch.compile(lambda: None, *args, **options)
+                except Exception as error:
+                    refusals.append(errors.compiled_failure(error, has_gpu=False))
+        return any((r.kind, r.message) == (failure.kind, failure.message) for r in refusals)
+
+    def compiled(
+        self,
+        *contexts: Context,
+        last_stage: Stage | None = None,
+        around: Callable[[Compiled], Compiled] | None = None,
+    ) -> CompiledSide:
+        """Only the first run of a trial is watched line by line."""
+        state, run, is_first = self._state, self._run, self._first is None
+        state.announce(Stage.DYNAMO.value)
+        probes = run.probes if is_first else replace(run.probes, lines=False, aim=False)
+        switching = Switching(run.switches, probes, str(self._file), state.watchlist)
+        compilation = ROUTES[run.route.name](
+            last_stage or run.route.last_stage, state.announce, switching.nodes, around
+        )
+        self._first = self._first or (compilation, switching)
+        contexts = self._tuned(eager=False), *contexts, compilation.installed()
+        contexts += poison.in_inductor(), switching.installed()
+        with self._isolated(compiles=True):
+            side = self._side(compilation.compile, contexts, is_eager=False)
+            self._in_graphs = launches.in_graphs() if is_first else self._in_graphs
+        self._seconds["compiled"] -= compilation.seconds
+        self._seconds["back ends"] += compilation.seconds
+        return CompiledSide(**vars(side), compilation=compilation)
+
+    def _tuned(self, *, eager: bool, launches: int = 1) -> Context:
+        return self._tuning.installed(eager, launches) if self._tuning else contextlib.nullcontext()
+
+    def _isolated(self, *, compiles: bool) -> Context:
+        return self._state.isolation.side(compiles=compiles, seed=self.seed)
+
+    def _side(
+        self, compile: Callable[..., Any], contexts: tuple[Context, ...], *, is_eager: bool
+    ) -> Side:
+        has_gpu, started = self._state.device is Device.CUDA, time.monotonic()
+        try:
+            with self._module() as module:
+                with contextlib.ExitStack() as stack:
+                    for context in contexts:
+                        stack.enter_context(context)
+                    if self._case.is_script:
+                        facts = self._run_script(module, compile, is_eager)
+                    else:
+                        exec(self._code(), vars(module))
+                        result = module.scenario(compile, "cuda" if has_gpu else "cpu")
+                    if has_gpu:
+                        torch.cuda.synchronize()
+                if not self._case.is_script:
+                    facts = observe(result, vars(module))
+                side = Side(facts, generators=_generator_states(has_gpu))
+        except BaseException as error:  # a case may raise SystemExit too
+            failure = (errors.eager_failure if is_eager else errors.compiled_failure)(
+                error, has_gpu
+            )
+            side = Side({}, failure)
+            if has_gpu and self._fault is None and gpus.fault_in(failure.detail):
+                self._fault = failure
+        self._seconds["eager" if is_eager else "compiled"] += time.monotonic() - started
+        if limit := devices.limit_met(self._state.device):
+            return Side({}, Outcome(Verdict.SKIPPED, message=limit))
+        return side
+
+    def _code(self) -> types.CodeType:
+        if self._mover:
+            return self._mover.compile(self._case.source, str(self._file))
+        return builtins.compile(self._case.source, str(self._file), "exec", dont_inherit=True)
+
+    def _run_script(
+        self, module: types.ModuleType, compile: Callable[..., Any], is_eager: bool
+    ) -> Facts:
+        gc.collect()  # the last run's model, optimizer and records are held by cycles
+        hints, eager = self._case.hints, self._eager_recording
+        follows = not self.seed and (self.follows_eager or is_eager)
+        recorder = script.Recorder(
+            compile, str(self._file), hints.calls, eager if follows else None
+        )
+        self._eager_recording = eager or recorder
+        with contextlib.ExitStack() as stack:
+            if self._mover and self._case.path:
+                stack.enter_context(self._mover.importing_from(self._case.path.parent))
+            other = None if is_eager else eager
+            return script.run(self._code(), module, hints.arguments or [], recorder, other)
+
+    @contextlib.contextmanager
+    def _module(self) -> Iterator[types.ModuleType]:
+        path = self._case.path
+        module = sys.modules[self._name] = types.ModuleType(self._name)
+        module.__file__ = str(path or self._file)
+        before = set(sys.modules) if path else set()
+        if path:
+            sys.path.insert(0, str(path.parent))
+        try:
+            yield module
+        finally:
+            gone = [self._name]
+            if path:
+                gone += _neighbours(set(sys.modules) - before, path.parent)
+            for name in gone:
+                del sys.modules[name]
+            if compilations():
+                _drop_aliases([*gone, "__main__"])
+
+
+def _generator_states(has_gpu: bool) -> tuple[bytes, ...]:
+    states = [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if has_gpu else [])]
+    return tuple(state.numpy().tobytes() for state in states)
+
+
+def _neighbours(names: set[str], folder: Path) -> Iterator[str]:
+    """Modules beside the case are part of it, and are loaded afresh with it."""
+    for name in names:
+        file = getattr(sys.modules[name], "__file__", None)
+        top = name.partition(".")[0]
+        if file and (Path(file) == folder / f"{top}.py" or folder / top in Path(file).parents):
+            yield name
+
+
+def _drop_aliases(modules: list[str]) -> None:
+    """Dynamo leaves a name for each module in the globals of the other frames that it compiled."""
+    aliases = {f"__import_{name.replace('.', '_dot_')}" for name in modules}
+    for other in list(sys.modules.values()):
+        for alias in aliases & other.__dict__.keys() if type(other) is types.ModuleType else ():
+            del other.__dict__[alias]
