@@ -39,7 +39,7 @@ class Policy:
 
     @property
     def searches_with_fixes(self) -> bool:
-        """Whether a bug's fix stays on once it is found. A change is tested on the torch it is for."""
+        """Whether a bug's fix stays on once it is found. A change is tested without any."""
         return self.adaptive and not self.seeks_regressions
 
     @property

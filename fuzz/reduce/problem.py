@@ -107,9 +107,9 @@ class Problem:
             fixed = runner.with_fixes((*failure.fixes, failure.fixed_by)).run(case, stage)
             if not helps(case, outcome, fixed):
                 return None
-        elif failure.cause and failure.cure and failure.is_vague:
-            if runner.run(case, stage, failure.cause.cure).verdict is not Verdict.PASS:
-                return None
+        cure = failure.cause.cure if failure.cause and failure.cure and failure.is_vague else ()
+        if cure and runner.run(case, stage, cure).verdict is not Verdict.PASS:
+            return None
         if not runner.reference_is_another_build:
             return candidate
         return replace(candidate, reference=runner.reference(case, outcome, stage))

@@ -124,7 +124,7 @@ class Search:
         return try_program(runner, choice.order, detours)
 
     def grown(self, index: int) -> Case:
-        """A rewritten origin: past the origins themselves, the program that is run at this index."""
+        """A rewritten origin. Past the origins themselves, a campaign runs it at this index."""
         growth = self._drawn(index).order
         assert isinstance(growth, Growth) and isinstance(growth.parent, Case)
         try:

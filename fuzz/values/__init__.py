@@ -1,1 +1,1 @@
-"""The values that the stages hand to one another, and a bug's identity. Nothing here runs a case."""
+"""The values that the stages hand to one another. Nothing here runs a case."""

@@ -1,4 +1,4 @@
-"""What a failure looks like, in words that stay the same when a case's names, numbers, paths and lines change."""
+"""What a failure looks like, whatever the names, numbers, paths and lines of its case."""
 
 import ast
 import re

@@ -124,7 +124,7 @@ def _named(name: str, outer: Block) -> Iterator[Block]:
     least = min((len(found[1]) for found in headers), default=0) if outer.start else 0
     for found in (found for found in headers if len(found[1]) == least):
         start, is_function = found.start() + 1, found[2] == "def"
-        ends = re.compile(rf"\n {{0,{least}}}[^\s#)\]]").finditer(text, start, outer.end)
+        ends = re.compile(rf"(?<!\\)\n {{0,{least}}}[^\s#)\]]").finditer(text, start, outer.end)
         outside = (end.start() for end in ends if not text.count('"""', start, end.start()) % 2)
         holder = outer.outermost or (outer if outer.is_function else None)
         classes = outer.classes + (name,) * (not is_function)

@@ -54,21 +54,23 @@ class Allowance:
         return [d.path for d in compare.differences(self._eager, other, self._exact, False, {})]
 
     def unjudged(self, other: Facts) -> list[str]:
-        """Those of them at which any value of some element might have been accepted."""
-        return [
-            path
-            for path in self.excused(other)
-            if self.accepts_anything(path) or self._slack[path, "values"].isinf().any()
-        ]
+        """Those of them at which zeros would pass too, or any value of some element."""
+        paths = []
+        for path in self.excused(other):
+            if self.accepts_anything(path):
+                paths.append(path)
+                continue
+            values, slack = self._eager[path, "values"], self._slack[path, "values"]
+            zeros = torch.zeros_like(values)
+            loose = not compare.mismatches(values, zeros, self._exact, slack).any()
+            noise = not compare.mismatches(values, zeros, self._exact, 0.0).any()
+            paths += [path] * bool(slack.isinf().any() or (loose and not noise))
+        return paths
 
     def accepts_anything(self, path: str) -> bool:
-        """Whether even zeros would pass for an excused result that is more than rounding noise."""
-        values = self._eager.get(key := (path, "values"))
-        if values is None or key not in self._slack:
-            return True
-        zeros = torch.zeros_like(values)
-        loose = not compare.mismatches(values, zeros, self._exact, self._slack[key]).any()
-        return loose and bool(compare.mismatches(values, zeros, self._exact, 0.0).any())
+        """Whether no value at all of an excused result would count as a difference."""
+        slack = self._slack.get((path, "values"))
+        return slack is None or bool(slack.isinf().all())
 
     def largest_slack(self, path: str) -> float:
         """How far any element there may move, by the runs so far."""

@@ -3,7 +3,7 @@
 torch 2.9 to 2.16.
 """
 
-from oracles.fixes.fix import add, before, first, fix, needs, unless
+from oracles.fixes.fix import add, after, before, first, fix, needs, one_of, replace, unless
 
 _CONVERT = "torch/_dynamo/symbolic_convert.py"
 _GENERATOR = "torch/_dynamo/variables/functions.py:LocalGeneratorObjectVariable"
@@ -109,6 +109,149 @@ fix(
         f"{_CONVERT}:InstructionTranslator.replace_tos_if_return_is_generator",
         "self.stack[-1] = ListIteratorVariable(",
         "tos.refuse_to_escape(self)",
+    ),
+    declines=True,
+)
+
+fix(
+    "generator_return_value",
+    "`yield from` gives the value that the inner generator returns.",
+    replace(
+        f"{_CONVERT}:InliningGeneratorInstructionTranslator.SEND",
+        "self.push(ConstantVariable.create(ex.value))",
+        """
+        traced = acts(isinstance(ex.value, VariableTracker))
+        self.push(ex.value if traced else ConstantVariable.create(ex.value))
+        """,
+    ),
+)
+
+fix(
+    "generator_abandoned_finally",
+    "A generator that is dropped inside a `try` or `with` block is closed when the frame returns.",
+    unless("torch/_dynamo/output_graph.py:OutputGraph.close_local_generators"),
+    needs(f"{_GENERATOR}.__init__", "InliningGeneratorInstructionTranslator"),
+    after(
+        f"{_GENERATOR}.__init__",
+        "self.inline_tracer = inline_tracer",
+        'vars(inline_tracer.output).setdefault("generators", []).append(self)',
+    ),
+    first(
+        f"{_CONVERT}:InstructionTranslator._return",
+        """
+        for generator in list(getattr(self.output, "generators", ())):
+            tracer = generator.inline_tracer
+            entry = tracer.instruction_pointer and tracer.current_instruction.exn_tab_entry
+            if tracer.generator_exhausted or not entry or entry.target.opname != "PUSH_EXC_INFO":
+                continue
+            effects, alive = self.output.side_effects, []
+            roots = [var for var in effects._get_modified_vars() if var.source]
+            stored = list(effects.store_attr_mutations.values())
+            VariableTracker.visit(alive.append, [self.stack, roots, stored])
+            if acts(all(var is not generator for var in alive)):
+                generator.call_method(self, "close", [], {})
+        """,
+    ),
+)
+
+fix(
+    "throw_into_finished_generator",
+    "`throw` on a finished generator raises the exception that was thrown in.",
+    before(
+        f"{_GENERATOR}.gen_send_ex2",
+        "if self._frame_state_finished()",
+        """
+        if acts(exc and self._frame_state_finished()):
+            thrown = tracer.exn_vt_stack.get_raised_exception()
+            raise get_dynamo_observed_exception(thrown.python_type())
+        """,
+    ),
+)
+
+fix(
+    "stop_iteration_subclass_escapes_loop",
+    "A subclass of `StopIteration` that an iterator raises ends the iteration.",
+    first(
+        "torch/_dynamo/exc.py:get_dynamo_observed_exception",
+        """
+        if isinstance(exc_type, type) and exc_type is not StopIteration:
+            if acts(issubclass(exc_type, StopIteration)):
+                return ObservedUserStopIteration
+        """,
+    ),
+)
+
+_CONVERT_STOP = """
+raised = tracer.exn_vt_stack.{}().exc_type
+if acts(issubclass(raised, StopIteration) and raised is not StopIteration):
+    raise_observed_exception(RuntimeError, tx, args=["generator raised StopIteration"])
+"""
+
+fix(
+    "stop_iteration_subclass_in_generator",
+    "A subclass of `StopIteration` that leaves a generator becomes a `RuntimeError`.",
+    needs("torch/_dynamo/exc.py:unimplemented", "gb_type"),
+    replace(
+        f"{_CONVERT}:InstructionTranslatorBase.STOPITERATION_ERROR",
+        "val.exc_type is StopIteration",
+        "val.exc_type is StopIteration or acts(issubclass(val.exc_type, StopIteration))",
+    ),
+    one_of(  # Python 3.11 has no such instruction
+        after(
+            f"{_GENERATOR}.gen_send_ex2",
+            "tracer.frame_state = FrameState.FRAME_CLEARED",
+            _CONVERT_STOP.format("get_raised_exception"),
+        ),
+        after(
+            f"{_GENERATOR}.next_variable",
+            "tracer.generator_exhausted = True",
+            _CONVERT_STOP.format("get_current_exception"),
+        ),
+    ),
+)
+
+fix(
+    "unpack_drains_iterator",
+    "Unpacking an iterator reads at most one item more than there are targets.",
+    before(
+        f"{_CONVERT}:InstructionTranslatorBase.UNPACK_SEQUENCE",
+        "val = unpack_iterable(self, seq)",
+        """
+        if isinstance(seq, (variables.IteratorVariable, LocalGeneratorObjectVariable)):
+            from .variables.object_protocol import pyiter_next
+
+            items = []
+            try:
+                while len(items) <= inst.argval:
+                    items.append(pyiter_next(self, seq))
+                acts()
+            except exc.ObservedUserStopIteration:
+                exc.handle_observed_exception(self)
+            seq = TupleVariable(items)
+        """,
+    ),
+)
+
+fix(
+    "groupby_not_lazy",
+    """`itertools.groupby` over an iterator, or with a Python function as its key, breaks the graph,
+    so that it reads its input only on demand. `fullgraph=True` is as before.""",
+    needs("torch/_dynamo/exc.py:unimplemented", "gb_type"),
+    first(
+        "torch/_dynamo/variables/iter.py:ItertoolsVariable.call_function",
+        """
+        if self.value is itertools.groupby and not tx.output.root_tx.one_graph:
+            from .functions import BaseUserFunctionVariable, LocalGeneratorObjectVariable
+
+            lazy = (IteratorVariable, LocalGeneratorObjectVariable, BaseUserFunctionVariable)
+            if acts(any(isinstance(arg, lazy) for arg in (*args, *kwargs.values()))):
+                unimplemented(
+                    gb_type="itertools.groupby with effects",
+                    context=str(args),
+                    explanation="Dynamo would build all groups at once.",
+                    hints=[],
+                )
+        """,
     ),
     declines=True,
 )

@@ -1,6 +1,7 @@
 """Fixes for how Dynamo traces functions and their wrappers. torch 2.9 to 2.16."""
 
 from oracles.fixes.fix import add, after, before, first, fix, needs, one_of, replace, unless
+from oracles.fixes.library.guards import LATE_GUARDS, RECOMPILE_IF
 
 _FUNCTIONS = "torch/_dynamo/variables/functions.py"
 _CACHED = f"{_FUNCTIONS}:WrapperUserFunctionVariable"
@@ -260,8 +261,135 @@ fix(
             torch.fill,
             torch.vander,
         )
-        if self.get_function() in dispatching and acts(can_dispatch_torch_function(tx, args, kwargs)):
-            return True
+        if self.get_function() in dispatching:
+            return acts(can_dispatch_torch_function(tx, args, kwargs))
         """,
     ),
+)
+
+fix(
+    "duplicate_argument_accepted",
+    "An argument that is passed by position and by keyword raises `TypeError` despite `**kwargs`.",
+    one_of(
+        *(
+            [
+                needs(f"{_FUNCTIONS}:{function}", f"raise {error}("),
+                before(
+                    f"{_FUNCTIONS}:{function}",
+                    "ba[spec.varkw_name] =",
+                    f"""
+                    for name in spec.all_pos_names[: len(args)]:
+                        if acts(name in rem_kw and name not in spec.posonly_names):
+                            raise {error}(f"got multiple values for argument {{name!r}}")
+                    """,
+                ),
+            ]
+            for function, error in [
+                ("_bind_args_with_spec", "BindArgsTypeError"),
+                ("bind_args_cached", "BindArgsTypeError"),
+                ("bind_args_cached", "TypeError"),
+            ]
+        )
+    ),
+)
+
+fix(
+    "bad_call_caught",
+    "Under `fullgraph=True`, the `TypeError` of a call with wrong arguments can be caught.",
+    unless(_FUNCTIONS, "BindArgsTypeError"),
+    before(
+        "torch/_dynamo/symbolic_convert.py:InliningInstructionTranslator.build_inline_tracer",
+        'gb_type="failed to bind arguments',
+        """
+        if acts(parent.output.root_tx.one_graph and "argument" in str(e)):
+            exc.raise_observed_exception(TypeError, parent, args=[str(e)])
+        """,
+    ),
+)
+
+fix(
+    "compile_staticmethod_object",
+    "Compiling a `staticmethod` object compiles its function.",
+    unless("torch/_dynamo/eval_frame.py:_TorchDynamoContext.__call__", "staticmethod"),
+    first(
+        "torch/_dynamo/eval_frame.py:_TorchDynamoContext.__call__",
+        """
+        if acts(isinstance(fn, staticmethod)):
+            return staticmethod(self(fn.__func__))
+        """,
+    ),
+)
+
+fix(
+    "annotations_shared_between_calls",
+    "Each function that compiled code returns gets its own `__annotations__`.",
+    needs(_NESTED, "if self.annotations is not None"),
+    first(
+        f"{_FUNCTIONS}:_create_nested_fn",
+        """
+        if type(annotations) is dict:
+            acts()
+            annotations = dict(annotations)
+        """,
+    ),
+)
+
+fix(
+    "partial_subclass_call_ignored",
+    "A subclass of `functools.partial` with its own `__call__` is traced as an ordinary object.",
+    replace(
+        _WRAP,
+        "isinstance(value, functools.partial)",
+        """
+        isinstance(value, functools.partial) and not acts(
+            type(value).__call__ is not functools.partial.__call__
+        )
+        """,
+    ),
+)
+
+fix(
+    "partial_identity",
+    "`is` gives true for one `functools.partial` that is reached by two names.",
+    LATE_GUARDS,
+    before(
+        _WRAP,
+        'func_src = AttrSource(self.get_source(), "func")',
+        'vars(self.tx.output).setdefault("partials", {})[self.source] = value',
+    ),
+    first(
+        "torch/_dynamo/variables/builtin.py:BuiltinVariable.call_function",
+        f"""
+        if self.fn in (operator.is_, operator.is_not) and len(args) == 2:
+            if all(isinstance(arg, variables.FunctoolsPartialVariable) for arg in args):
+                sources = [arg.source for arg in args]
+                left, right = map(getattr(tx.output, "partials", {{}}).get, sources)
+                if acts(left is not None and left is right):
+                    {RECOMPILE_IF}("two partials", operator.is_not, *sources)
+                    return ConstantVariable.create(self.fn is operator.is_)
+        """,
+    ),
+)
+
+fix(
+    "vars_of_partial",
+    "`vars` of an object whose `__dict__` Dynamo does not model breaks the graph.",
+    unless("torch/_dynamo/variables/builtin.py:BuiltinVariable.call_vars", "NotImplementedError"),
+    needs("torch/_dynamo/variables/builtin.py:BuiltinVariable.call_vars", "no_keywords("),
+    replace(
+        "torch/_dynamo/variables/builtin.py:BuiltinVariable.call_vars",
+        "except ObservedAttributeError:",
+        """
+        except NotImplementedError:
+            acts()
+            unimplemented(
+                gb_type="vars() of an unsupported object",
+                context=str(args[0]),
+                explanation="Dynamo does not model the __dict__ of this object.",
+                hints=[],
+            )
+        except ObservedAttributeError:
+        """,
+    ),
+    declines=True,
 )

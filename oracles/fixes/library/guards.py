@@ -4,17 +4,16 @@ Most add a late guard: a Python predicate that runs once the ordinary guards hav
 fix acts only when its predicate turns away a call for which torch would have reused the code.
 """
 
-from oracles.fixes.fix import add, after, before, first, fix, needs, one_of
+from oracles.fixes.fix import add, after, before, first, fix, needs, one_of, replace, unless
 
 _GUARDS = "torch/_dynamo/guards.py"
 _VARIABLES = "torch/_dynamo/variables"
 _BUILDER = f"{_VARIABLES}/builder.py:VariableBuilder"
-_DICTS = f"{_VARIABLES}/dicts.py"
 _OBJECT = f"{_VARIABLES}/user_defined.py:UserDefinedObjectVariable"
 _CLASS = f"{_VARIABLES}/user_defined.py:UserDefinedClassVariable"
 _FUNCTIONS = f"{_VARIABLES}/functions.py"
 
-_LATE_GUARDS = one_of(
+LATE_GUARDS = one_of(
     [
         needs("torch/_guards.py", "_name_template"),
         needs(f"{_GUARDS}:GuardBuilder", "already_added_code_parts"),
@@ -45,13 +44,13 @@ _LATE_GUARDS = one_of(
         ),
     ]
 )
-_RECOMPILE_IF = "torch._dynamo.guards.recompile_if"
+RECOMPILE_IF = "torch._dynamo.guards.recompile_if"
 
 fix(
     "lists_become_aliased",
     """Code that writes to an object is not reused when that object has become the same as another
     input, from which it was distinct in the trace.""",
-    _LATE_GUARDS,
+    LATE_GUARDS,
     first(
         "torch/_dynamo/side_effects.py:SideEffects.codegen_update_mutated",
         """
@@ -82,7 +81,7 @@ fix(
 fix(
     "objects_become_aliased",
     "Code in which `is` told two inputs apart is not reused when they are one object.",
-    _LATE_GUARDS,
+    LATE_GUARDS,
     first(
         f"{_VARIABLES}/builtin.py:BuiltinVariable.call_function",
         f"""
@@ -91,7 +90,7 @@ fix(
             if all(arg.source for arg in args) and args[0].realize() is not args[1].realize():
                 if all(any(var is arg.realize() for var in tracked) for arg in args):
                     sources = (arg.source for arg in args)
-                    {_RECOMPILE_IF}("same object", lambda a, b: acts(a is b), *sources)
+                    {RECOMPILE_IF}("same object", lambda a, b: acts(a is b), *sources)
         """,
     ),
 )
@@ -100,7 +99,7 @@ fix(
     "global_argument_alias_unguarded",
     """Code traced while an argument and a global were one object is not reused when they are
     two.""",
-    _LATE_GUARDS,
+    LATE_GUARDS,
     one_of(
         *(
             after(
@@ -109,7 +108,7 @@ fix(
                 f"""
                 if dup_guard is None and self.source != {known}.source:
                     sources = self.source, {known}.source
-                    {_RECOMPILE_IF}("now distinct", lambda a, b: acts(a is not b), *sources)
+                    {RECOMPILE_IF}("now distinct", lambda a, b: acts(a is not b), *sources)
                 """,
             )
             for method, known in [
@@ -140,12 +139,12 @@ fix(
 fix(
     "method_of_new_object_unguarded",
     """A method or property of an object that compiled code builds is guarded through its class,
-    so rebinding or overriding it is noticed.""",
-    _LATE_GUARDS,
+    so rebinding or overriding it is noticed, as is a change to what a method captures.""",
+    LATE_GUARDS,
     add(
         _OBJECT,
         f"""
-        def guard_member_of_new_object(self, name):
+        def guard_class_member(self, tx, name):
             if self.source or not self.cls_source:
                 return
 
@@ -154,39 +153,57 @@ fix(
 
             member = look_up(type(self.value))
             if isinstance(member, (types.FunctionType, staticmethod, classmethod, property)):
-                {_RECOMPILE_IF}(
+                {RECOMPILE_IF}(
                     f"{{name}} was rebound",
                     lambda cls: acts(look_up(cls) is not member),
                     self.cls_source,
                 )
+            if inspect.isfunction(member) and member.__closure__:
+                self.track_captured(tx, member, AttrSource(self.cls_source, name))
         """,
     ),
-    first(f"{_OBJECT}.call_method", "self.guard_member_of_new_object(name)"),
+    add(
+        _OBJECT,
+        """
+        def track_captured(self, tx, method, source):
+            from ..source import CellContentsSource, ClosureSource
+
+            code, effects = method.__code__, tx.output.side_effects
+            if code.co_filename == "<string>" or torch._dynamo.trace_rules.check(method):
+                return
+            for index, (name, cell) in enumerate(zip(code.co_freevars, method.__closure__)):
+                if acts(name != "__class__" and cell not in effects and cell != types.CellType()):
+                    place = GetItemSource(ClosureSource(source), index)
+                    inside = CellContentsSource(place, "cell_contents", freevar_name=name)
+                    contents = variables.LazyVariableTracker.create(cell.cell_contents, inside)
+                    effects.track_cell_existing(place, cell, contents)
+        """,
+    ),
+    first(f"{_OBJECT}.call_method", "self.guard_class_member(tx, name)"),
     one_of(
         [
-            first(f"{_OBJECT}.resolve_type_attr", "self.guard_member_of_new_object(name)"),
-            first(f"{_OBJECT}.resolve_data_descriptor", "self.guard_member_of_new_object(name)"),
+            first(f"{_OBJECT}.resolve_type_attr", "self.guard_class_member(tx, name)"),
+            first(f"{_OBJECT}.resolve_data_descriptor", "self.guard_class_member(tx, name)"),
         ],
-        first(f"{_OBJECT}.var_getattr", "self.guard_member_of_new_object(name)"),
+        first(f"{_OBJECT}.var_getattr", "self.guard_class_member(tx, name)"),
     ),
 )
 
 fix(
     "class_attribute_rebound",
     "A number or other literal that is read from a class is guarded.",
-    _LATE_GUARDS,
+    LATE_GUARDS,
     before(
         f"{_CLASS}.var_getattr",
         "return ConstantVariable.create(obj)",
         f"""
         if not name.startswith("__"):
-            import copy
 
-            def rebound(cls, traced=copy.deepcopy(obj)):
+            def rebound(cls, traced=repr(obj)):
                 now = inspect.getattr_static(cls, name, None)
-                return acts(type(now) is not type(traced) or (now is not obj and now != traced))
+                return acts(type(now) is not type(obj) or repr(now) != traced)
 
-            {_RECOMPILE_IF}(f"{{name}} was rebound", rebound, self.source)
+            {RECOMPILE_IF}(f"{{name}} was rebound", rebound, self.source)
         """,
     ),
 )
@@ -217,14 +234,15 @@ def appeared(obj, missing=object()):
         return acts(hasattr(obj, name))
     return acts(found is not missing)
 
-if not tx.output.side_effects.has_pending_mutation_of_attr(self, name):
-    {_RECOMPILE_IF}(f"{{name}} has appeared", appeared, self.source or self.cls_source)
+written = tx.output.side_effects.has_pending_mutation_of_attr(self, name)
+if not written and not hasattr(type(self.value), "__getattr__"):
+    {RECOMPILE_IF}(f"{{name}} has appeared", appeared, self.source or self.cls_source)
 """
 
 fix(
     "caught_missing_attribute_unguarded",
     "Code traced while reading an attribute raised `AttributeError` guards that it stays missing.",
-    _LATE_GUARDS,
+    LATE_GUARDS,
     one_of(
         before(f"{_OBJECT}.generic_getattr", "object has no attribute '{name}'", _GUARD_MISSING),
         before(f"{_OBJECT}.var_getattr", "subobj = NO_SUCH_SUBOBJ", _GUARD_MISSING),
@@ -234,7 +252,7 @@ fix(
 _GUARD_FUNCTION_ATTRIBUTE = f"""
 if isinstance(self, UserFunctionVariable) and not name.startswith("__"):
     had = hasattr(self.fn, name)
-    {_RECOMPILE_IF}(
+    {RECOMPILE_IF}(
         f"{{name}} came or went", lambda fn: acts(hasattr(fn, name) != had), self.source
     )
 """
@@ -242,7 +260,7 @@ if isinstance(self, UserFunctionVariable) and not name.startswith("__"):
 fix(
     "function_attribute_appears",
     "Whether a function has an attribute is guarded, for `hasattr` and `getattr` with a default.",
-    _LATE_GUARDS,
+    LATE_GUARDS,
     one_of(
         first(f"{_FUNCTIONS}:UserFunctionVariable.call_obj_hasattr", _GUARD_FUNCTION_ATTRIBUTE),
         first(f"{_FUNCTIONS}:BaseUserFunctionVariable.call_obj_hasattr", _GUARD_FUNCTION_ATTRIBUTE),
@@ -250,88 +268,100 @@ fix(
 )
 
 fix(
-    "instance_dict_keys_unguarded",
-    "The names that code finds, or does not find, in an object's `__dict__` are guarded.",
-    _LATE_GUARDS,
-    one_of(
-        *(
-            [
-                needs(f"{_DICTS}:DunderDictVariable.install_dict_contains_guard", parameter),
-                first(
-                    f"{_DICTS}:DunderDictVariable.install_dict_keys_match_guard",
-                    """
-                    from ..guards import recompile_if
-
-                    names = list(self.items.item_dict)
-                    recompile_if("other names", lambda now: acts(list(now) != names), self.source)
-                    """,
-                ),
-                first(
-                    f"{_DICTS}:DunderDictVariable.install_dict_contains_guard",
-                    f"""
-                    from ..guards import recompile_if
-
-                    if {key}.is_python_constant():
-                        name = {key}.as_python_constant()
-                        had = name in self.items.item_dict
-                        recompile_if(
-                            f"has {{name}}", lambda d: acts((name in d) != had), self.source
-                        )
-                    """,
-                ),
-            ]
-            for parameter, key in [("key:", "key.vt"), ("args:", "args[0]")]
-        ),
-        before(
-            f"{_OBJECT}.has_key_in_generic_dict",
-            "return key in self.value.__dict__",
-            f"""
-            had = key in self.value.__dict__
-            {_RECOMPILE_IF}(
-                f"{{key}} came or went", lambda obj: acts((key in vars(obj)) != had), self.source
-            )
-            """,
-        ),
-    ),
-)
-
-fix(
-    "dict_get_key_removed",
-    "`dict.get` guards that a key which it found is still there.",
-    _LATE_GUARDS,
-    after(
-        f"{_DICTS}:ConstDictVariable.dict_get",
-        "value = self.items.get(key)",
-        """
-        from ..guards import recompile_if
-
-        if value is not None and self.source and args[0].is_python_constant():
-            found = args[0].as_python_constant()
-            if not tx.output.side_effects.is_modified(self) and value.source:
-                recompile_if(f"no {found!r}", lambda d: acts(found not in d), self.source)
+    "builtin_shadowed_later",
+    "Code that read a builtin is not reused once a global of that name hides it.",
+    LATE_GUARDS,
+    first(
+        "torch/_dynamo/symbolic_convert.py:InstructionTranslatorBase.load_builtin",
+        f"""
+        name, scope = inst.argval, self.f_globals
+        if scope is self.output.global_scope and name not in scope:
+            {RECOMPILE_IF}(f"{{name}} is now a global", lambda: acts(name in scope))
         """,
     ),
 )
 
 fix(
-    "ordered_dict_views_stale",
-    """Where the order of an `OrderedDict` matters, its own order is guarded, which `move_to_end`
-    changes, and not only that of the dict beneath.""",
-    needs("torch/_guards.py", "_name_template"),
-    before(
-        f"{_GUARDS}:GuardBuilder.DICT_KEYS_MATCH",
-        "self.guard_on_dict_keys_and_order(",
+    "param_dtype_in_place",
+    """A parameter that is converted in place is noticed, although the unchanged tag of its module's
+    dict lets Dynamo skip the ordinary guard.""",
+    LATE_GUARDS,
+    needs("torch/_dynamo/config.py", "use_recursive_dict_tags_for_guards = True"),
+    first(
+        f"{_BUILDER}.wrap_tensor",
+        f"""
+        if type(value) is torch.nn.Parameter:
+            kind = operator.attrgetter("dtype", "device")
+            with torch._C.DisableTorchFunction():
+                traced = kind(value)
+
+            def converted(parameter):
+                with torch._C.DisableTorchFunction():
+                    return acts(kind(parameter) != traced)
+
+            {RECOMPILE_IF}("converted", converted, self.source)
+        """,
+    ),
+)
+
+fix(
+    "counting_function_mode",
+    "Guards are built without running the user's torch-function modes, which may have state.",
+    unless(f"{_GUARDS}:CheckFunctionManager", "DisableTorchFunction"),
+    replace(
+        f"{_GUARDS}:CheckFunctionManager.build_guards",
+        "guard.create(builder)",
         """
-        if isinstance(value, collections.OrderedDict) and len(value) > 1:
+        modes = torch.overrides._get_current_function_mode_stack()
+        if acts(any(not type(mode).__module__.startswith("torch.") for mode in modes)):
+            with torch._C.DisableTorchFunction():
+                guard.create(builder)
+        else:
+            guard.create(builder)
+        """,
+    ),
+)
 
-            def order(mapping):
-                places = {id(key): place for place, key in enumerate(dict.keys(mapping))}
-                return [places.get(id(key)) for key in collections.OrderedDict.keys(mapping)]
+_GUARD_DIGITS = """
+if CONDITION:
+    names = {**_get_closure_vars(), "___differs": lambda now: acts(repr(now) != repr(val))}
+    check = [f"not ___differs({ref})"]
+    self.add_python_lambda_leaf_guard_to_root(check, check, names)
+"""
 
-            traced = order(value)
-            names = {**_get_closure_vars(), "___moved": lambda now: acts(order(now) != traced)}
-            check = [f"not ___moved({ref})"]
-            self.add_python_lambda_leaf_guard_to_root(check, check, names)
+fix(
+    "negative_zero_argument",
+    "The guard on a float tells 0.0 from -0.0.",
+    needs("torch/_guards.py", "_name_template"),
+    unless("torch/_dynamo/utils.py:constants_identical"),
+    after(
+        f"{_GUARDS}:GuardBuilder.EQUALS_MATCH",
+        "val = self.get(guard)",
+        _GUARD_DIGITS.replace("CONDITION", "type(val) is float and val == 0"),
+    ),
+)
+
+fix(
+    "complex_nan_argument",
+    "The guard on a complex number with a NaN part checks the other part too.",
+    needs(f"{_GUARDS}:GuardBuilder.EQUALS_MATCH", "is_opaque_value_type"),  # gone with the bug
+    after(
+        f"{_GUARDS}:GuardBuilder.EQUALS_MATCH",
+        "val = self.get(guard)",
+        _GUARD_DIGITS.replace("CONDITION", "type(val) is complex and val != val"),
+    ),
+)
+
+fix(
+    "dynamic_negative_zero",
+    "A float input of -0.0 stays a constant, as NaN does, since sympy has no negative zero.",
+    before(
+        f"{_BUILDER}.wrap_symfloat",
+        "wrapped_value = torch.tensor(",
+        """
+        if acts(value == 0 and math.copysign(1, value) < 0):
+            self.install_guards(GuardBuilder.CONSTANT_MATCH)
+            return ConstantVariable.create(value, source=self.source)
         """,
     ),
 )

@@ -1,6 +1,7 @@
 """Fixes for how Dynamo models objects, classes and their attributes. torch 2.9 to 2.16."""
 
-from oracles.fixes.fix import add, before, first, fix, needs, one_of
+from oracles.fixes.fix import add, before, first, fix, needs, one_of, unless
+from oracles.fixes.library.guards import LATE_GUARDS
 
 _VARIABLES = "torch/_dynamo/variables"
 _OBJECT = f"{_VARIABLES}/user_defined.py:UserDefinedObjectVariable"
@@ -131,6 +132,154 @@ fix(
                 f"{_PROTOCOL}:generic_getattr",
                 f"{_VARIABLES}/builtin.py:BuiltinVariable.call_getattr",
             ]
+        )
+    ),
+)
+
+_GUARD_DELETED = """
+from ..guards import recompile_if
+
+if OBJ.source and isinstance(OBJ, variables.UserDefinedObjectVariable):
+    if NAME not in getattr(OBJ.value, "__dict__", [NAME]):
+        recompile_if(f"has {NAME}", lambda now: acts(NAME in vars(now)), OBJ.source)
+"""
+
+fix(
+    "failed_delete_unguarded",
+    "Code traced while `del` raised `AttributeError` guards that the attribute stays missing.",
+    LATE_GUARDS,
+    one_of(
+        before(
+            f"{_PROTOCOL}:object_generic_setattr_str",
+            "if se.has_pending_mutation_of_attr(",
+            _GUARD_DELETED.replace("OBJ", "obj").replace("NAME", "name"),
+        ),
+        before(
+            f"{_OBJECT}.method_setattr_standard",
+            "if not dict_vt.contains(name_str)",
+            _GUARD_DELETED.replace("OBJ", "self").replace("NAME", "name_str"),
+        ),
+    ),
+)
+
+fix(
+    "submodule_shadowed",
+    "Reading a submodule, parameter or buffer guards that no plain attribute hides it.",
+    LATE_GUARDS,
+    unless(_OBJECT, "install_not_in_instance_dict_guard"),
+    first(
+        f"{_VARIABLES}/nn_module.py:UnspecializedNNModuleVariable.manually_trace_nn_module_getattr",
+        """
+        from ..guards import recompile_if
+
+        if name not in vars(self.value):
+            recompile_if(f"{name} is hidden", lambda now: acts(name in vars(now)), self.source)
+        """,
+    ),
+)
+
+fix(
+    "metaclass_attribute_stale",
+    "A plain attribute of a metaclass is guarded like one of the class.",
+    before(
+        f"{_VARIABLES}/user_defined.py:UserDefinedClassVariable.tp_getattro_impl",
+        "return variables.GetAttrVariable(self, name, type(meta_attr)",
+        """
+        if acts(source is not None and not hasattr(type(meta_attr), "__get__")):
+            return VariableTracker.build(tx, meta_attr, source)
+        """,
+    ),
+)
+
+fix(
+    "getattribute_calls_getattr",
+    "An explicit `object.__getattribute__` raises `AttributeError` without trying `__getattr__`.",
+    needs(f"{_OBJECT}.call_base_method"),
+    before(
+        f"{_VARIABLES}/base.py:_wrap_getattro",
+        "return func(self, tx, name)",
+        """
+        if isinstance(self, variables.UserDefinedObjectVariable):
+            self._without_fallback = name
+            try:
+                return func(self, tx, name)
+            finally:
+                vars(self).pop("_without_fallback", None)
+        """,
+    ),
+    first(
+        f"{_OBJECT}.call_getattr_fallback",
+        """
+        explicit = getattr(self, "_without_fallback", None) == name
+        if acts(explicit and hasattr(type(self.value), "__getattr__")):
+            message = f"'{type(self.value).__name__}' object has no attribute '{name}'"
+            raise_observed_exception(AttributeError, tx, args=[message])
+        """,
+    ),
+)
+
+fix(
+    "float_of_index_object",
+    "`float` of an object that has only `__index__` gives a float.",
+    before(
+        f"{_PROTOCOL}:pynumber_float",
+        "return obj.nb_index_impl(tx)",
+        """
+        acts()
+        return pynumber_float(tx, obj.nb_index_impl(tx))
+        """,
+    ),
+)
+
+fix(
+    "custom_format_deferred",
+    "An f-string calls an object's own `__format__` at once, not when the outputs are rebuilt.",
+    needs(
+        "torch/_dynamo/symbolic_convert.py:InstructionTranslatorBase._format_value", "generic_str"
+    ),
+    before(
+        "torch/_dynamo/symbolic_convert.py:InstructionTranslatorBase._format_value",
+        "fmt_var = ",
+        """
+        if isinstance(value, UserDefinedObjectVariable) and not value.is_python_constant():
+            if acts(inspect.isfunction(type(value.value).__format__)):
+                self.push(value.call_method(self, "__format__", [fmt_spec], {}))
+                return
+        """,
+    ),
+)
+
+fix(
+    "builtin_function_dict",
+    "Reading `__dict__` of a builtin function raises an `AttributeError` that code can catch.",
+    first(
+        f"{_VARIABLES}/builtin.py:TypeVariable._type_get_dict",
+        """
+        if acts(not hasattr(self.as_python_constant(), "__dict__")):
+            message = f"'{self.python_type_name()}' object has no attribute '__dict__'"
+            raise_observed_exception(AttributeError, tx, args=[message])
+        """,
+    ),
+)
+
+fix(
+    "missing_attr_on_builtin_type",
+    "Reading a missing attribute of a builtin raises `AttributeError` during the trace.",
+    needs("torch/_dynamo/exc.py:unimplemented", "gb_type"),
+    one_of(
+        *(
+            before(
+                f"{_VARIABLES}/builtin.py:BuiltinVariable.{method}",
+                "if self.fn is object:",
+                """
+                if acts(self.fn is not object and not hasattr(self.fn, name)):
+                    try:
+                        getattr(self.fn, name)
+                    except AttributeError as error:
+                        raise_observed_exception(AttributeError, tx, args=[str(error)])
+                """,
+            )
+            for method in ["tp_getattro_impl", "var_getattr"]
         )
     ),
 )
