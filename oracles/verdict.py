@@ -66,6 +66,8 @@ class Outcome:
     detail: str = ""
     """A traceback, or both sides of each difference."""
     stage: Stage | None = None
+    backend: str = ""
+    """The name of the back end that went furthest."""
     in_case: bool = False
     """Whether a crash arose in the case's own code, and not in the compiler's."""
     needs_cache: bool = False

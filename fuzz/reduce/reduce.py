@@ -68,7 +68,7 @@ def verify(runner: Runner, original: Judgement, reduction: Reduction) -> Reducti
     outcome = runner.with_fixes(smaller.fixes).run(case, fresh=True)
     if same_failure(original.case, original.outcome, case, outcome):
         result = examine(runner, replace(smaller, outcome=outcome, behind=()))
-        result = confirmed(runner, result) if outcome.acted else result
+        result = confirmed(runner, result) if outcome.acted or runner.aim else result
         is_sound = result.verdict is original.verdict and bool(result.faulty_fixes) <= bool(
             original.faulty_fixes
         )

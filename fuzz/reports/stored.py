@@ -26,6 +26,7 @@ def described(entry: Entry, runner: Runner, judgement: Judgement) -> Entry:
     said, setup, outcome = judgement.to_json(), runner.setup, judgement.outcome
     against = f"torch {runner.reference_build.torch}" if setup.other_python else setup.against
     evidence = {name: getattr(outcome, name) for name in _EVIDENCE}
+    evidence |= {"backends": dict(judgement.backends), "changed_lines": [*judgement.changed_lines]}
     return replace(
         entry.with_records([runner.record(judgement.verdict, judgement.recorded)]),
         options={

@@ -22,11 +22,13 @@ _EARLIER_CASES = 6
 def with_earliest_stage(runner: Runner, failure: Judgement) -> Judgement:
     """The failure as the first stage that has it shows it."""
     stages, case, outcome = list(Stage), failure.case, failure.outcome
+    backends = {outcome.backend: outcome.verdict.value} if outcome.backend else {}
     for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
         earlier = runner.with_fixes(failure.fixes).run(case, stage)
+        backends[stage.backend] = earlier.verdict.value
         if still_shows(case, outcome, earlier):
-            return replace(failure, outcome=earlier)
-    return failure
+            return replace(failure, outcome=earlier, backends=backends)
+    return replace(failure, backends=backends)
 
 
 def compared(runner: Runner, judgement: Judgement) -> Judgement:
@@ -66,12 +68,15 @@ def confirmed(runner: Runner, failure: Judgement, earlier: Sequence[str] = ()) -
     case, outcome = failure.case, failure.outcome
 
     def afresh(fixes: Sequence[str]) -> Outcome:
-        return runner.with_fixes(fixes).run(case, outcome.stage, fresh=True)
+        probes = Probes(aim=bool(runner.aim) and failure.is_introduced)
+        return runner.with_fixes(fixes).run(case, outcome.stage, probes=probes, fresh=True)
 
     def is_same(again: Outcome) -> bool:
         return same_failure(case, outcome, case, again)
 
-    plain, failure = afresh(()), replace(failure, behind=(), faulty_fixes=())
+    plain = afresh(())
+    changed = tuple(p for p in runner.aim.points if p in plain.aimed) if runner.aim else ()
+    failure = replace(failure, behind=(), faulty_fixes=(), changed_lines=changed)
     if still_shows(case, outcome, plain) or (is_same(plain) and not failure.fixes):
         return failure
     fixed = afresh(failure.fixes) if failure.fixes else plain

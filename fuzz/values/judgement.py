@@ -1,7 +1,8 @@
 """A judgement: everything that the target and its reference have said about one case."""
 
 import functools
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from corpus import Entry
@@ -36,6 +37,10 @@ class Judgement:
     """Those that acted, if it passes without any."""
     needs: tuple[str, ...] = ()
     """The features of the statement that fails, if its program has no others to spare."""
+    backends: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The verdict under each back end that the case was run with."""
+    changed_lines: tuple[str, ...] = ()
+    """For a regression, the aimed lines that its case runs."""
     bundled: Entry | None = None
     """The bundled bug that it is."""
     perhaps: Entry | None = None

@@ -29,6 +29,8 @@ class Compilation(abc.ABC):
         self._nodes, self._around = nodes, around
         self.stage = Stage.DYNAMO
         """The last stage that any graph was sent through."""
+        self.backend = ""
+        """The name of the back end that took it there."""
         self.graphs = self.frames = 0
         """How many graphs reached a back end, and how many frames were traced."""
         self.operators: set[str] = set()

@@ -86,6 +86,8 @@ class TorchCompile(Compilation):
             asked = _stage_of(wrapper)
             stage = min(asked, self._last_stage or asked, key=list(Stage).index)
             self._note(stage, _nodes_of(graph))
+            if stage is self.stage:
+                self.backend = wrapper.compiler_name if stage is asked else stage.backend
             self.asked_for_cuda_graphs |= stage is asked and _wants_cuda_graphs(wrapper)
 
             def backend() -> Any:

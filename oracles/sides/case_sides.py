@@ -115,6 +115,7 @@ class CaseSides(Subject):
         return replace(
             outcome,
             compiled=compilation.graphs > 0 and not compilation.hit_recompile_limit,
+            backend=compilation.backend,
             hit_recompile_limit=compilation.hit_recompile_limit,
             skipped_cuda_graphs=compilation.asked_for_cuda_graphs
             and self._state.device is not Device.CUDA,

@@ -1,6 +1,7 @@
 """Diffs as git writes them and as people save them, against a small stand-in for torch."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -175,3 +176,111 @@ def test_a_process_sees_the_patched_source_and_the_disk_does_not(checkout, envir
     assert "No module named 'torch.old'" in done.stderr
     assert (checkout.root / "torch/core.py").read_text() == SOURCE
     assert not list(checkout.root.rglob("core*.pyc"))
+
+
+def run_diff(folder, *words):
+    done = subprocess.run(list(words), cwd=folder, capture_output=True)
+    (path := folder / "written.diff").write_bytes(done.stdout)
+    return path
+
+
+@pytest.fixture
+def copies(checkout, tmp_path):
+    """Two copies of the checkout, in a folder whose own name looks like one of tests."""
+    for side in ("old", "new"):
+        shutil.copytree(checkout.root / "torch", tmp_path / "tests" / side / "torch")
+    (tmp_path / "tests/new/torch/core.py").write_text(CHANGED)
+    (tmp_path / "tests/elsewhere").mkdir()
+    return tmp_path / "tests"
+
+
+@pytest.mark.parametrize(
+    ("folder", "command"),
+    [
+        (".", "diff -ru old new"),
+        (".", "diff -ruN old/torch new/torch"),
+        (".", "git diff --no-index old new"),
+        (".", "git diff --no-index {root}/old {root}/new"),
+        (".", "diff -u {root}/old/torch/core.py {root}/new/torch/core.py"),
+        ("elsewhere", "diff -ru ../old ../new"),
+        ("elsewhere", "diff -u ../old/torch/core.py ../new/torch/core.py"),
+        ("new/torch", "diff -u ../../old/torch/core.py core.py"),
+    ],
+)
+def test_a_diff_of_two_copies_applies_from_any_folder(copies, folder, command):
+    path = run_diff(copies / folder, *command.format(root=copies).split())
+    assert diffs.patched_sources([path]) == {"torch/core.py": CHANGED}
+
+
+def test_new_and_deleted_files_of_two_copies_apply_or_are_missed_aloud(copies):
+    (copies / "new/torch/old.py").unlink()
+    (copies / "new/torch/fresh.py").write_text("A = 1\n")
+    changed = diffs.patched_sources([run_diff(copies, "diff", "-ruN", "old", "new")])
+    assert changed == {"torch/core.py": CHANGED, "torch/old.py": None, "torch/fresh.py": "A = 1\n"}
+    with pytest.raises(diffs.DiffError, match="lacks the content of new/torch/fresh.py"):
+        diffs.patched_sources([run_diff(copies, "diff", "-ru", "old", "new")])
+
+
+@pytest.mark.parametrize("folder", ["{root}/", "../", ""])
+def test_compiled_code_is_refused_under_any_path(copies, folder):
+    for side in ("old", "new"):
+        (copies / side / "aten").mkdir()
+        (copies / side / "aten/add.cpp").write_text(f"{side}\n")
+    sides = [f"{folder.format(root=copies)}{side}" for side in ("old", "new")]
+    path = run_diff(copies / "elsewhere" if folder else copies, "diff", "-ru", *sides)
+    with pytest.raises(diffs.DiffError, match=r"aten/add\.cpp.* is compiled code"):
+        diffs.patched_sources([path])
+
+
+def test_the_context_format_is_refused(copies):
+    path = run_diff(copies, "diff", "-r", "-C", "3", "old", "new").rename(copies / "change.txt")
+    assert diffs.is_diff(path)
+    with pytest.raises(diffs.DiffError, match="context format"):
+        diffs.patched_sources([path])
+
+
+def test_a_relative_diff_finds_its_module_and_hides_no_other_file(checkout):
+    relative = "diff", "--relative=torch/_inductor", "base"
+    path = checkout.diff({"torch/_inductor/codecache.py": "KEY = 2\n"}, command=relative)
+    assert diffs.patched_sources([path]) == {"torch/_inductor/codecache.py": "KEY = 2\n"}
+    for name in ("mm.py.jinja", "new.py", "script.ld"):
+        path = checkout.diff({f"torch/_inductor/{name}": "A = 1\n"}, command=relative)
+        with pytest.raises(diffs.DiffError, match=name):
+            diffs.patched_sources([path])
+
+
+def test_a_copy_is_made_from_the_file_as_it_was(checkout):
+    twin = SOURCE.replace("return 1", "return 11")
+    files = {"torch/core.py": CHANGED, "torch/twin.py": twin}
+    path = checkout.diff(files, command=("diff", "-C", "base"))
+    assert "copy from" in path.read_text()
+    assert diffs.patched_sources([path]) == files
+
+
+@pytest.mark.parametrize(
+    ("changed", "applies"),
+    [(CHANGED, True), (SOURCE.replace("    return 5", "    pass\n    return 5"), False)],
+    ids=["unique lines", "insertion"],
+)
+def test_a_hunk_without_context_is_placed_or_refused_in_a_file_that_moved(
+    checkout, changed, applies
+):
+    path = checkout.diff({"torch/core.py": changed}, command=("diff", "-U0", "base"))
+    assert diffs.patched_sources([path]) == {"torch/core.py": changed}
+    checkout.write({"torch/core.py": "import os\n" * 4 + SOURCE})
+    if applies:
+        assert diffs.patched_sources([path]) == {"torch/core.py": "import os\n" * 4 + changed}
+    else:
+        with pytest.raises(diffs.DiffError, match="without -U0"):
+            diffs.patched_sources([path])
+
+
+def test_a_repeated_line_without_context_is_not_guessed_at(checkout):
+    checkout.write({"torch/core.py": "A = 1\nB = 2\nC = 3\nD = 4\nA = 1\n"})
+    checkout.git("commit", "-qm", "repeats")
+    checkout.git("tag", "-f", "base")
+    changed = {"torch/core.py": "A = 1\nB = 2\nC = 3\nD = 4\nA = 9\n"}
+    path = checkout.diff(changed, command=("diff", "-U0", "base"))
+    checkout.write({"torch/core.py": "\n\n\nA = 1\nB = 2\nC = 3\nD = 4\nA = 1\n"})
+    with pytest.raises(diffs.DiffError, match="without -U0"):
+        diffs.patched_sources([path])

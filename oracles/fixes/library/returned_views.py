@@ -7,8 +7,6 @@ _ANALYSIS = f"{_AOT}/collect_metadata_analysis.py"
 _COLLECT = f"{_ANALYSIS}:run_functionalized_fw_and_collect_metadata"
 _REBUILD = f"{_AOT}/functional_utils.py:gen_alias_from_base"
 
-_WHOLE = needs(_COLLECT, "return metadata")  # a string in it goes on at the start of a line
-
 _BACKWARD_STEPS = add(
     _ANALYSIS,
     """
@@ -55,7 +53,6 @@ def _keep_view_of_intermediate(test: str) -> Edit:
 fix(
     "custom_backward_of_returned_alias",
     "An alias of an intermediate that came through an autograd.Function keeps its backward.",
-    _WHOLE,
     _BACKWARD_STEPS,
     _keep_view_of_intermediate(_IS_CUSTOM),
 )
@@ -63,7 +60,6 @@ fix(
 fix(
     "custom_backward_of_viewed_input",
     "A view of an input keeps the backward of an autograd.Function anywhere between the two.",
-    _WHOLE,
     _BACKWARD_STEPS,
     _keep_view_of_input(_IS_CUSTOM),
 )
@@ -79,7 +75,6 @@ fix(
             tensor.grad_fn.metadata["hooked"] = True
         """,
     ),
-    _WHOLE,
     _BACKWARD_STEPS,
     _keep_view_of_input(_IS_HOOKED),
     _keep_view_of_intermediate(_IS_HOOKED),
@@ -177,7 +172,6 @@ fix(
 fix(
     "chunk_of_written_input_detached",
     "Chunks of an input that the graph writes are rebuilt from that input, like its other views.",
-    _WHOLE,
     before(
         _COLLECT,
         "and num_aliased_outs_that_are_not_multi_output_views == 0",
@@ -216,7 +210,6 @@ fix(
 fix(
     "inplace_view_replayed_twice",
     "Views are not replayed on an intermediate that an in-place view operation has changed.",
-    _WHOLE,
     after(
         _COLLECT,
         "view_meta_sequence = ViewMetaSequence(o)",
@@ -233,7 +226,6 @@ fix(
 fix(
     "view_rebuilt_after_data_assignment",
     "A view of an input's former storage is a result of the graph, and is not rebuilt.",
-    _WHOLE,
     before(
         _COLLECT,
         "is_result_of_custom_autograd_fn = False",
