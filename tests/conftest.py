@@ -159,7 +159,7 @@ def wait_for():
 
 @pytest.fixture(scope="session")
 def examine():
-    """Takes a failing case through a campaign's pipeline, and gives its finding."""
+    """Takes a failing case through a campaign's pipeline, and gives its last finding."""
 
     def run(campaign, case, outcome=None, **known):
         judgement, found = Judgement(case, outcome or campaign.runner.run(case)), []
@@ -168,7 +168,7 @@ def examine():
             found.append(await campaign.pipeline.examine(Failure(judgement, case.source, **known)))
 
         campaign.pipeline.run(work())
-        return found[0]
+        return found[0][-1] if found[0] else None
 
     return run
 

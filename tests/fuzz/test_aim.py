@@ -98,7 +98,7 @@ def test_bad_input_is_refused_by_name(cli, tmp_path, words, said):
 
 def test_the_report_joins_neighbouring_lines():
     points = "aten.var", *(f"torch/a.py:{line}" for line in (1, 2, 5, 7, 9))
-    progress = Progress(Aim(points, at_start=("torch/a.py:1",)), asked=True)
+    progress = Progress(Aim(points, at_start=("torch/a.py:1",)), Device.CPU, asked=True)
     assert "only while torch started" in progress.doubt()
     progress.count(
         Outcome(

@@ -10,7 +10,8 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.campaign.policy import AT_ONCE, Policy
+from fuzz.campaign.policy import Policy
+from fuzz.campaign.priorities import Priority, Step, Urgency
 from fuzz.search.plan import Plan
 from fuzz.search.steering import Steering
 from fuzz.search.trials import draw
@@ -157,7 +158,7 @@ def test_a_regression_is_saved_though_no_time_is_left_to_name_it(
 def test_no_failure_waits_that_could_fail_the_gate(make_case, gate, reference, waits):
     judgement = Judgement(make_case("return x"), Outcome(Verdict.WRONG), Outcome(reference))
     priority = Policy(0, gate=gate).to_examine(Failure(judgement, ""), familiar=True)
-    assert (priority != AT_ONCE) == waits
+    assert (priority != Step.DECIDE_GATE.priority()) == waits
 
 
 def test_a_frequent_crash_does_not_starve_behind_wrong_results(make_case):

@@ -3,6 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from corpus import Corpus
+from fuzz.campaign.campaign import Campaign
+from fuzz.search.plan import Plan
 from fuzz.explain import explain, find_cause, is_cured
 from fuzz.explain.cure import Experiments
 from fuzz.explain.site import first_site
@@ -11,6 +14,7 @@ from fuzz.values.judgement import Judgement
 from oracles import switches
 from oracles.case import Case
 from oracles.cause import Cause, Site
+from oracles.run import Probes
 from oracles.verdict import Stage, Verdict
 
 MODEL = """\
@@ -51,7 +55,7 @@ def test_one_compile_tells_a_repeat_from_another_bug(model_runner, make_case):
         for code in ("(x + 1).var()", "x.std() * 2", "x.var(correction=0) + x.cos()")
     )
     cause = find_cause(model_runner, first)
-    assert (cause.identity, cause.operator) == ("lowering:aten.var", "aten.var")
+    assert (cause.cure, cause.operator) == (("lowering:aten.var",), "aten.var")
     assert [is_cured(model_runner, judgement, cause) for judgement in (again, other)] == [
         True,
         False,
@@ -72,7 +76,7 @@ def test_a_fault_in_dynamo_is_put_down_to_its_line(faulty_runner, make_case, met
     cause = explain(faulty_runner, failure(faulty_runner, case), deadline=0)
     assert method in case.source.splitlines()[cause.line - 1]
     assert cause.workaround == f"end the compiled region before line {cause.line}"
-    assert (cause.subsystem, cause.identity) == ("Dynamo", "")
+    assert (cause.subsystem, cause.cure) == ("Dynamo", ())
 
 
 def test_a_stale_graph_is_put_down_to_the_guards(runner, cases):
@@ -121,7 +125,7 @@ OPTION = ', options={"epilogue_fusion": False}'
 
 def test_the_lines_of_the_compiler_are_listed_only_when_asked(runner, make_case):
     case = make_case("return x.flip(0)", backend='"aot_eager"')
-    executed = runner.run(case, Stage.DYNAMO, [switches.COVERAGE]).executed
+    executed = runner.run(case, Stage.DYNAMO, probes=Probes(lines=True)).executed
     assert any(p.startswith("torch/_dynamo/variables/tensor.py:TensorVariable.") for p in executed)
     assert runner.run(case).executed == ()
 
@@ -134,12 +138,6 @@ def test_a_variant_has_one_edit_and_leaves_kernels_alone(cases):
     assert all(
         len(new) == 1 and "tl." not in min(new) and "BLOCK" not in min(new) for new in changed
     )
-
-
-def test_only_a_cure_that_names_one_place_is_an_identity():
-    assert Cause(cure=("pass:remove_noop_ops",)).identity == "pass:remove_noop_ops"
-    assert Cause(cure=("lowering:aten.add",), ambiguous=True).identity == ""
-    assert Cause(cure=(switches.NO_REUSE,)).identity == ""
 
 
 def test_the_command_explains_a_file_and_refuses_when_nothing_fails(
@@ -158,3 +156,19 @@ def test_the_command_explains_a_file_and_refuses_when_nothing_fails(
     assert result["cause"]["workaround"] in issue.out
     passing = cli(*words, json=True)
     assert (passing.status, passing.json["results"][0]["cause"]) == (2, None)
+
+
+def test_saving_a_larger_script_keeps_the_entrys_case_and_its_origin(
+    cli, cases, tmp_path, make_case, faulty_runner, examine, minimize
+):
+    campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path / "fuzz-corpus"), Plan(7))
+    examine(campaign, make_case("return x.erfc()"))
+    minimize(campaign)
+    (before,) = corpus.entries()
+    files = corpus.files(before)
+    (tmp_path / "mine.py").write_text(make_case("y = x.cos() + 1\nreturn y.erfc() * 2").source)
+    patch = "--patch", cases / "patches" / "faulty.py"
+    assert before.id in cli("explain", "mine.py", "--device", "emulated", *patch, "--save").out
+    (after,) = corpus.entries()
+    assert (after.seed, after.origin, after.minimized) == (7, "fuzzer", True)
+    assert corpus.files(after) == files

@@ -1,5 +1,8 @@
 """Status 0 from a gate means that programs were compiled, and that every failure was examined."""
 
+import math
+import time
+from dataclasses import replace
 from unittest import mock
 
 import pytest
@@ -8,13 +11,16 @@ from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.tally import Tally
 from fuzz.search.plan import Plan
-from fuzz.triage.confirm import compared
+from fuzz.triage.confirm import compared, confirmed
+from fuzz.search.progress import Progress
+from oracles.aim import Aim
+from fuzz.values.judgement import Judgement
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
 GATE = "--device emulated --jobs 1 --seed 1 --backend eager --no-minimize --fail-on".split()
 PASSED = Outcome(Verdict.PASS, compiled=True)
-WRONG = Outcome(Verdict.WRONG, stage=Stage.INDUCTOR)
+WRONG = Outcome(Verdict.WRONG, stage=Stage.INDUCTOR, compiled=True)
 CRASHED = Outcome(Verdict.CRASH, message="no C compiler")
 
 
@@ -33,7 +39,8 @@ def plugin(folder, body):
         ([Outcome(Verdict.SKIPPED, message="needs a GPU")], "1 of 1 are skipped (needs a GPU)"),
         ([Outcome(Verdict.GRAPH_BREAK)], "1 of 1 are graph-break"),
         ([CRASHED] * 20, "20 of 20 are crash (no C compiler)"),
-        ([CRASHED], None),
+        ([CRASHED], "1 of 1 are crash"),
+        ([Outcome(Verdict.PASS, compiled=True, judged_nothing=True)], "nothing was compared"),
         ([CRASHED] * 20 + [PASSED], None),
     ],
 )
@@ -122,4 +129,58 @@ def test_a_race_that_the_reference_survives_by_chance_is_no_regression(
     make_case, device, on_reference, regression
 ):
     runner = mock.Mock(**{"build.device": device, "reference.side_effect": on_reference})
-    assert compared(runner, make_case("return x"), WRONG).is_regression == regression
+    runner.with_fixes.return_value, runner.reference_is_another_build = runner, True
+    assert compared(runner, Judgement(make_case("return x"), WRONG)).is_regression == regression
+
+
+def test_a_gate_runs_past_its_time_to_examine_its_last_failure(runner, tmp_path):
+    wrong = plugin(tmp_path, "return x + 8 * torch.compiler.is_compiling()")
+    plan = Plan(1, None, ("tensors",), plugins=(wrong,), backend="eager")
+    campaign = Campaign(runner, Corpus(tmp_path / "c"), plan, gate="regression")
+
+    def run_out(campaign):
+        if campaign.pipeline.waiting.unexamined:
+            campaign._policy = replace(campaign._policy, deadline=time.monotonic() - 1)
+
+    campaign.run(lambda c: c._policy.deadline < math.inf or run_out(c))
+    assert campaign.tally.verdicts["wrong"]
+    assert campaign.doubt() is None
+
+
+def test_a_flaky_regression_fails_the_gate(cli, cases):
+    patch = "--patch", cases / "patches" / "sin_wrong_after_first.py", "--against", "stock"
+    words = "--device emulated --jobs 1 --seed 1 --programs 4 --fail-on regression --exitfirst"
+    done = cli(*patch, "--from", cases / "trust" / "sin.py", *words.split(), json=True)
+    assert (done.status, done.json["findings"][0]["verdict"]) == (1, "flaky")
+
+
+def test_a_flaky_failure_that_the_reference_has_too_is_no_regression(
+    faulty_runner, make_case
+):
+    header = """
+        def third_time(graph, inputs):
+            torch.compiles = getattr(torch, "compiles", 0) + 1
+            assert torch.compiles != 3
+            return graph
+    """
+    case = make_case("return x + 1", header, backend="third_time")
+    crash = Outcome(Verdict.CRASH, "AssertionError", stage=Stage.BACKEND)
+    flaky = confirmed(faulty_runner, Judgement(case, crash, PASSED, against_other_build=True))
+    assert (flaky.verdict, flaky.counts) == (Verdict.FLAKY, False)
+
+
+@pytest.mark.parametrize(
+    ("aim", "device", "doubt"),
+    [
+        (Aim(("torch/_inductor/codegen/cpp.py:9",)), Device.EMULATED, "use --device cpu"),
+        (Aim(("torch/_inductor/cudagraph_trees.py:9",)), Device.EMULATED, "use --device cuda"),
+        (Aim(("torch/_inductor/codegen/triton.py:9",)), Device.CPU, "use --device emulated"),
+        (Aim(("torch/a.py:1", "torch/a.py:9"), at_start=("torch/a.py:1",)), Device.CPU, "--from"),
+        (Aim(enclosing=("torch/a.py:9",)), Device.CPU, "none of 1 program ran a changed line"),
+        (Aim(("torch/a.py:1",), at_start=("torch/a.py:1",)), Device.CPU, None),
+        (Aim(), Device.CPU, None),
+    ],
+)
+def test_a_diff_whose_lines_never_ran_is_no_pass(aim, device, doubt):
+    (progress := Progress(aim, device, asked=False)).count(PASSED)
+    assert doubt in progress.doubt() if doubt else progress.doubt() is None

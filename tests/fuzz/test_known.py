@@ -1,141 +1,158 @@
+"""Which bug a failure is: by its fix, by its symptom, or by what an earlier campaign stored."""
+
+import copy
+from dataclasses import replace
+
 import pytest
 
-from corpus import Corpus, Record
+from corpus import BUNDLED, Corpus, Record
 from fuzz.campaign.campaign import Campaign
-from fuzz.campaign.stages import named_after_cure
+from fuzz.reduce.problem import Problem
 from fuzz.search.plan import Plan
-from fuzz.triage.confirm import judge
-from fuzz.triage.known import KnownBugs, recognize
-from fuzz.values.failure import Failure
+from fuzz.triage.confirm import confirmed, judge
+from fuzz.triage.fixing import with_fixes_tried
+from fuzz.triage.known import KnownBugs, recognized
 from fuzz.values.judgement import Judgement
-from fuzz.values.symptoms import symptom
+from oracles.case import Case
 from oracles.cause import Cause
 from oracles.verdict import Outcome, Stage, Verdict
 
-BODIES = "return x.cos() + compiling", "return x.sin() + compiling", "return x.tan() + compiling"
+BUG = "expand_write_subtracts_base"
+HIT = "mask = torch.full((4,), -torch.inf).expand(1, 4).contiguous()\nmask[:, :2] = 0\n"
 
 
 @pytest.fixture
-def bundle(runner, make_case, make_entry, tmp_path, monkeypatch):
-    """Makes the first two bodies one bundled bug, with a verdict for this build."""
+def has_bug(runner, make_case):
+    """Makes a case in which a bundled bug turns `mask` into NaN."""
+    if BUG not in runner.build.fixes:
+        pytest.skip("this torch does not take the fix")
+    return lambda result: make_case(f"{HIT}return {result}", backend='"aot_eager"')
 
-    def make(verdict="wrong"):
-        first, second = (judge(runner, make_case(body)).signature for body in BODIES[:2])
-        record = Record(runner.build.torch, "emulated", verdict, first)
-        known = {"aliases": [second], "records": [record], "triggers": [["launch.repeated"]]}
-        entry = make_entry("old_bug", signature=first, **known)
-        Corpus(tmp_path / "bundled").add(entry, {"case.py": ""})
-        monkeypatch.setattr("fuzz.campaign.findings.BUNDLED", tmp_path / "bundled")
 
-    return make
+def test_a_failure_that_a_fix_cures_is_that_bundled_bug(runner, has_bug):
+    said, entry = judge(runner, has_bug("mask + x")).to_json(), Corpus(BUNDLED).read(BUG)
+    assert (said["known_as"], said["fixed_by"], said["reference"]) == (BUG, BUG, "pass")
+    assert (said["title"], said["severity"]) == (entry.title, entry.severity)
+
+
+@pytest.mark.parametrize("programs", [None, 10])
+def test_a_known_bug_is_reported_once_and_a_timed_search_goes_on_with_its_fix(
+    runner, has_bug, tmp_path, examine, programs
+):
+    campaign = Campaign(runner, Corpus(tmp_path), Plan(1, programs))
+    for result in ("mask + x", "mask.exp()"):
+        finding = examine(campaign, has_bug(result))
+    assert (finding.entry.known_as, finding.hits, finding.meets("new")) == (BUG, 2, False)
+    steering = campaign.pipeline.steering
+    assert (steering.fixes, steering.triggers) == (set() if programs else {BUG}, set())
+
+
+def test_a_fix_gets_credit_for_its_results_and_the_others_are_a_new_bug(
+    runner, has_bug, tmp_path, examine, minimize
+):
+    campaign = Campaign(runner, Corpus(tmp_path), Plan(1), gate="new")
+    examine(campaign, has_bug("mask, x + compiling"))
+    new, known = sorted(campaign.findings, key=lambda finding: finding.known)
+    assert (known.entry.known_as, new.entry.known_as, new.meets("new")) == (BUG, None, True)
+    minimize(campaign)
+    assert "expand" not in new.path.read_text()
+    assert "compiling" not in known.path.read_text()
+
+
+def test_a_reduction_keeps_to_the_bug_that_the_fix_cures(runner, has_bug):
+    case = has_bug("mask, x + compiling")
+    problem = Problem(runner, Judgement(case, runner.run(case), fixed_by=BUG))
+    candidates = [(result, has_bug(result).source) for result in ("x + compiling", "mask")]
+    assert problem.first(candidates) == "mask"
+
+
+def test_a_fix_that_does_not_say_that_it_acts_is_found_by_halving(runner, has_bug):
+    case = has_bug("mask")
+    silent = Outcome(Verdict.PASS, acted=())
+    assert with_fixes_tried(runner, Judgement(case, runner.run(case), silent))[0].fixed_by == BUG
+
+
+def test_a_failure_that_only_a_fix_brings_on_is_its_fault(runner, has_bug):
+    case = has_bug("mask.isnan().any() if compiling else torch.tensor(True)")
+    fixed = runner.with_fixes([BUG]).run(case)
+    fault = confirmed(runner, Judgement(case, fixed, fixes=(BUG,)))
+    assert (fault.faulty_fixes, fault.counts, fault.severity) == ((BUG,), False, "low")
+    assert fault.title.startswith(f"a fault of compile-fuzz's fix {BUG}")
 
 
 @pytest.fixture
-def meet(runner, make_case, tmp_path, examine):
-    def run(bodies, folder="found", programs=None):
-        campaign = Campaign(runner, Corpus(tmp_path / folder), Plan(1, programs))
-        for case in map(make_case, bodies):
-            examine(campaign, case)
-        return campaign
+def bundling(runner, make_entry, tmp_path):
+    """Gives a view of the runner whose only bundled entry has these fields."""
 
-    return run
+    def bundle(source="", **fields):
+        Corpus(tmp_path).add(make_entry("old_bug", **fields), {"case.py": source})
+        view = copy.copy(runner)
+        view._made = {"bundled": KnownBugs(Corpus(tmp_path), runner.record(Verdict.PASS, ""))}
+        return view
 
-
-def test_the_signatures_of_a_bundled_bug_are_one_finding_after_the_new_ones(bundle, meet, tmp_path):
-    bundle()
-    said = [finding.to_json() for finding in meet(BODIES).findings]
-    assert [(f["known"], f["known_as"], f["hits"]) for f in said] == [
-        (False, None, 1),
-        (True, "old_bug", 2),
-    ]
-    assert said[1]["group"] == "old_bug"
-    assert len(Corpus(tmp_path / "found").entries()) == 2
+    return bundle
 
 
-def test_shards_that_meet_different_signatures_of_a_bundled_bug_agree_on_its_id(bundle, meet):
-    bundle()
-    one, other = (meet([BODIES[n]], str(n), programs=10).findings[0] for n in (0, 1))
-    assert one.entry.signature != other.entry.signature
-    assert one.id == other.id
+def crash(case, message):
+    outcome = Outcome(Verdict.CRASH, "AssertionError", message, "torch.f", stage=Stage.AOT)
+    return Judgement(case, outcome)
 
 
-def test_a_bundled_bug_that_this_build_had_fixed_is_new(bundle, meet):
-    bundle("pass")
-    assert [(f.known, f.entry.known_as) for f in meet(BODIES[:2]).findings] == [(False, None)] * 2
-
-
-def test_a_bundled_trigger_is_avoided_only_after_a_hit(bundle, meet):
-    bundle()
-    assert meet([], "not-hit").pipeline.steering.triggers == set()
-    assert meet(BODIES[:1], "hit").pipeline.steering.triggers == {frozenset(["launch.repeated"])}
+def ids(failure):
+    return [entry and entry.id for entry in (failure.bundled, failure.perhaps)]
 
 
 @pytest.mark.parametrize(
-    ("needed", "known_as"),
+    ("message", "has_fix", "expected"),
     [
-        ({"triton.launch", "term.old"}, "old_bug"),
-        ({"prune.launch", "term.old", "option.dynamic"}, "old_bug"),
-        ({"triton.launch", "term.new"}, None),
+        ("a telling message", False, ["old_bug", None]),
+        ("a telling message", True, [None, "old_bug"]),
+        ("", False, [None, "old_bug"]),
     ],
 )
-def test_a_generic_crash_is_a_known_one_only_if_it_needs_the_same_features(
-    runner, make_case, make_entry, tmp_path, needed, known_as
+def test_a_symptom_names_only_a_bug_that_has_no_fix_and_no_generic_message(
+    runner, bundling, make_case, message, has_fix, expected
 ):
-    case = make_case("return x", f'FUZZ = {{"blame": "{" ".join(sorted(needed))}"}}')
-    outcome = Outcome(Verdict.CRASH, "AssertionError", where="torch._dynamo.somewhere")
-    triggers = [["term.old", "triton.launch"]]
-    entry = make_entry("old_bug", signature=symptom(case, outcome), triggers=triggers)
-    Corpus(tmp_path / "bundled").add(entry, {"case.py": ""})
-    build = runner.record(Verdict.PASS, "")
-    known = KnownBugs(Corpus(tmp_path / "bundled"), Corpus(tmp_path / "own"), build)
-    failure = Failure(Judgement(case, outcome), "", features=frozenset(needed), is_trigger=True)
-    bundled = recognize(runner, failure, known).bundled
-    assert (bundled and bundled.id) == known_as
+    failure = crash(make_case("return x"), message)
+    fix = runner.build.fixes[0] if has_fix else None
+    view = bundling(signature=failure.symptom, verdict="crash", fixed_by=fix)
+    assert ids(recognized(view, failure)) == expected
 
 
-@pytest.mark.parametrize(("cure", "is_known"), [(("setting:a=1",), True), ((), False)])
-def test_a_generic_crash_without_the_cure_of_a_known_one_is_new(
-    runner, make_case, make_entry, tmp_path, cure, is_known
+@pytest.mark.parametrize(("kind", "expected"), [("values", "old_bug"), ("dtype", None)])
+def test_a_wrong_result_with_a_bundled_bugs_cure_is_only_perhaps_that_bug(
+    bundling, make_case, kind, expected
 ):
-    case = make_case("return x")
-    outcome = Outcome(Verdict.CRASH, "AssertionError", where="torch._inductor.somewhere")
-    entry = make_entry(signature=symptom(case, outcome), diagnosis={"cure": ["setting:a=1"]})
-    Corpus(tmp_path).add(entry, {"case.py": ""})
-    known = KnownBugs(Corpus(tmp_path), Corpus(tmp_path / ".none"), runner.record(Verdict.PASS, ""))
-    failure = Failure(Judgement(case, outcome, cause=Cause(cure=cure)), "")
-    assert bool(recognize(runner, failure, known).bundled) == is_known
+    cause = Cause(cure=("pass:mul_softmax_pattern",))
+    view = bundling(stage="inductor", evidence={"kind": kind}, diagnosis=cause.to_json())
+    outcome = Outcome(Verdict.WRONG, "values", stage=Stage.INDUCTOR)
+    failure = Judgement(make_case("return x"), outcome, cause=cause)
+    assert ids(recognized(view, failure)) == [None, expected]
+
+
+def test_a_bundled_bug_that_this_build_had_fixed_is_new(runner, bundling, make_case):
+    failure = replace(crash(make_case("return x"), "a message"), fixed_by="its_fix")
+    records = [Record("2.1.0", "emulated", "crash"), runner.record(Verdict.PASS, "")]
+    assert ids(recognized(bundling(fixed_by="its_fix", records=records), failure)) == [None, None]
 
 
 @pytest.mark.parametrize(
-    ("cure", "is_known"), [("option:max_fusion_size", True), ("pass:x", False)]
+    ("stored", "known", "trigger"),
+    [
+        ({"diagnosis": {"cure": ["lowering:aten.var"]}}, {"cause": Cause(cure=("lowering:aten.var",))}, ()),
+        ({"triggers": [["op.var", "tensors.graph"]]}, {"needs": ("op.var",)}, ("tensors.graph", "op.var")),
+        ({"source": "FUZZ = {'blame': 'op.var'}\ndef scenario(c, d):\n    return d.var(1)"}, {}, ()),
+    ],
+    ids=["cure", "features", "case"],
 )
-def test_a_crash_under_another_message_is_known_by_its_function_and_cure(
-    runner, make_case, make_entry, tmp_path, cure, is_known
+def test_an_entry_that_was_named_by_other_rules_is_still_known(
+    runner, make_entry, tmp_path, stored, known, trigger
 ):
-    options = ', options={"max_fusion_size": 7}'
-    header = """
-        def check(graph):
-            assert torch._inductor.config.max_fusion_size != 7, "a new message"
-        torch._inductor.config.post_grad_custom_post_pass = check
-    """
-    case = make_case("return x + 1", header, '"inductor"', options=options)
-    outcome = runner.run(case)
-    signature = f"crash: ValueError: an old message in {outcome.where}"
-    Corpus(tmp_path).add(
-        make_entry(signature=signature, diagnosis={"cure": [cure]}), {"case.py": ""}
-    )
-    known = KnownBugs(Corpus(tmp_path), Corpus(tmp_path / ".none"), runner.record(Verdict.PASS, ""))
-    assert bool(recognize(runner, Failure(Judgement(case, outcome), ""), known).bundled) == is_known
-
-
-def test_an_entry_that_was_named_after_features_matches_a_failure_named_after_its_cure(
-    runner, make_case, make_entry, tmp_path
-):
-    case = make_case("return x.var()", 'FUZZ = {"blame": "op.var"}')
+    stored = {"signature": "wrong in inductor: op.var", "stage": "inductor", **stored}
+    files = {"case.py": stored.pop("source", "")}
+    Corpus(tmp_path).add(make_entry(evidence={"kind": "values"}, **stored), files)
+    bugs = KnownBugs(Corpus(tmp_path), runner.record(Verdict.PASS, ""))
+    case = Case.parse("def scenario(compile, device):\n    return device.var(0)")
     outcome = Outcome(Verdict.WRONG, "values", stage=Stage.INDUCTOR)
-    Corpus(tmp_path).add(make_entry(signature="wrong in inductor: op.var"), {"case.py": ""})
-    known = KnownBugs(Corpus(tmp_path / ".none"), Corpus(tmp_path), runner.record(Verdict.PASS, ""))
-    judgement = Judgement(case, outcome, cause=Cause(cure=("lowering:aten.var",)))
-    failure = recognize(runner, named_after_cure(Failure(judgement, "")), known)
-    assert failure.judgement.signature == "wrong in inductor: lowering:aten.var"
-    assert failure.stored.id == "bug"
+    assert bugs.same_as(Judgement(case, outcome, **known), trigger).id == "bug"
+    assert bugs.same_as(Judgement(case, replace(outcome, kind="dtype"), **known), trigger) is None

@@ -7,9 +7,11 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.reduce import passes, portable
 from fuzz.reduce.kept import Kept
 from fuzz.reduce.problem import Problem
-from fuzz.reduce.program import blame
+from fuzz.reduce.problem import Problem
+from fuzz.values.judgement import Judgement
+from oracles.cause import Cause
 from fuzz.reduce.reduce import reduce, verify
-from fuzz.reduce.text import Text, tidied, with_blame
+from fuzz.reduce.text import Text, tidied
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
 from fuzz.triage.confirm import judge
@@ -253,32 +255,12 @@ def test_no_pass_touches_how_a_kernel_addresses_memory():
     ] == []
 
 
-def test_blame_goes_into_a_case_as_text(make_case):
-    case, blame = make_case("return x", 'FUZZ = {"winner": 0}'), 'a"\n} + evil()'
-    blamed = with_blame(case, blame)
-    assert (blamed.hints.blame, blamed.hints.winner) == (blame, 0)
-    assert with_blame(blamed, "").source == case.source
-    assert with_blame(make_case("return x"), "b").hints.blame == "b"
-
-
-def test_a_lost_copy_is_one_bug_only_past_dynamo_and_apart_from_kernels():
-    def blamed(family, index, stage):
-        outcome = Outcome(Verdict.WRONG, "aliasing", stage=stage)
-        return blame(generate(Recipe(1, index, (family,))), outcome)
-
-    assert blamed("guards", 0, Stage.INDUCTOR) == blamed("item", 1, Stage.INDUCTOR) == "aliasing"
-    assert blamed("triton", 0, Stage.INDUCTOR) == "aliasing kernel"
-    assert blamed("guards", 0, Stage.DYNAMO) != blamed("wrappers", 1, Stage.DYNAMO)
-
-
-def test_a_stale_cache_is_one_bug_whatever_shows_it():
-    programs = [generate(Recipe(1, index, ("item",))) for index in range(30)]
-    uses = [p for p in programs if any(name.startswith("use.") for name in p.feature_names)]
-    stale = Outcome(Verdict.WRONG, "values", stage=Stage.INDUCTOR, needs_cache=True)
-    names = [blame(program, stale).split() for program in uses]
-    assert len(names) > 5
-    assert all("cache-hit" in name for name in names)
-    assert not [label for name in names for label in name if label.startswith("use.")]
+def test_a_reduction_does_not_slide_to_a_bug_with_another_cure(model_runner, make_case):
+    case = make_case("y = x.cos() * 1.0\nreturn x.var() + (y - y)", backend='"inductor"')
+    failure = Judgement(case, model_runner.run(case), cause=Cause(cure=("lowering:aten.var",)))
+    problem, other = Problem(model_runner, failure), case.source.replace("x.var() + (y - y)", "y")
+    assert model_runner.run(Case.parse(other)).verdict is Verdict.WRONG
+    assert problem.first([("cos", other), ("var", case.source.replace(" + (y - y)", ""))]) == "var"
 
 
 @pytest.mark.parametrize(

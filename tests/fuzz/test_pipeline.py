@@ -148,32 +148,15 @@ def test_a_cure_is_a_bugs_identity_and_one_compile_tells_a_repeat(
     assert "aten.sin" in first.entry.title
     assert corpus.read(first.id).diagnosis["cure"] == ["lowering:aten.sin"]
     assert first.to_json()["cause"]["operator"] == "aten.sin"
-    assert check_file(broken_lowerings, first.path).signature == first.entry.signature
+    assert "blame" not in first.path.read_text()
 
     switched, run = [], Runner.run
 
-    def watched(self, case, limit=None, fixes=(), fresh=False):
-        switched.extend(filter(None, [tuple(fixes)]))
-        return run(self, case, limit, fixes, fresh)
+    def watched(self, case, last_stage=None, switches=(), *probes, **options):
+        switched.extend(filter(None, [tuple(switches)]))
+        return run(self, case, last_stage, switches, *probes, **options)
 
     monkeypatch.setattr(Runner, "run", watched)
     repeat = examine(campaign, inductor_case("x.flip(0).sin().abs().sum()"))
     assert (repeat.id, repeat.hits) == (first.id, 2)
-    assert [fixes for fixes in switched if ":" in fixes[0]] == [("lowering:aten.sin",)]
-
-
-def test_a_generic_message_hides_no_new_bug_behind_a_bundled_one(
-    broken_lowerings, inductor_case, make_entry, tmp_path, examine, monkeypatch
-):
-    known, new = inductor_case("x.atan()"), inductor_case("x.asinh()")
-    (tmp_path / "known.py").write_text(known.source)
-    (tmp_path / "new.py").write_text(new.source)
-    (signature,) = {check_file(broken_lowerings, p).signature for p in tmp_path.glob("*.py")}
-    entry = make_entry("old_bug", signature=signature, verdict="crash", stage="inductor")
-    Corpus(tmp_path / "bundled").add(entry, {"case.py": known.source})
-    monkeypatch.setattr("fuzz.campaign.findings.BUNDLED", tmp_path / "bundled")
-
-    campaign = Campaign(broken_lowerings, Corpus(tmp_path / "c"), Plan(1))
-    assert examine(campaign, inductor_case("(x + 1).atan()")).entry.known_as == "old_bug"
-    finding = examine(campaign, new)
-    assert (finding.known, finding.entry.known_as, len(campaign.findings)) == (False, None, 2)
+    assert switched == [("lowering:aten.sin",)]

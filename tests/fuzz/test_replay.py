@@ -40,9 +40,9 @@ def test_replay_compares_with_the_record(
 
 @pytest.mark.parametrize(
     ("recorded", "status"),
-    [("crash: AssertionError", Status.STILL_FAILING), ("crash: KeyError", Status.CHANGED)],
+    [("crash: AssertionError, with op.any", Status.STILL_FAILING), ("crash: KeyError", Status.CHANGED)],
 )
-def test_a_crash_is_held_to_its_symptom_and_not_to_its_blame(
+def test_a_crash_is_held_to_its_symptom_and_not_to_what_it_needs(
     runner, tmp_path, make_case, make_entry, recorded, status
 ):
     header = "FUZZ = {'blame': 'op.any'}\ndef checked(flag):\n    assert not flag"
@@ -50,7 +50,7 @@ def test_a_crash_is_held_to_its_symptom_and_not_to_its_blame(
     entry = make_entry(records=[runner.record(Verdict.CRASH, recorded)])
     Corpus(tmp_path).add(entry, {"case.py": case.source})
     replay = replay_entry(runner, Corpus(tmp_path), entry)
-    assert (replay.status, replay.judgement.signature[-6:]) == (status, "op.any")
+    assert replay.status == status
 
 
 def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case, make_entry):

@@ -3,8 +3,9 @@ import math
 
 import pytest
 
-from fuzz.campaign.policy import AT_ONCE, SEARCH, Policy
-from fuzz.campaign.scheduler import Priority, Scheduler, Urgency
+from fuzz.campaign.policy import Policy
+from fuzz.campaign.priorities import Priority, Step, Urgency
+from fuzz.campaign.scheduler import Scheduler
 from fuzz.values.failure import Failure
 from fuzz.values.judgement import Judgement
 from oracles.verdict import Outcome, Stage, Verdict
@@ -33,11 +34,11 @@ def granted(steps, spent, searching=True):
 
 
 STEPS = {
-    "search": SEARCH,
+    "search": Step.SEARCH.priority(),
     "high": Priority(Urgency.LATER, 0),
     "spare": Priority(Urgency.SPARE),
     "low": Priority(Urgency.LATER, 2),
-    "gate": AT_ONCE,
+    "gate": Step.DECIDE_GATE.priority(),
 }
 
 
@@ -73,7 +74,7 @@ def test_the_search_keeps_its_share_however_much_triage_waits(jobs, least):
                     spent[purpose] += 1
 
     async def main():
-        work = [steps("search", SEARCH, 4) for _ in range(jobs)]
+        work = [steps("search", Step.SEARCH.priority(), 4) for _ in range(jobs)]
         work += [steps("triage", Priority(Urgency.SOON), 5 + n) for n in range(55)]
         tasks = list(map(asyncio.create_task, work))
         while sum(spent.values()) < 240 * jobs:

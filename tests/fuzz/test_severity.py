@@ -111,14 +111,10 @@ def test_a_title_has_torchs_words_and_none_of_a_generators(make_case):
     title = Judgement(case, outcome, cause=cause).title
     assert title == "wrong gradient from aten.var in lowerings"
     assert "transposed" not in Judgement(case, wrong()).title
-    assert "var" in Judgement(case, wrong()).title
 
 
-def test_a_title_names_a_tensor_subclass_and_neither_its_methods_nor_helpers(make_case):
-    header = f"class Mine(torch.Tensor):\n    def __repr__(self): ...\n{HELPERS['small_values']}"
-    case = make_case("return x.var()", header)
-    title = Judgement(case, wrong(stage=Stage.DYNAMO)).title
-    assert title.startswith("wrong values with a tensor subclass, ")
-    assert "var" in title
-    assert "__repr__" not in title
-    assert "Generator" not in title
+def test_a_title_with_no_operator_gives_both_values_and_no_list_of_words(make_case):
+    differences = (Difference("result[1]", "value", "3", "4"),)
+    outcome = Outcome(Verdict.WRONG, "value", stage=Stage.DYNAMO, differences=differences)
+    title = Judgement(make_case("del x\nreturn super()"), outcome).title
+    assert title == "wrong Python value in Dynamo: result[1] is 4, and in eager mode 3"

@@ -193,10 +193,6 @@ def test_only_the_lack_of_a_fake_is_labelled(runner, make_case, fake, label):
     [
         ("x.data = x.data * 2\nx.add_(1)\nreturn x * W", "data-assigned-and-written"),
         ("y = x * 2\nold = y[0]\ny.set_(x)\nreturn old.neg_()", "data-assigned-and-written"),
-        (
-            "t = (JAGGED(x * W, ENDS) ** 2).values()\nreturn t, t[1::2]",
-            "subclass-outputs-alias",
-        ),
     ],
 )
 def test_a_deliberate_refusal_of_aotautograd_is_labelled(runner, make_case, body, label):

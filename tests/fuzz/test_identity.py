@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.reduce.text import with_blame
-from fuzz.values import symptoms
+from fuzz.values import identity, symptoms
 from fuzz.values.judgement import Judgement
 from fuzz.values.titles import title
 from oracles.case import Case, Hints
@@ -16,7 +15,7 @@ from oracles.verdict import Outcome, Stage, Verdict
 BUGS = sorted((Path(__file__).parents[1] / "cases" / "messages").glob("*.json"))
 
 
-def symptoms(path):
+def symptoms_in(path):
     return {
         symptoms.symptom(
             Case.parse(seen["source"]),
@@ -29,11 +28,11 @@ def symptoms(path):
 @pytest.mark.parametrize("path", BUGS, ids=lambda path: path.stem)
 def test_the_messages_of_one_bug_have_one_signature(path):
     assert len({seen["message"] for seen in json.loads(path.read_text())}) > 1
-    assert len(symptoms(path)) == 1
+    assert len(symptoms_in(path)) == 1
 
 
 def test_different_bugs_have_different_signatures():
-    assert len(set().union(*map(symptoms, BUGS))) == len(BUGS) >= 6
+    assert len(set().union(*map(symptoms_in, BUGS))) == len(BUGS) >= 6
 
 
 @pytest.mark.parametrize("noun", ["type", "tensor"])
@@ -53,30 +52,56 @@ def test_the_name_of_a_custom_operator_is_the_cases_own():
     assert "launch" not in symptoms.normalized(message, 'triton_op("case::launch")')
 
 
-def wrong(source, reference=Verdict.WRONG):
+def wrong(source, kind="values", stage=Stage.DYNAMO, cached=False, **known):
     case = Case.parse(f"def scenario(compile, device):\n    {source}")
-    outcome = Outcome(Verdict.WRONG, "values", stage=Stage.DYNAMO)
-    given = case, outcome, Outcome(reference), None
-    return symptoms.signature(*given), symptoms.group(*given)
+    return Judgement(case, Outcome(Verdict.WRONG, kind, stage=stage, needs_cache=cached), **known)
+
+
+def names(*args, **known):
+    failure = wrong(*args, **known)
+    return {failure.signature, identity.group(failure)}
 
 
 def test_a_wrong_result_is_known_by_its_form_not_its_names_or_numbers():
-    assert wrong("y = x.clamp(max=2)") == wrong("renamed = other.clamp(max=7.5)")
-    assert set(wrong("y = x.clamp(max=2)")).isdisjoint(wrong("y = x.fill_(2)"))
+    assert names("x = 1; y = x.clamp(max=2)") == names("a = 1; b = a.clamp(max=7.5)")
+    assert names("y = x.clamp(max=2)").isdisjoint(names("y = x.clamp(min=2)"))
 
 
-def test_a_wrong_result_never_swallows_one_with_another_reference_verdict():
-    assert set(wrong("x.relu()")).isdisjoint(wrong("x.relu()", Verdict.PASS))
+def test_a_regression_is_never_taken_for_an_old_wrong_result():
+    regressed = {"reference": Outcome(Verdict.PASS), "against_other_build": True}
+    assert names("x.relu()").isdisjoint(names("x.relu()", **regressed))
 
 
-def test_an_exception_in_the_cases_own_code_is_told_apart_by_its_blame(runner, make_case):
+def test_the_fix_outranks_the_symptom_and_the_cure_outranks_the_features():
+    crash = Judgement(wrong("x").case, Outcome(Verdict.CRASH, "KeyError", "k"), fixed_by="a")
+    assert crash.signature == wrong("x.relu()", fixed_by="a").signature == "fixed by a"
+    cause = Cause(cure=("lowering:aten.var",))
+    one, other = (wrong(n, cause=cause, needs=(f"op.{n}",)).signature for n in ("var", "std"))
+    assert one == other == "wrong in dynamo: values, with lowering:aten.var"
+    assert one != wrong("var", "dtype", cause=cause).signature
+
+
+@pytest.mark.parametrize(
+    ("looks", "count"),
+    [
+        ({"kind": "aliasing", "stage": Stage.INDUCTOR}, 1),
+        ({"kind": "aliasing"}, 2),
+        ({"stage": Stage.INDUCTOR, "cached": True}, 1),
+        ({"stage": Stage.INDUCTOR}, 2),
+    ],
+)
+def test_a_lost_copy_or_a_stale_cache_is_one_bug_whatever_shows_it(looks, count):
+    assert len({wrong("x", needs=(n,), **looks).signature for n in ("op.a", "op.b")}) == count
+
+
+def test_an_exception_in_the_cases_own_code_is_told_apart_by_what_it_needs(runner, make_case):
     header = "def backend(graph, inputs):\n    return lambda x: [None]"
     case = make_case("return x + 1", header, backend="backend", result="f(x).sum()")
     outcome = runner.run(case)
     assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")
-    one, other = (with_blame(case, blame) for blame in ("holder.dict", "holder.list"))
-    assert symptoms.symptom(one, outcome) == symptoms.symptom(other, outcome)
-    assert len({symptoms.signature(c, outcome, None, None) for c in (one, other)}) == 2
+    one, other = (Judgement(case, outcome, needs=(n,)) for n in ("holder.dict", "holder.list"))
+    assert one.signature != other.signature
+    assert identity.symptom_in(one.signature) == identity.symptom_in(other.signature)
 
 
 def test_the_wrapper_that_was_compiled_is_no_part_of_a_signature(runner, make_case):
@@ -111,16 +136,18 @@ def test_a_compiled_module_is_not_where_its_own_code_fails(runner, make_case):
     assert (outcome.verdict, outcome.in_case, outcome.where) == (Verdict.CRASH, True, "")
 
 
-def test_a_pass_for_many_operators_names_no_wrong_numbers(make_case):
-    def identity(kind, cure):
-        outcome, cause = Outcome(Verdict.WRONG, kind), Cause(cure=(f"pass:{cure}",))
-        return Judgement(make_case("return x"), outcome, cause=cause).identity
-
-    assert identity("values", "remove_noop_ops") == ""
-    assert identity("aliasing", "remove_noop_ops") == "pass:remove_noop_ops aliasing"
-    assert (
-        identity("values", "mm_plus_mm") == "pass:mm_plus_mm" != identity("aliasing", "mm_plus_mm")
-    )
+@pytest.mark.parametrize(
+    ("cause", "kind", "names_it"),
+    [
+        (Cause(cure=("pass:remove_noop_ops",)), "values", False),
+        (Cause(cure=("pass:remove_noop_ops",)), "aliasing", True),
+        (Cause(cure=("pass:mm_plus_mm",)), "values", True),
+        (Cause(cure=("lowering:aten.add",), ambiguous=True), "values", False),
+        (Cause(cure=("dynamo:no-reuse",)), "values", False),
+    ],
+)
+def test_only_a_cure_that_names_one_place_names_a_bug(cause, kind, names_it):
+    assert wrong("x", kind, cause=cause).cure == cause.cure[0] * names_it
 
 
 def test_the_title_of_a_failed_fake_call_has_room_for_its_error():
