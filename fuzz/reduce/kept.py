@@ -7,7 +7,7 @@ and it checks the inputs. The other is a tensor subclass, whose methods must agr
 import ast
 import re
 
-from generators.families.subclasses import dispatches
+from generators.families.graphs.subclasses import dispatches
 from generators.plugins import KEEP
 from oracles import syntax
 

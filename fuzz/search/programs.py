@@ -11,7 +11,7 @@ from typing import Any
 import generators
 from fuzz.runner import Runner
 from generators import Program, Recipe, requests
-from generators.families.graphs import NEED_TORCH
+from generators.families.graphs.statements import NEED_TORCH
 from generators.rewrites import Leads
 from oracles.case import Case
 from oracles.process import Call

@@ -3,7 +3,7 @@
 import re
 
 from generators.builder import Builder
-from generators.families.surroundings import surround
+from generators.families.graphs.surroundings import surround
 from generators.kinship import count_as
 from generators.model import Place
 

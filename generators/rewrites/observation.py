@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from generators.families.subclasses import dispatches
+from generators.families.graphs.subclasses import dispatches
 
 Rehearse = Callable[[str, str | None, Any, Collection[str] | None], dict[str, Any]]
 """Runs a source eagerly, as `oracles.worker.rehearsal.rehearse` describes."""

@@ -11,7 +11,7 @@ from fuzz.runner import Runner, Setup
 from fuzz.search import programs
 from generators import Recipe, generate, requests
 from generators.families import options
-from generators.families.graphs import NEED_TORCH
+from generators.families.graphs.statements import NEED_TORCH
 from generators.helpers import HELPERS
 from generators.model import Place
 from generators.muting import without

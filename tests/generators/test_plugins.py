@@ -10,7 +10,7 @@ from fuzz.search.plan import Plan
 from fuzz.search.plugins import probed
 from fuzz.triage.confirm import check_file
 from generators import Recipe, generate, plugins
-from generators.families.graphs import NEED_TORCH
+from generators.families.graphs.statements import NEED_TORCH
 from oracles.case import Case
 from oracles.target import SetupError
 from oracles.verdict import Stage, Verdict

@@ -12,12 +12,12 @@ from hypothesis import given, settings
 from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
-from generators.families.autotuning import HOOKS
-from generators.families.graphs import NEED_TORCH
-from generators.families.holders import HOLDERS
-from generators.families.kernel_shapes import STORES
-from generators.families.kernel_terms import TERMS
-from generators.families.payloads import PAYLOADS
+from generators.families.graphs.statements import NEED_TORCH
+from generators.families.kernels.autotuning import HOOKS
+from generators.families.kernels.shapes import STORES
+from generators.families.kernels.terms import TERMS
+from generators.families.state.holders import HOLDERS
+from generators.families.state.payloads import PAYLOADS
 from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
 from generators.kinship import _OVERSHADOWED, essence
@@ -50,7 +50,8 @@ def test_a_seed_gives_the_same_source_in_any_process(environment):
 
 def test_only_tensor_graphs_need_torch(environment):
     code = (
-        "import sys; from generators import *; from generators.families.graphs import NEED_TORCH\n"
+        "import sys; from generators import *\n"
+        "from generators.families.graphs.statements import NEED_TORCH\n"
         "for k in range(100): generate(Recipe(7, k, muted=NEED_TORCH))\n"
         "sys.exit('torch' in sys.modules)"
     )

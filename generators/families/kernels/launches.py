@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 from generators.builder import Builder, require
-from generators.families import autotuning, gradients, inputs, kernel_access, kernel_terms
-from generators.families.kernel_draft import Kernel, constexpr
-from generators.families.kernel_shapes import SHAPES, STORES
+from generators.families import inputs
+from generators.families.kernels import access, autotuning, terms
+from generators.families.kernels.draft import Kernel, constexpr
+from generators.families.kernels.shapes import SHAPES, STORES
+from generators.families.numbers import gradients
 from generators.families.wrappers import wrapped
 from generators.features import statement
 from generators.kinship import count_as, incidental, overshadows
@@ -34,11 +36,11 @@ def _draft(b: Builder, *, prune: bool) -> Kernel:
     if t.dtype.endswith("16"):
         k.terms.append("v = v.to(tl.float32)")
     for _ in range(b.pick(1, 1, 2, 3)):
-        kernel_terms.TERMS(b, k)
+        terms.TERMS(b, k)
     if k.index:
         STORES(b, k)
-    kernel_terms.add_inert_source(b, k)
-    kernel_access.vary_grid(b, k)
+    terms.add_inert_source(b, k)
+    access.vary_grid(b, k)
     if prune or b.maybe("kernel.autotuned", 0.4):
         autotuning.autotune(b, k, prune=prune)
     return k
@@ -65,7 +67,7 @@ def _define_kernels(b: Builder, k: Kernel) -> list[str]:
     name = b.name(b.variant("kernel-name", stems, 0.08))
     k.parameters.sort(key=lambda p: (bool(p.default), p.by_keyword))
     if k.in_place or not b.maybe("kernel.namesake", 0.08):
-        return [kernel_access.hold(b, name, _source(k, name))]
+        return [access.hold(b, name, _source(k, name))]
     other = b.name("earlier")
     sources = [_source(k, name, "v = v + 2"), f"{other} = {name}", _source(k, name)]
     b.emit(Place.MODULE, "\n\n\n".join(sources), name, other)
@@ -95,7 +97,7 @@ def _launch(b: Builder, k: Kernel, kernel: str, *, as_operator: bool) -> str:
     block = next(p.argument for p in k.parameters if p.name == "BLOCK")
     grid = k.grid.replace("BLOCK", block)
     if ("BLOCK" in k.grid and not block) or b.maybe("grid.lambda", 0.3):
-        grid = kernel_access.grid_function(b, k)
+        grid = access.grid_function(b, k)
     if block:
         options = {
             "none": [],

@@ -1,7 +1,7 @@
 """How a launcher gets at its kernel, and how it spells the grid."""
 
 from generators.builder import Builder
-from generators.families.kernel_draft import Kernel
+from generators.families.kernels.draft import Kernel
 from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent

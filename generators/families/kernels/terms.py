@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from generators.builder import Builder, require
-from generators.families import scalars
-from generators.families.kernel_draft import Kernel, Parameter, constexpr
+from generators.families.kernels.draft import Kernel, Parameter, constexpr
+from generators.families.numbers import scalars
 from generators.features import Group
 from generators.model import Place
 from generators.values import Number, Range, Tensor

@@ -7,7 +7,7 @@ hook that is ignored or misapplied shows in the output.
 from dataclasses import dataclass
 
 from generators.builder import Builder, require
-from generators.families.kernel_draft import Kernel, constexpr
+from generators.families.kernels.draft import Kernel, constexpr
 from generators.features import Group
 from generators.kinship import count_as, incidental
 from generators.model import Place

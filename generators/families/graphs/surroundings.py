@@ -3,7 +3,7 @@
 import re
 
 from generators.builder import Builder
-from generators.families.backward import has_selective_checkpoint
+from generators.families.graphs.backward import has_selective_checkpoint
 from generators.model import Place
 
 _PASSING_ON = """\

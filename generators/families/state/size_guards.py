@@ -1,7 +1,7 @@
 """Decisions that rest on a size or an integer which changes, and which the compiler may not fix."""
 
 from generators.builder import Builder
-from generators.families.state import read
+from generators.families.state.changes import read
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place

@@ -1,7 +1,7 @@
 """Payloads with structure, such as programs use for their settings and batches."""
 
-from generators.families.holders import IT
-from generators.families.payloads import add_payload
+from generators.families.state.holders import IT
+from generators.families.state.payloads import add_payload
 
 _FIELDS = "\n    gain: object\n    bias: object = 1"
 _RECORD = {

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from generators.builder import Builder, require
 from generators.choices import statement_name
-from generators.families.backward import backward_pass
 from generators.families.breaks import maybe_break
-from generators.families.subclasses import Conversion, conversion
+from generators.families.graphs.backward import backward_pass
+from generators.families.graphs.subclasses import Conversion, conversion
 from generators.features import STATEMENTS, statement
 from generators.kinship import incidental, overshadows
 from generators.model import Place, Sort, Step, mentions, renamed

@@ -1,7 +1,8 @@
 """The backward pass from the result of a kernel, of a number or of a user's operation."""
 
 from generators.builder import Builder, require
-from generators.families import inputs, scalars
+from generators.families import inputs
+from generators.families.numbers import scalars
 from generators.features import statement
 from generators.model import Place
 from generators.values import Tensor

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from generators.builder import Builder, require
-from generators.families import inputs, scalars
+from generators.families import inputs
 from generators.families.events import turns
+from generators.families.numbers import scalars
 from generators.features import Group, statement
 from generators.kinship import CACHE_HIT, count_as, incidental, overshadows
 from generators.model import Place

@@ -2,7 +2,8 @@
 
 from generators import contracts, plugins
 from generators.builder import Builder, require
-from generators.families import inputs, scalars
+from generators.families import inputs
+from generators.families.numbers import scalars
 from generators.families.wrappers import wrapped
 from generators.features import statement
 from generators.model import Place

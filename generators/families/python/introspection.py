@@ -3,7 +3,7 @@
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
 from generators.families.events import turns
-from generators.families.functions import function
+from generators.families.python.functions import function
 from generators.features import statement
 from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place

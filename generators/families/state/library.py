@@ -1,7 +1,7 @@
 """Parts of torch and of Python that Dynamo models specially, each with guards of its own."""
 
 from generators.builder import Builder, require
-from generators.families.state import change_and_undo, read
+from generators.families.state.changes import change_and_undo, read
 from generators.features import statement
 from generators.model import Place
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from generators.builder import Builder
 from generators.families.events import act, class_source, turns
-from generators.families.holders import hold
+from generators.families.state.holders import hold
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place, mentions

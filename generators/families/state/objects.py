@@ -3,7 +3,7 @@
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
 from generators.families.events import act, class_source, mostly_without, turns
-from generators.families.holders import hold
+from generators.families.state.holders import hold
 from generators.features import statement
 from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place

@@ -2,8 +2,8 @@
 
 from generators.builder import Builder, require
 from generators.families.events import class_source
-from generators.families.holders import IT, hold
-from generators.families.payloads import PAYLOADS
+from generators.families.state.holders import IT, hold
+from generators.families.state.payloads import PAYLOADS
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place

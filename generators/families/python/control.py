@@ -3,8 +3,8 @@
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.families.events import act, class_source, new_log
-from generators.families.holders import hold
-from generators.families.state import change_and_undo
+from generators.families.state.changes import change_and_undo
+from generators.families.state.holders import hold
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place

@@ -2,7 +2,7 @@
 
 from generators.builder import Builder
 from generators.families.events import act, class_source, mostly_without
-from generators.families.state import change_and_undo
+from generators.families.state.changes import change_and_undo
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place

@@ -1,7 +1,7 @@
 """How a kernel walks over its input, and how it stores its result."""
 
 from generators.builder import Builder, require
-from generators.families.kernel_draft import Kernel, Parameter
+from generators.families.kernels.draft import Kernel, Parameter
 from generators.features import Group
 from generators.kinship import count_as, incidental
 from generators.model import Place

@@ -1,8 +1,8 @@
 """Kernel arguments that are computed in the launcher: sizes in arithmetic, and more tensors."""
 
 from generators.builder import Builder, require
-from generators.families.kernel_draft import Kernel, Parameter, constexpr
-from generators.families.kernel_terms import TERMS
+from generators.families.kernels.draft import Kernel, Parameter, constexpr
+from generators.families.kernels.terms import TERMS
 from generators.kinship import count_as, incidental
 from generators.values import Range
 

@@ -2,7 +2,7 @@
 
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
-from generators.families.state import change_and_undo, read
+from generators.families.state.changes import change_and_undo, read
 from generators.features import statement
 from generators.kinship import incidental
 from generators.model import Place

@@ -1,7 +1,7 @@
 """Tensors whose sizes are numbers of the trace, or depend on the values in other tensors."""
 
 from generators.builder import Builder, require
-from generators.families import scalar_uses, scalars
+from generators.families.numbers import scalar_uses, scalars
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place

@@ -1,7 +1,7 @@
 """Changes to what a lookup finds: attributes added, deleted, shadowed and overridden."""
 
 from generators.builder import Builder
-from generators.families.state import change_and_undo, read
+from generators.families.state.changes import change_and_undo, read
 from generators.features import statement
 from generators.kinship import count_as, incidental
 from generators.model import Place

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from generators.builder import Builder
-from generators.families.holders import IT
+from generators.families.state.holders import IT
 from generators.features import Group
 from generators.kinship import incidental
 from generators.model import Place

@@ -2,8 +2,8 @@
 
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
-from generators.families.holders import IT, hold
-from generators.families.payloads import PAYLOADS
+from generators.families.state.holders import IT, hold
+from generators.families.state.payloads import PAYLOADS
 from generators.families.wrappers import wrapped
 from generators.features import statement
 from generators.kinship import count_as, incidental, overshadows

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from generators.builder import Builder, require
-from generators.families import scalar_uses
+from generators.families.numbers import scalar_uses
 from generators.families.wrappers import wrapped
 from generators.features import Group, statement
 from generators.kinship import count_as, incidental, overshadows

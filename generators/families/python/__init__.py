@@ -1,0 +1,1 @@
+"""The Python language as Dynamo traces it: calls, control flow, iteration and special methods."""
