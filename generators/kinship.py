@@ -19,10 +19,6 @@ def count_as(label: str, *patterns: str) -> None:
     _LABELS.update(dict.fromkeys(patterns, label))
 
 
-akin = count_as
-"""Its released name."""
-
-
 def incidental(*patterns: str) -> None:
     """Leave the features that match these shell patterns out of a bug's name."""
     count_as("", *patterns)
