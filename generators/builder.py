@@ -28,19 +28,21 @@ def require(condition: object) -> None:
 
 
 @dataclass(frozen=True)
-class Deal:
-    """A program's turn at a deck of operators that it shares with its neighbours in the list.
+class OperatorRotation:
+    """A program's place among consecutive programs that share out the tensor operators.
 
     Independent draws would leave many operators out of a short campaign, and repeat others.
     """
 
-    deck: str
+    key: str
+    """Seeds the order of the operators. The programs that share them out have the same key."""
     turn: int
+    """How many of those programs come before this one."""
 
 
 @dataclass(frozen=True)
 class Frame:
-    """What is settled before the first statement."""
+    """The properties of a whole program that are drawn before its first statement."""
 
     families: frozenset[str]
     backend: str
@@ -51,7 +53,7 @@ class Frame:
     operations: tuple[Operation, ...] = ()
     """Those that plugins register."""
     gpu: bool = False
-    deal: Deal = Deal("", 0)
+    rotation: OperatorRotation = OperatorRotation("", 0)
 
     @property
     def rows(self) -> Dim:
@@ -102,7 +104,7 @@ class Draft:
 
 
 class Builder(Choices):
-    """What each generator is handed."""
+    """A program under construction. Each statement gets it, to draw choices and add steps."""
 
     frame: Frame
 

@@ -126,7 +126,7 @@ def affinity(item: str, feature: str) -> float:
     wanted, parts = (
         {*re.findall("[a-z]+", name.lower())} - _NO_MEANING for name in (item, feature)
     )
-    shared = sum(any(_are_akin(word, part) for part in parts) for word in wanted)
+    shared = sum(any(_are_same_word(word, part) for part in parts) for word in wanted)
     return min(1.0, shared / max(len(wanted) + len(parts) - shared, 1))
 
 
@@ -135,20 +135,20 @@ def quotes(item: str, code: str) -> bool:
     return item.startswith('"') and bool(re.search(rf"(?<![a-z]){item[1:-1]}(?![a-z])", code))
 
 
-def _are_akin(one: str, other: str) -> bool:
-    """Such as `pad` and `padded`, or `default` and `kwdefaults`."""
+def _are_same_word(one: str, other: str) -> bool:
+    """Whether they are forms of one word, as `pad` and `padded`, or `default` and `kwdefaults`."""
     short, long = sorted((one, other), key=len)
     inflected = re.fullmatch(rf"{short}(s|.?ed|.?ing)?", long)
     return bool(inflected) or (len(short) >= 4 and short in long)
 
 
 def skip_name(feature: str) -> str:
-    """What, among the muted names, skips a feature."""
+    """The entry of `Recipe.muted` that makes a draw pass over this feature and take the next."""
     return f"skip {feature}"
 
 
 def statement_name(number: int) -> str:
-    """What mutes one statement, where others may have the same features."""
+    """The entry of `Recipe.muted` that removes one statement, whatever its features."""
     return f"statement {number}"
 
 

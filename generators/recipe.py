@@ -6,7 +6,7 @@ from typing import Any
 
 import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
-from generators.builder import Builder, Deal, Frame, require
+from generators.builder import Builder, Frame, OperatorRotation, require
 from generators.choices import Choices, statement_name
 from generators.families import entries, inputs, options
 from generators.features import STATEMENTS, Statement
@@ -144,7 +144,7 @@ def generate(recipe: Recipe) -> Program:
         first_turn,
         registered,
         recipe.gpu,
-        _deal(recipe, theme),
+        _rotation(recipe, theme),
     )
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
@@ -158,11 +158,12 @@ def generate(recipe: Recipe) -> Program:
     return _program(b, recipe)
 
 
-def _deal(recipe: Recipe, theme: Theme) -> Deal:
-    """Which of its theme's programs this is, within its run of indices."""
+def _rotation(recipe: Recipe, theme: Theme) -> OperatorRotation:
+    """Count the earlier programs of the same theme among this block of `_RUN` indices."""
     start = recipe.index - recipe.index % _RUN
     earlier = (_theme(recipe.seed, index, recipe.focus) for index in range(start, recipe.index))
-    return Deal(f"{recipe.seed}/{start}/{theme.weight}", sum(other == theme for other in earlier))
+    turn = sum(other == theme for other in earlier)
+    return OperatorRotation(f"{recipe.seed}/{start}/{theme.weight}", turn)
 
 
 @functools.lru_cache(maxsize=2 * _RUN)

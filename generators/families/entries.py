@@ -1,4 +1,4 @@
-"""What is handed to `compile`: the function itself, or something that wraps it."""
+"""The callable that a program compiles: its function, or something that wraps that."""
 
 from generators.builder import Builder
 from generators.model import Place

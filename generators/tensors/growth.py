@@ -11,7 +11,7 @@ import re
 import torch
 
 import generators.tensors.operators  # noqa: F401 - registers the rules
-from generators.builder import Deal, Unsuitable, require
+from generators.builder import OperatorRotation, Unsuitable, require
 from generators.model import mentions_in_order
 from generators.tensors.changing import with_changing_number
 from generators.tensors.favoured import favoured_rules
@@ -59,15 +59,15 @@ def grow(request: Request) -> Sketch:
         favoured = favoured_rules(request.favoured)
         scene.favoured = request.favoured
         growth = _Growth(scene, favoured)
-        dealt = _dealt(request.style, request.deal)
+        planned = _rules_of_turn(request.style, request.rotation)
         if favoured:  # a short graph that is mostly of these
             wanted = scene.random.choices([*favoured], [*favoured.values()], k=scene.pick(3, 5, 7))
-            dealt = dealt[: scene.pick(1, 3, 5)] + wanted
-        scene.random.shuffle(dealt)
-        for name in dealt:
+            planned = planned[: scene.pick(1, 3, 5)] + wanted
+        scene.random.shuffle(planned)
+        for name in planned:
             growth.extend(name)
-        for _ in dealt:  # in the place of those that gave no line
-            if len(graph.lines) < len(dealt):
+        for _ in planned:  # in the place of those that gave no line
+            if len(graph.lines) < len(planned):
                 growth.extend("")
         shown = growth.shown | (set() if request.style.plain else scene.shared)
         return _sketch(graph, list(enumerate(graph.lines, 1)), shown, growth.options)
@@ -254,17 +254,17 @@ def _weights(style: Style) -> dict[str, float]:
     }
 
 
-def _dealt(style: Style, deal: Deal) -> list[str]:
-    """The rules for one graph. Over the turns of a deck, each comes as often as its weight says."""
-    deck = list(_weights(style).items())
-    shuffler = random.Random(deal.deck)
-    shuffler.shuffle(deck)
-    ends = list(itertools.accumulate(weight for _, weight in deck))
-    lengths = list(itertools.islice(itertools.cycle(style.lengths), deal.turn + 1))
+def _rules_of_turn(style: Style, rotation: OperatorRotation) -> list[str]:
+    """The rules for one graph. Over a rotation's turns, each comes as often as its weight says."""
+    rules = list(_weights(style).items())
+    shuffler = random.Random(rotation.key)
+    shuffler.shuffle(rules)
+    ends = list(itertools.accumulate(weight for _, weight in rules))
+    lengths = list(itertools.islice(itertools.cycle(style.lengths), rotation.turn + 1))
     # Multiples of the golden ratio fill the unit interval evenly, however few are taken.
-    start, cards = shuffler.random(), range(sum(lengths[:-1]), sum(lengths))
-    points = ((start + card * _GOLDEN) % 1 * ends[-1] for card in cards)
-    return [deck[bisect.bisect_left(ends, point)][0] for point in points]
+    start, draws = shuffler.random(), range(sum(lengths[:-1]), sum(lengths))
+    points = ((start + draw * _GOLDEN) % 1 * ends[-1] for draw in draws)
+    return [rules[bisect.bisect_left(ends, point)][0] for point in points]
 
 
 def _spellings(same: re.Match[str]) -> list[str]:

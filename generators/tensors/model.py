@@ -4,7 +4,7 @@ import enum
 import math
 from dataclasses import dataclass, field, replace
 
-from generators.builder import Deal, Unsuitable
+from generators.builder import OperatorRotation, Unsuitable
 from generators.model import mentions
 
 RESULT = "RESULT"
@@ -272,6 +272,6 @@ class Request:
     style: Style
     calls: int
     gpu: bool
-    deal: Deal
+    rotation: OperatorRotation
     foreign: Foreign | None = None
     favoured: frozenset[str] = frozenset()

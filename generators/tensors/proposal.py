@@ -6,18 +6,16 @@ function of that name in `holes.py` draws, and is the same wherever it recurs in
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from generators.builder import require
-from generators.tensors.model import RESULT, Given, Role, Shape, Size, Traits, Value, least
-from generators.tensors.rules import EXACT, RULES, Rule
+from generators.tensors.model import Given, Role, Shape, Size, Traits, Value, least
 from generators.tensors.scene import Scene
 
 HOLES: dict[str, Callable[["Proposal"], object]] = {}
 
 
 class Proposal:
-    """What each rule is handed."""
+    """A line while a rule writes it: its first operand `t`, and ways to get other operands."""
 
     def __init__(self, scene: Scene, t: Value, traits: Traits) -> None:
         self.scene, self.t, self.traits = scene, t, traits
@@ -145,28 +143,6 @@ class Proposal:
         inner.written, inner.options = self.written, self.options
         return inner
 
-    def apply(self, t: Value, *groups: str, fits: Callable[[Rule], object] = bool) -> Value:
-        """A continuous operator of these groups applied to a value, as a part of this line."""
-        weights = {
-            name: rule.weight
-            for name, rule in RULES.items()
-            if rule.group in groups
-            and rule.accepts(t)
-            and not (rule.traits.jumps or rule.traits.final)
-            and fits(rule)
-        }
-        rule = RULES[self.scene.weighted(weights)]
-        inner = self.about(t)
-        inner.traits = rule.traits
-        source = inner.fill(rule.propose(inner))
-        require(RESULT not in source)
-        value = inner.peek(source if _is_atom(source) else f"({source})")
-        require(value.kind == "f" or t.kind != "f")
-        # A rounded part may come to rest on a kink of the next, where no operand shows it.
-        chained = t.name not in self.scene.graph.values and self.traits.arithmetic > EXACT
-        self.traits |= replace(inner.traits, fragile=inner.traits.fragile or chained)
-        return value
-
 
 def hole(function: Callable[[Proposal], object]) -> Callable[[Proposal], object]:
     HOLES[function.__name__.strip("_")] = function
@@ -191,13 +167,3 @@ def _alternatives(text: str) -> list[str]:
         alternatives[-1] += first
         alternatives += others
     return alternatives
-
-
-def _is_atom(source: str) -> bool:
-    """Whether a method call can follow the expression without parentheses."""
-    depth = 0
-    for character in source:
-        depth += (character in "([") - (character in ")]")
-        if not depth and character in " -~":
-            return False
-    return True

@@ -2,21 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from generators.tensors.model import Arithmetic, Traits, Value
+from generators.builder import require
+from generators.tensors.model import RESULT, Arithmetic, Traits, Value
+from generators.tensors.proposal import Proposal
 
-if TYPE_CHECKING:
-    from generators.tensors.proposal import Proposal
-
-Propose = Callable[["Proposal"], str]
+Propose = Callable[[Proposal], str]
 
 MOVES, EXACT, ROUNDS = Arithmetic.MOVES, Arithmetic.EXACT, Arithmetic.ROUNDS
 
 
 @dataclass(frozen=True)
 class Rule:
-    """What it proposes is a template, whose holes `Proposal.fill` draws."""
+    """A way to propose a line. `propose` gives a template, whose holes `Proposal.fill` draws."""
 
     name: str
     group: str
@@ -83,3 +82,36 @@ class Rules:
         assert name not in RULES, name
         rule = Rule(name, self._group, weight, propose, **fields)
         RULES[name] = replace(rule, traits=Traits(**traits))
+
+
+def apply_rule(p: Proposal, t: Value, *groups: str, fits: Callable[[Rule], object] = bool) -> Value:
+    """Apply a continuous operator of these groups to `t`, as a part of the line of `p`."""
+    weights = {
+        name: rule.weight
+        for name, rule in RULES.items()
+        if rule.group in groups
+        and rule.accepts(t)
+        and not (rule.traits.jumps or rule.traits.final)
+        and fits(rule)
+    }
+    rule = RULES[p.scene.weighted(weights)]
+    inner = p.about(t)
+    inner.traits = rule.traits
+    source = inner.fill(rule.propose(inner))
+    require(RESULT not in source)
+    value = inner.peek(source if _is_atom(source) else f"({source})")
+    require(value.kind == "f" or t.kind != "f")
+    # A rounded part may come to rest on a kink of the next, where no operand shows it.
+    chained = t.name not in p.scene.graph.values and p.traits.arithmetic > EXACT
+    p.traits |= replace(inner.traits, fragile=inner.traits.fragile or chained)
+    return value
+
+
+def _is_atom(source: str) -> bool:
+    """Whether a method call can follow the expression without parentheses."""
+    depth = 0
+    for character in source:
+        depth += (character in "([") - (character in ")]")
+        if not depth and character in " -~":
+            return False
+    return True

@@ -1,4 +1,4 @@
-"""What is settled for a whole graph, and the arguments that it is given."""
+"""The choices that hold for a whole graph, such as sizes and dtype, and its new arguments."""
 
 import collections
 import math
@@ -87,8 +87,8 @@ class Scene:
         self.favoured: frozenset[str] = frozenset()
         self.write_next = ""
         """The value that the next line should write to, if the last one prepared for that."""
-        start = random.Random(request.deal.deck).random()
-        self.differentiated = (start + request.deal.turn * math.sqrt(2)) % 1 < style.gradients
+        start = random.Random(request.rotation.key).random()
+        self.differentiated = (start + request.rotation.turn * math.sqrt(2)) % 1 < style.gradients
         self.dtype = self.pick(*_DTYPES) if style.is_about_dtypes else self.weighted(_DTYPES)
         self._names: collections.Counter[str] = collections.Counter()
         # Equal sizes let operators meet, buffers be reused, and a mixed-up dimension go unrefused.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from generators.builder import Deal, Unsuitable
+from generators.builder import OperatorRotation, Unsuitable
 from generators.tensors import catalogue, growth
 from generators.tensors.changing import with_changing_number
 from generators.tensors.graph import Graph, plain_torch
@@ -20,12 +20,12 @@ from generators.tensors.scene import Scene
 def test_every_rule_gives_a_line(monkeypatch):
     idle = []
     for name, rule in RULES.items():
-        monkeypatch.setattr(growth, "_dealt", lambda style, deal, name=name: [name])
+        monkeypatch.setattr(growth, "_rules_of_turn", lambda style, turn, name=name: [name])
         for attempt in range(12):
             gradients = rule.grad if rule.grad is not None else attempt % 2
             style = Style((1,), ((rule.group, 1.0), ("views", 0.01)), gradients)
             lines = growth.grow.__wrapped__(
-                Request(str(attempt), style, 1, False, Deal("", 0))
+                Request(str(attempt), style, 1, False, OperatorRotation("", 0))
             ).lines
             if any(line.feature == rule.feature or rule.group == "catalogue" for _, line in lines):
                 break
@@ -38,7 +38,9 @@ def test_every_rule_gives_a_line(monkeypatch):
 def test_a_function_of_the_module_names_no_layer_of_the_scenario(monkeypatch):
     monkeypatch.setattr(transforms, "_chain", lambda p, t, *groups: replace(t, name="layer1(x1)"))
     with plain_torch():
-        scene = Scene(Request("0", Style((1,), ()), 1, False, Deal("", 0)), Graph(1, 100, 4096))
+        scene = Scene(
+            Request("0", Style((1,), ()), 1, False, OperatorRotation("", 0)), Graph(1, 100, 4096)
+        )
         scene.graph.declare(Given("x1", Role.ARGUMENT, ("torch.arange(3.0)",)))
         scene.graph.declare(Given("layer1", Role.LAYER, ("nn.Tanh()",)))
         proposal = Proposal(scene, scene.graph.values["x1"], Traits())
@@ -59,7 +61,9 @@ def test_the_tables_are_read_once_and_leave_torch_alone(monkeypatch):
 def graphs_favouring(rule, count):
     style = Style((8,), ((RULES[rule].group, 1), ("pointwise", 0.01)))
     favoured = frozenset([f"op.{rule}"])
-    requests = (Request(f"{rule}/{n}", style, 1, False, Deal("", n)) for n in range(count))
+    requests = (
+        Request(f"{rule}/{n}", style, 1, False, OperatorRotation("", n)) for n in range(count)
+    )
     return [growth.grow(replace(request, favoured=favoured)) for request in requests]
 
 
@@ -90,7 +94,7 @@ def test_only_literals_that_vetting_can_answer_for_may_change(code, literals):
     found = set()
     for key in range(40):
         graph = Graph(calls=2, most_elements=100, largest=4096)
-        scene = Scene(Request(str(key), Style((1,), ()), 2, False, Deal("", 0)), graph)
+        scene = Scene(Request(str(key), Style((1,), ()), 2, False, OperatorRotation("", 0)), graph)
         with contextlib.suppress(Unsuitable):
             line = with_changing_number(scene, Line("op.any", code, Traits()))
             found.add(literal := graph.givens["number1"].sources[0])

@@ -180,8 +180,8 @@ def _foreign(b: Builder) -> Tensor | None:
 def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
     from generators.tensors import growth  # imports torch
 
-    deal = replace(b.frame.deal, deck=f"{b.frame.deal.deck}/{b.statement}")
-    request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu, deal)
+    rotation = replace(b.frame.rotation, key=f"{b.frame.rotation.key}/{b.statement}")
+    request = Request(b.ask("graph"), style, b.frame.calls, b.frame.gpu, rotation)
     if b.favoured and not style.plain:
         gradients = 0.9 if GRADIENT in b.favoured else style.gradients
         request = replace(request, style=replace(style, gradients=gradients), favoured=b.favoured)

@@ -1,4 +1,4 @@
-"""Call, change one thing that the program read, call again, and maybe change it back."""
+"""Statements that change one value which compiled code has read, and may change it back later."""
 
 from generators.builder import Builder, require
 from generators.families.breaks import maybe_break

@@ -6,7 +6,7 @@ from generators.builder import require
 from generators.tensors.model import Traits, fixed
 from generators.tensors.operators.transforms import POINTWISE, body_of
 from generators.tensors.proposal import Proposal
-from generators.tensors.rules import Rules
+from generators.tensors.rules import Rules, apply_rule
 
 block = Rules("blocks", portable=False, most=16, ranks=(1, 4))
 
@@ -125,7 +125,7 @@ def backward_hooks(p: Proposal) -> str:
 @block.rule(2)
 def functional_call(p: Proposal) -> str:
     """A layer runs with other weights, as in meta-learning, or with its own too."""
-    layer, _, arguments = p.apply(p.t, "modules", "blocks").name.partition("(")
+    layer, _, arguments = apply_rule(p, p.t, "modules", "blocks").name.partition("(")
     require(layer in p.scene.graph.givens and arguments == f"{p.t})")
     pairs = f"(name, w {{* 0.5|+ 0.25}}) for name, w in {layer}.named_parameters()"
     call = f"torch.func.functional_call({layer}, dict({pairs}), ({{t}},))"

@@ -9,7 +9,7 @@ from generators.builder import require
 from generators.model import mentions
 from generators.tensors.model import RESULT, Role, Traits, Value, fixed
 from generators.tensors.proposal import Proposal
-from generators.tensors.rules import EXACT, Rule, Rules
+from generators.tensors.rules import EXACT, Rule, Rules, apply_rule
 
 transform = Rules("transforms", arithmetic=EXACT, portable=False, ranks=(1, 4))
 # Their results are derivatives, which jump at a kink of the body.
@@ -28,7 +28,7 @@ def _may_run_again(rule: Rule) -> bool:
 
 def _chain(p: Proposal, t: Value, *groups: str) -> Value:
     for _ in range(p.pick(1, 2, 2, 3)):
-        t = p.apply(t, p.pick(*groups), fits=_may_run_again)
+        t = apply_rule(p, t, p.pick(*groups), fits=_may_run_again)
         require(t.kind == "f" and len(t.name) < 200)
     return t
 
@@ -134,8 +134,8 @@ def autocast(p: Proposal) -> str:
     """Which operators keep the narrow dtype depends on the device, so the result is converted."""
     require(p.t.dtype == "float32")
     dtype = p.pick("bfloat16", "bfloat16", "float16")
-    product = p.apply(p.t, "products", "products", "modules")
-    body = p.apply(product, p.pick("activations", "norms", "transforms"))
+    product = apply_rule(p, p.t, "products", "products", "modules")
+    body = apply_rule(p, product, p.pick("activations", "norms", "transforms"))
     p.traits |= Traits(precision=2**-8, fragile=True)
     block = f"with torch.autocast({{t}}.device.type, torch.{dtype}):\n    {RESULT} = {body}"
     return f"{block}.float()"

@@ -9,7 +9,7 @@ from generators.builder import require
 from generators.tensors.model import Role, Value, least
 from generators.tensors.operators.shapes import window
 from generators.tensors.proposal import Proposal
-from generators.tensors.rules import EXACT, MOVES, ROUNDS, RULES, Rules
+from generators.tensors.rules import EXACT, MOVES, ROUNDS, RULES, Rules, apply_rule
 
 write = Rules("writes", arithmetic=EXACT, kinds="fi", ranks=(1, 5))
 
@@ -22,7 +22,7 @@ def target(p: Proposal) -> Proposal:
     require(not p.t.overlaps and p.t.count and p.t.name in p.scene.graph.values)
     p.written, view = p.t, p.t
     for _ in range(p.pick(0, 0, 1, 1, 1, 2)):
-        view = p.apply(view, "views", fits=lambda rule: rule.feature not in _MAY_COPY)
+        view = apply_rule(p, view, "views", fits=lambda rule: rule.feature not in _MAY_COPY)
         require(view.memory == p.t.memory and view.count and view.rank and not view.overlaps)
         require(not p.traits.read_only)
     return p.about(view)
