@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from generators.builder import Builder
 from generators.helpers import data
 from generators.kinship import count_as, incidental
+from generators.layouts import layouts
 from generators.model import Place
 from generators.values import FLOATS, ONE, WILD, Range, Shape, Tensor
 
@@ -12,12 +13,8 @@ INPUT = Range(16, 1)
 """Inputs start within 4. The rest is room for writes that add up over the calls."""
 
 _DTYPES = ("float32", "float64", "float16", "bfloat16", "int64", "int32", "int8", "bool")
-_LAYOUTS = {
-    "contiguous": "",
-    "transposed": ".t().contiguous().t()",
-    "strided": ".repeat_interleave(2, -1)[..., ::2]",
-    "offset": ".repeat_interleave(2, 0)[1::2]",
-}
+_LAYOUTS = "transposed", "strided", "odd-rows"
+"""None of these overlaps itself, so a statement may write to any input."""
 
 
 def sizes(b: Builder, calls: int, may_be_empty: bool) -> tuple[tuple[int, int], ...]:
@@ -59,7 +56,8 @@ def new_tensor(
             shape = frame.rows, frame.columns
         suffix = ""
         if not tame and 1 <= len(shape) <= 2:
-            suffix = b.variant("layout", _LAYOUTS, 0.2)
+            usable = {name: code for name, code in layouts(shape).items() if name in _LAYOUTS}
+            suffix = b.variant("layout", {"contiguous": ""} | usable, 0.2)
         wild = (
             dtype in FLOATS
             and not (tame or grad or finite)

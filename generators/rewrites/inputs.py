@@ -1,10 +1,10 @@
 """Rewrites of the tensors that go into compiled code: their size, dtype, layout and aliasing."""
 
 import ast
-import re
 from collections.abc import Callable
 
 from generators.builder import require
+from generators.layouts import layout_weight, layouts
 from generators.rewrites.calls import call_earlier
 from generators.rewrites.observation import Tensor
 from generators.rewrites.subject import Kind, Subject, names_in, rewrite
@@ -115,26 +115,20 @@ def change_dtype(s: Subject) -> None:
         _change(s, node, f"{{}}.to(torch.{new})")
 
 
-_LAYOUTS = (
-    "{}.mT.contiguous().mT",
-    "{}.mT.contiguous().mT",
-    "{}.movedim(0, -1).contiguous().movedim(-1, 0)",
-    "{}.contiguous(memory_format=torch.channels_last)",
-    "{}.repeat_interleave(2, -1)[..., ::2]",
-    "torch.cat([{}] * 2, -1).chunk(2, -1)[0]",
-    "torch.stack([{}] * 2)[1]",
-    "{}[:1].expand_as({})",
-    "{}.clone(memory_format=torch.contiguous_format)",
-    "{}.mT",
-)
-
-
 @rewrite(Kind.TENSORS, 4)
 def change_layout(s: Subject) -> None:
-    source = s.pick(_LAYOUTS)
-    least = 4 if "channels" in source else 2 if re.search("mT|movedim", source) else 1
-    for node in _some_input(s, lambda tensor: len(tensor.shape) >= least):
-        _change(s, node, source)
+    """An input gets other strides, becomes contiguous, or has its last two dimensions swapped."""
+
+    def ways(node: ast.expr) -> dict[str, str]:
+        shape = s.tensor(node).shape
+        contiguous = {"contiguous": ".clone(memory_format=torch.contiguous_format)"}
+        return layouts(shape) | contiguous | ({"swapped": ".mT"} if len(shape) > 1 else {})
+
+    nodes = _some_input(s, lambda tensor: tensor.shape)
+    names = list(ways(nodes[0]))
+    (name,) = s.random.choices(names, list(map(layout_weight, names)))
+    for node in nodes:
+        _change(s, node, "{}" + ways(node).get(name, ""))
 
 
 @rewrite(Kind.TENSORS, 1.5)

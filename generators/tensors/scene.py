@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from generators.builder import require
+from generators.layouts import layout_weight, layouts
 from generators.tensors.model import (
     GRADIENT,
     Given,
@@ -228,24 +229,13 @@ class Scene:
         return self.graph.values[name]
 
     def _layout(self, shape: Shape) -> Suffix:
-        layouts = {
-            "strided": ".repeat_interleave(2, -1)[..., ::2]",
-            "offset": f".repeat(2{', 1' * (len(shape) - 1)}).chunk(2)[-1]",
-            "padded-rows": ".tile(2).chunk(2, -1)[-1]",
-        }
-        if len(shape) > 1:
-            layouts["transposed"] = ".mT.contiguous().mT"
-            layouts["permuted"] = ".movedim(0, -1).contiguous().movedim(-1, 0)"
-            if isinstance(shape[0], int):
-                layouts["expanded"] = f"[:1].expand({shape[0]}{', -1' * (len(shape) - 1)})"
-        if len(shape) == 4 and self.chance(0.6):
-            layouts = {"channels-last": ".contiguous(memory_format=torch.channels_last)"}
-        name = self.weighted({name: 3 if name == "transposed" else 1 for name in layouts})
+        sources = layouts(shape)
+        name = self.weighted({name: layout_weight(name) for name in sources})
         # Other strides cost a compile, which changing sizes cost anyway. Another offset costs none.
         if self.calls > 1 and self.chance(0.5 if name == "offset" else self.style.varying / 2):
             plain = self.between(0, self.calls - 1)
-            return "layout.changing", tuple(layouts[name] * (n != plain) for n in range(self.calls))
-        return f"layout.{name}", layouts[name]
+            return "layout.changing", tuple(sources[name] * (n != plain) for n in range(self.calls))
+        return f"layout.{name}", sources[name]
 
     def layer(self, name: str, source: str, *, written: bool = False) -> Given:
         """A layer whose weights have gradients only if the graph is differentiated."""
