@@ -1,7 +1,8 @@
 """What `torch` and `F` are while a line is vetted on the CPU.
 
-They refuse calls that eager mode cannot run on CUDA (measured on torch 2.11), or that would hang or
-kill this process. They run control flow without the compiler, which eager mode would start.
+They refuse calls that eager mode cannot run on CUDA (measured on torch 2.11), that torch leaves
+undefined, or that would hang or kill this process. They run control flow without the compiler,
+which eager mode would start.
 """
 
 from typing import Any
@@ -33,6 +34,15 @@ class Torch:
                 return carried
             carried = body(*carried)
         raise Unsuitable
+
+    def searchsorted(self, sequence: Any, *args: Any, **kwargs: Any) -> torch.Tensor:
+        sorter = kwargs.get("sorter")
+        _require_sorted(sequence if sorter is None else sequence.gather(-1, sorter))
+        return torch.searchsorted(sequence, *args, **kwargs)
+
+    def bucketize(self, values: Any, boundaries: Any, **kwargs: Any) -> torch.Tensor:
+        _require_sorted(boundaries)
+        return torch.bucketize(values, boundaries, **kwargs)
 
     def igamma(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         return _not_half(torch.igamma(*args, **kwargs))
@@ -68,6 +78,11 @@ class Functional:
         require(all(t.numel() for t in tensors))  # some empty ones kill the process, on the CPU
         require(all(t.storage_offset() * t.element_size() % _ALIGNMENT == 0 for t in tensors))
         return functional.scaled_dot_product_attention(*args, **kwargs)
+
+
+def _require_sorted(sequence: torch.Tensor) -> None:
+    """In any other sequence, what a binary search finds depends on where it looks first."""
+    require((sequence[..., :-1] <= sequence[..., 1:]).all())
 
 
 def _not_half(result: torch.Tensor) -> torch.Tensor:

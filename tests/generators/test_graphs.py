@@ -162,6 +162,39 @@ def test_muting_a_line_leaves_the_others_and_makes_its_result_an_argument(sample
     assert kept > 0.9 * total
 
 
+class Searches(torch.overrides.TorchFunctionMode):
+    """Notes, for each binary search, whether its sequence is sorted."""
+
+    def __init__(self):
+        self.sorted = []
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        if func in (torch.searchsorted, torch.bucketize):
+            sequence = args[func is torch.bucketize]
+            if (sorter := (kwargs or {}).get("sorter")) is not None:
+                sequence = sequence.gather(-1, sorter)
+            self.sorted.append(torch.equal(sequence, sequence.sort().values))
+        return func(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("statement", ["catalogue", "memory", "changing-numbers"])
+def test_searches_get_sorted_sequences_whichever_lines_are_muted(statement):
+    favoured = frozenset([f"tensors.{statement}", "aten.searchsorted", "aten.bucketize"])
+    drawn, searches = set(), Searches()
+    for index in range(8):
+        program = generate(recipe(index, favoured=favoured))
+        drawn |= program.feature_names
+        others = [n for n, name in program.features if not re.search("search|bucket", name)]
+        muted = frozenset(statement_name(number) for number in others if number % 100)
+        smaller = generate(recipe(index, favoured=favoured, muted=muted))
+        with searches:
+            eagerly(program.source)
+            eagerly(smaller.source)
+    assert {"op.searchsorted", "op.bucketize"} <= drawn
+    assert len(searches.sorted) > 20
+    assert all(searches.sorted)
+
+
 def test_muting_the_backward_pass_leaves_no_gradient(sample):
     index = next(k for k, p in enumerate(sample) if "graph.backward" in p.feature_names)
     source = without(recipe(index), ["graph.backward"])[1].source

@@ -74,6 +74,21 @@ def test_a_line_that_is_undefined_or_that_rounding_could_flip_is_refused(lines, 
         graph_of(*lines, x=x)
 
 
+@pytest.mark.parametrize(
+    "search",
+    [
+        "torch.searchsorted({}, x1)",
+        "torch.bucketize(x1, {}[1])",
+        "torch.searchsorted({}.flip(1), x1, sorter=torch.tensor([[2, 1, 0]] * 2))",
+    ],
+)
+def test_a_search_in_an_unsorted_sequence_is_refused(search):
+    copy, line = ("x1.clone()", COPIES), (search.format("t1"), SUMS)
+    assert graph_of(copy, line).kind == "i"
+    with pytest.raises(Unsuitable):
+        graph_of(copy, ("t1.neg_()", SUMS), line)
+
+
 _ROWS = "(torch.arange(96.0) % 5).view(1, 2, 4, 12)"
 NOT_ON_CUDA = [
     ('F.pad(x1[..., :1], ({}, 0, 0, 1, 0, 0), mode="replicate")', "-1", "1"),

@@ -42,8 +42,18 @@ def _operand(p: Proposal, sample: Sample, *, first: bool) -> str:
 def _source(p: Proposal, name: str, call: Call) -> str:
     p.feature = f"op.{name}"
     operands = [_operand(p, sample, first=not n) for n, sample in enumerate(call.samples)]
-    source = re.sub(r"<(\d+)>", lambda number: operands[int(number[1])], call.source)
+    source = re.sub(r"<(\d+)>", lambda number: operands[int(number[1])], _sorting(call.source))
     return source.replace("<device>", "{t}.device")
+
+
+def _sorting(source: str) -> str:
+    """Make a call of `searchsorted` or `bucketize` sort the sequence that it searches.
+
+    The line itself sorts, so it stays defined whatever its operands become, by writes or muting.
+    """
+    if "sorter=<" in source:
+        return re.sub(r"sorter=<\d+>", "sorter=<0>.argsort(stable=True)", source)
+    return re.sub(r"(searchsorted\(|bucketize\([^,]+, )(<\d+>)", r"\1\2.sort().values", source)
 
 
 @listed.rule(4)
