@@ -2,13 +2,16 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 
+import generators
 from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
@@ -56,6 +59,17 @@ def test_only_tensor_graphs_need_torch(environment):
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
+
+
+def test_a_new_file_at_any_depth_becomes_a_family(environment, tmp_path):
+    package = shutil.copytree(Path(generators.__file__).parent, tmp_path / "generators")
+    for place in ("top", "state/nested", "unmarked/deep"):
+        (path := package / "families" / f"{place}.py").parent.mkdir(exist_ok=True)
+        path.write_text(
+            f"from generators.features import statement\nstatement({path.stem!r}, 1)(id)"
+        )
+    code = "from generators import FAMILIES; assert {'top', 'nested', 'deep'} <= set(FAMILIES)"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
 
 
 def test_programs_are_distinct():
