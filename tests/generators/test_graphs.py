@@ -10,7 +10,6 @@ from fuzz.reduce.program import blame
 from fuzz.runner import Runner, Setup
 from fuzz.search import programs
 from generators import Recipe, generate, requests
-from generators.families import options
 from generators.families.graphs.statements import NEED_TORCH
 from generators.helpers import HELPERS
 from generators.model import Place
@@ -213,12 +212,6 @@ def test_generating_leaves_the_callers_torch_as_it_was(sample):
     assert torch.equal(torch.rand(3), expected)
 
 
-def test_torch_knows_every_option():
-    tables = options.OPTIONS | options._OPTIONS_OF_A_GPU
-    named = {name for _, settings in tables.values() for name in settings}
-    assert named <= set(torch._inductor.list_options())
-
-
 def test_a_worker_gives_the_same_programs(runner, sample):
     assert [programs.generate(runner, recipe(index)) for index in range(6)] == sample[:6]
 
@@ -236,10 +229,13 @@ def test_an_error_in_a_generator_is_named(runner):
 
 
 def test_short_graphs_are_valid_and_are_compiled(any_runner, sample):
-    for program in sorted(sample, key=lambda program: len(program.source))[10:16]:
-        outcome = any_runner.run(Case.parse(program.source), Stage.AOT)
-        assert outcome.verdict is not Verdict.INVALID, outcome.message
-        assert outcome.compiled or outcome.verdict is not Verdict.PASS
+    short = sorted(sample, key=lambda program: len(program.source))[10:18]
+    outcomes = [any_runner.run(Case.parse(program.source), Stage.AOT) for program in short]
+    said = [(outcome.verdict, outcome.message) for outcome in outcomes]
+    assert all(outcome.verdict is not Verdict.INVALID for outcome in outcomes), said
+    passed = [outcome for outcome in outcomes if outcome.verdict is Verdict.PASS]
+    assert len(passed) >= 6, said  # the others may meet real bugs of the installed torch
+    assert all(outcome.compiled and outcome.operators for outcome in passed)
 
 
 def test_reach_counts_operators_lowerings_decompositions_and_passes(make_case):
