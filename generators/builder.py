@@ -2,12 +2,14 @@
 
 import collections
 import contextlib
+import copy
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from generators.choices import Choices
+from generators.inductor_options import Device, Has
 from generators.kinship import incidental
 from generators.model import STATEMENT_GAP, Place, Sort, Step, mentions
 from generators.plugins import Operation
@@ -52,8 +54,12 @@ class Frame:
     first_turn: int
     operations: tuple[Operation, ...] = ()
     """Those that plugins register."""
-    gpu: bool = False
+    device: Device = Device.EMULATED
     rotation: OperatorRotation = OperatorRotation("", 0)
+
+    @property
+    def gpu(self) -> bool:
+        return self.device is Device.CUDA
 
     @property
     def rows(self) -> Dim:
@@ -96,11 +102,13 @@ class Draft:
     traits: set[str] = field(default_factory=set)
     """Facts about the whole program: `inexact`, `breaks`, `tunes`, `mutates`, `grad`, `graph`."""
     names: collections.Counter[str] = field(default_factory=collections.Counter)
-    options: list[str] = field(default_factory=list)
-    """Entries of the `options` of `compile`, as source."""
+    options: dict[str, str] = field(default_factory=dict)
+    """By feature, entries for the `options` of `compile` that lines ask for, as source."""
+    contents: Has = Has.NOTHING
+    """What the tensor graphs have that options of Inductor can act on."""
 
     def copy(self) -> "Draft":
-        return Draft(*(part.copy() for part in vars(self).values()))
+        return Draft(*map(copy.copy, vars(self).values()))
 
 
 class Builder(Choices):

@@ -10,6 +10,7 @@ from generators.builder import Builder, Frame, OperatorRotation, require
 from generators.choices import Choices, statement_name
 from generators.families import entries, inputs, options
 from generators.features import STATEMENTS, Statement
+from generators.inductor_options import Device
 from generators.model import STATEMENT_GAP, Place, Sort
 from generators.neighbours import pruned
 from generators.program import Program
@@ -108,6 +109,8 @@ class Recipe:
     favoured: frozenset[str] = frozenset()
     """Features, operators such as `aten.var`, plain words, and quoted words that the source should
     have. Draws prefer what fits them."""
+    cpp: bool = False
+    """Whether the target is the `cpu` device, where Inductor writes C++ and not Triton."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
@@ -143,7 +146,7 @@ def generate(recipe: Recipe) -> Program:
         sizes,
         first_turn,
         registered,
-        recipe.gpu,
+        Device.CUDA if recipe.gpu else Device.CPU if recipe.cpp else Device.EMULATED,
         _rotation(recipe, theme),
     )
     b.avoid_names("\n".join(recipe.plugins))

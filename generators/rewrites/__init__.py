@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Leads:
-    """What an aim suggests. Without one, all is empty."""
+    """What steers the rewrites: the suggestions of an aim, if there is one, and the target."""
 
     operators: Sequence[str] = ()
     words: Sequence[str] = ()
@@ -21,3 +21,5 @@ class Leads:
     """If given, every program goes to this back end."""
     lines: Sequence[str] = ()
     """The text of the case's lines that lead to the aim. These say more than the operators."""
+    device: str = "emulated"
+    """The target's, as `--device` names it. Only options that can act there are added."""

@@ -3,9 +3,10 @@
 import ast
 import importlib
 import re
+from collections.abc import Mapping
 
 from generators.builder import require
-from generators.families.options import OPTIONS
+from generators.inductor_options import OPTIONS, Device, Option, contents, usable_options
 from generators.rewrites.subject import Kind, Subject, rewrite
 
 _NO_OPTIMIZATION = re.compile(
@@ -81,29 +82,41 @@ def other_backend(s: Subject) -> None:
 def inductor_options(s: Subject) -> None:
     call = s.pick(call for call in compile_calls(s) if backend_of(call) == "inductor")
     require(not keyword(call, "mode"))
-    shares, choices = zip(*OPTIONS.values(), strict=True)
-    settings = {k: v for some in s.random.choices(choices, shares, k=2) for k, v in some.items()}
-    if (flipped := _flipped(s)) and s.chance(0.7):
-        settings = dict([s.pick(flipped.items())])
+    tensors = ((t.shape, t.dtype, t.grad) for t in map(s.tensor, s.tensors()))
+    has = contents(ast.unparse(s.tree), tensors)
+    usable = list(usable_options(Device[s.leads.device.upper()], has).values())
+    drawn = s.random.choices(usable, [option.share for option in usable], k=2)
+    settings = {name: value for option in drawn for name, value in option.settings.items()}
+    if (flips := _flips(s, usable)) and s.chance(0.7):
+        settings = dict(s.pick(flips))
     before = keyword(call, "options")
     joined = f"{{**{ast.unparse(before)}, {repr(settings)[1:]}" if before else repr(settings)
     set_keyword(s, call, "options", joined)
 
 
-def _flipped(s: Subject) -> dict[str, bool]:
-    """The switches that the aimed code reads, each the other way."""
+def _flips(s: Subject, usable: list[Option]) -> list[Mapping[str, object]]:
+    """For each switch that the aimed code reads, settings that turn it the other way.
+
+    A switch that `OPTIONS` knows comes with the rest of its option, and only where that can act.
+    """
     known = importlib.import_module("torch._inductor").list_options() if s.leads.options else []
     config = importlib.import_module("torch._inductor.config")
     names = (
         name for name in s.leads.options if name in known and not _NO_OPTIMIZATION.search(name)
     )
-    values = {name: getattr(config, name) for name in names}
-    return {name: not value for name, value in values.items() if isinstance(value, bool)}
+    flips: list[Mapping[str, object]] = []
+    for name in names:
+        if any(name in option.settings for option in OPTIONS.values()):
+            flips += [option.settings for option in usable if name in option.settings][:1]
+        elif isinstance(value := getattr(config, name), bool):
+            flips.append({name: not value})
+    return flips
 
 
 @rewrite(Kind.TENSORS, 0.7)
 def memory_budget(s: Subject) -> None:
     require(any(s.tensor(node).grad for node in s.tensors()))
+    require({backend_of(call) for call in compile_calls(s)} != {"eager"})
     name, budget = "activation_memory_budget", str(s.pick([0.0, 0.0, 0.5]))
     patches = [call for call in s.nodes(ast.Call) if keyword(call, name)]
     for call in patches:  # or the case's own setting would win

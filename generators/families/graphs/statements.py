@@ -12,6 +12,7 @@ from generators.families.breaks import maybe_break
 from generators.families.graphs.backward import backward_pass
 from generators.families.graphs.subclasses import Conversion, conversion
 from generators.features import STATEMENTS, statement
+from generators.inductor_options import contents
 from generators.kinship import incidental, overshadows
 from generators.model import Place, Sort, Step, mentions, renamed
 from generators.tensors.model import (
@@ -26,6 +27,7 @@ from generators.tensors.model import (
     Sketch,
     Style,
     Value,
+    most,
     on_call,
     size_of,
 )
@@ -253,11 +255,7 @@ class _Steps:
         b.statement = first
         self._add_outputs(converted.gradients)
         self._note_traits()
-        with b.in_frame():
-            b.draft.options += [code for name, code in self.sketch.options if self._takes(name)]
-
-    def _takes(self, feature: str) -> bool:
-        return self.b.frame.backend == "inductor" and self.b.use(feature)
+        b.draft.options |= self.sketch.options
 
     def _add_given(self, given: Given, remade: set[str], converted: Conversion) -> None:
         b, name = self.b, self.names[given.name]
@@ -345,6 +343,11 @@ class _Steps:
         for trait, holds in traits.items():
             if holds:
                 b.note(trait)
+        sources = [given.sources[0] for given in self.givens if given.role is not Role.ARGUMENT]
+        b.draft.contents |= contents(
+            "\n".join([*sources, *(line.code for _, line in self.sketch.lines)]),
+            ((tuple(map(most, v.shape)), v.dtype, v.grad) for v in values.values()),
+        )
 
 
 def _keeps_state(given: Given) -> bool:

@@ -17,7 +17,7 @@ rounded = rewrite.but(arithmetic=ROUNDS, portable=False, most=8)
 _SPLIT_CAT = (
     *("normalization_pass", "remove_split_with_size_one_pass", "merge_getitem_cat_pass"),
     *("merge_splits_pass", "mutate_cat_pass", "split_cat_pass", "unbind_stack_pass"),
-    *("merge_stack_tahn_unbind_pass", "split_cat_to_slices_pass", "unbind_cat_to_view_pass"),
+    *("split_cat_to_slices_pass", "unbind_cat_to_view_pass"),
     *("split_stack_to_cats_pass", "unbind_stack_to_slices_pass"),
     "move_reshape_out_of_split_stack_pass",
 )
@@ -25,13 +25,19 @@ _SPLIT_CAT_LATER = (
     *("normalization_aten_pass", "unbind_stack_aten_pass", "split_cat_aten_pass"),
     *("select_cat_aten_pass", "move_view_after_cat_aten_pass"),
 )
-_BATCHED = ("batch_linear", "batch_linear_lhs", "batch_layernorm", "batch_tanh", "batch_relu")
+_BATCHED = {
+    "F.linear({0}, {1}, {2})": ("batch_linear", "batch_linear_lhs"),
+    "F.layer_norm({0}, ({3},), {1}[0], {2})": ("batch_layernorm",),
+    "torch.tanh({0} + {2})": ("batch_tanh",),
+    "F.relu({0} + {2})": ("batch_relu",),
+}
+"""Calls on an operand, a square weight, a bias and their size, with the passes that batch them."""
 
 
 def _switch_on(p: Proposal, stage: str, passes: tuple[str, ...], share: float) -> None:
     """Ask for some passes that are off by default."""
     if p.chance(share):
-        chosen = [name for name in passes if name.startswith("normal") or p.chance(0.7)]
+        chosen = [name for name in passes if name.startswith("normal") or p.chance(0.7)] or passes
         listed = ", ".join(f'"{name}": {{}}' for name in chosen)
         p.options[f"option.{stage}-grad-fusions"] = f'"{stage}_grad_fusion_options": {{{listed}}}'
 
@@ -159,14 +165,25 @@ def permuted_product(p: Proposal) -> str:
     )
 
 
+@rounded.rule(1, ranks=(3, 4))
+def pointwise_convolution(p: Proposal) -> str:
+    """A kernel of one element, which an option turns into a matrix product."""
+    if p.chance(0.8):
+        p.options["option.conv-as-product"] = '"conv_1x1_as_mm": True'
+    axes, filters = p.t.rank - 2, width(p)
+    weight = p.new((filters, fixed(p.t.shape[1]), *[1] * axes), domain="({} / 2)")
+    bias = f", {p.new((filters,))}" if p.chance(0.6) else ""
+    return f"F.conv{axes}d({{t}}, {weight}{bias}{{||||||, stride=2|, padding=1}})"
+
+
 @rounded.rule(1, ranks=(2, 2))
 def side_by_side(p: Proposal) -> str:
     """Like operators on like operands, which can run as one batch."""
-    _switch_on(p, "pre", _BATCHED, 0.7)
     n = fixed(p.t.shape[1])
-    form = p.pick("F.linear({}, {}, {})", f"F.layer_norm({{}}, ({n},), {{}}[0], {{}})")
+    form = p.scene.weighted({form: 3 if "{1}" in form else 1 for form in _BATCHED})
+    _switch_on(p, "pre", _BATCHED[form], 0.7)
     operands = [p.pick("{t}", "{t}", "{same}") for _ in range(5)]
-    calls = [form.format(t, p.new((n, n)), p.new((n,))) for t in operands]
+    calls = [form.format(t, p.new((n, n)), p.new((n,)), n) for t in operands]
     return f"torch.stack([{', '.join(calls)}])"
 
 
