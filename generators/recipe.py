@@ -6,10 +6,11 @@ from typing import Any
 
 import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
-from generators.builder import Builder, Deal, Frame, require
+from generators.builder import Builder, Frame, OperatorRotation, require
 from generators.choices import Choices, statement_name
 from generators.families import entries, inputs, options
 from generators.features import STATEMENTS, Statement
+from generators.inductor_options import Device
 from generators.model import STATEMENT_GAP, Place, Sort
 from generators.neighbours import pruned
 from generators.program import Program
@@ -108,6 +109,8 @@ class Recipe:
     favoured: frozenset[str] = frozenset()
     """Features, operators such as `aten.var`, plain words, and quoted words that the source should
     have. Draws prefer what fits them."""
+    cpp: bool = False
+    """Whether the target is the `cpu` device, where Inductor writes C++ and not Triton."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
@@ -143,8 +146,8 @@ def generate(recipe: Recipe) -> Program:
         sizes,
         first_turn,
         registered,
-        recipe.gpu,
-        _deal(recipe, theme),
+        Device.CUDA if recipe.gpu else Device.CPU if recipe.cpp else Device.EMULATED,
+        _rotation(recipe, theme),
     )
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
@@ -158,11 +161,12 @@ def generate(recipe: Recipe) -> Program:
     return _program(b, recipe)
 
 
-def _deal(recipe: Recipe, theme: Theme) -> Deal:
-    """Which of its theme's programs this is, within its run of indices."""
+def _rotation(recipe: Recipe, theme: Theme) -> OperatorRotation:
+    """Count the earlier programs of the same theme among this block of `_RUN` indices."""
     start = recipe.index - recipe.index % _RUN
     earlier = (_theme(recipe.seed, index, recipe.focus) for index in range(start, recipe.index))
-    return Deal(f"{recipe.seed}/{start}/{theme.weight}", sum(other == theme for other in earlier))
+    turn = sum(other == theme for other in earlier)
+    return OperatorRotation(f"{recipe.seed}/{start}/{theme.weight}", turn)
 
 
 @functools.lru_cache(maxsize=2 * _RUN)

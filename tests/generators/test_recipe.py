@@ -2,22 +2,25 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 
+import generators
 from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
-from generators.families.autotuning import HOOKS
-from generators.families.graphs import NEED_TORCH
-from generators.families.holders import HOLDERS
-from generators.families.kernel_shapes import STORES
-from generators.families.kernel_terms import TERMS
-from generators.families.payloads import PAYLOADS
+from generators.families.graphs.statements import NEED_TORCH
+from generators.families.kernels.autotuning import HOOKS
+from generators.families.kernels.shapes import STORES
+from generators.families.kernels.terms import TERMS
+from generators.families.state.holders import HOLDERS
+from generators.families.state.payloads import PAYLOADS
 from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
 from generators.kinship import _OVERSHADOWED, essence
@@ -50,11 +53,23 @@ def test_a_seed_gives_the_same_source_in_any_process(environment):
 
 def test_only_tensor_graphs_need_torch(environment):
     code = (
-        "import sys; from generators import *; from generators.families.graphs import NEED_TORCH\n"
+        "import sys; from generators import *\n"
+        "from generators.families.graphs.statements import NEED_TORCH\n"
         "for k in range(100): generate(Recipe(7, k, muted=NEED_TORCH))\n"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
+
+
+def test_a_new_file_at_any_depth_becomes_a_family(environment, tmp_path):
+    package = shutil.copytree(Path(generators.__file__).parent, tmp_path / "generators")
+    for place in ("top", "state/nested", "unmarked/deep"):
+        (path := package / "families" / f"{place}.py").parent.mkdir(exist_ok=True)
+        path.write_text(
+            f"from generators.features import statement\nstatement({path.stem!r}, 1)(id)"
+        )
+    code = "from generators import FAMILIES; assert {'top', 'nested', 'deep'} <= set(FAMILIES)"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
 
 
 def test_programs_are_distinct():
