@@ -66,7 +66,7 @@ def regrow(name: str, args: argparse.Namespace) -> dict[str, object]:
     setup = Setup(Target(args.python, Device(args.device)), "none", args.jobs)
     with Runner(setup) as runner, tempfile.TemporaryDirectory() as folder:
         starting, bug = time.monotonic() - started, Case.read(FOLDER / f"{name}.py")
-        original = examine(runner, bug, runner.run(bug))
+        original = examine(runner, Judgement(bug, runner.run(bug)))
         if not original.verdict.fails or runner.run(near_miss(name)).verdict is not Verdict.PASS:
             return {"case": name, "seconds": "no near miss on this build", "programs": 0}
         original = replace(original, cause=find_cause(runner, original))

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from generators.choices import Choices
 from generators.inductor_options import Device, Has
-from generators.kinship import incidental
 from generators.model import STATEMENT_GAP, Place, Sort, Step, mentions
 from generators.plugins import Operation
 from generators.values import Dim, Function, Number, Range, Tensor, Value
@@ -270,6 +269,3 @@ class Builder(Choices):
                     self.note("inexact")
         self.note("mutates")
         return tuple(names)
-
-
-incidental("defined.in-closure")

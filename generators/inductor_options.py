@@ -161,7 +161,7 @@ OPTIONS = {
     "triton-templates": Option(
         0.1, _TUNED | {"max_autotune_conv_backends": "TRITON"}, Device.CUDA, Has.CONVOLUTION
     ),
-    "padded-products": Option(0.12, {"force_shape_pad": True}, Device.CUDA, Has.PRODUCT),
+    "padded-products": Option(0.12, {"force_shape_pad": True}, _TRITON, Has.PRODUCT),
     "cpp-wrapper": Option(0.01, {"cpp_wrapper": True}, _REAL),
 }
 

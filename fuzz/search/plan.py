@@ -31,7 +31,7 @@ class Plan:
 
     def recipe(self, index: int, device: Device) -> Recipe:
         recipe = Recipe(self.seed, index, self.focus, plugins=self.plugins, backend=self.backend)
-        return replace(recipe, gpu=device is Device.CUDA)
+        return replace(recipe, gpu=device is Device.CUDA, cpp=device is Device.CPU)
 
     def indices(self) -> Iterable[int]:
         first, step = self.shard[0] - 1, self.shard[1]

@@ -53,10 +53,12 @@ class Search:
         """The sources that cannot be rewritten."""
         whole = plan.adaptive and plan.bundled and plan.focus == FAMILIES and not plan.plugins
         self._bundled = fixed_bugs(runner) if whole and not plan.origins else []
-        self._leads = Leads(backend=plan.backend)
+        self._leads = Leads(backend=plan.backend, device=runner.build.device.value)
         if aim := self._aim:
             backend = plan.backend or "eager" * areas.ends_in_dynamo(aim)
-            self._leads = Leads(aim.operators, aim.words, aim.numbers, aim.options, backend)
+            self._leads = Leads(
+                aim.operators, aim.words, aim.numbers, aim.options, backend, self._leads.device
+            )
 
     def choose(self, index: int) -> Choice:
         """Without an aim, a fixed list's choice depends on nothing but the plan and the index."""

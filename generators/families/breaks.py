@@ -2,7 +2,6 @@
 
 from generators.builder import Builder
 from generators.features import statement
-from generators.kinship import incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -40,6 +39,3 @@ def data_dependent_branch(b: Builder) -> None:
     t = b.plain_tensor()
     if t.range.exact:
         b.derive(t, f"{t} + 1 if ({t} > 3).any() else {t} - 1", t.range + Range(1))
-
-
-incidental("break.*")

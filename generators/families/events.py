@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from generators.builder import Builder
 from generators.families.breaks import maybe_break
-from generators.kinship import incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -48,6 +47,3 @@ def act(b: Builder, action: str, errors: str, *writes: str) -> None:
     handler = f"except {errors} as error:\n    {seen} = type(error).__name__"
     b.emit(Place.BODY, f"{gap}try:\n{indent(lines)}\n{handler}", seen, writes=writes)
     b.show(seen)
-
-
-incidental("turn.*")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from generators.builder import Builder
 from generators.helpers import data
-from generators.kinship import count_as, incidental
 from generators.layouts import layouts
 from generators.model import Place
 from generators.values import FLOATS, ONE, WILD, Range, Shape, Tensor
@@ -87,9 +86,3 @@ def new_tensor(
 
 
 _SPECIAL = {"finite": "", "infinities": ".reciprocal()", "nans": ".log()"}
-
-
-incidental("input.new-values", "size.near-*", "size.square")
-count_as("dtype.half", "dtype.*float16")
-count_as("dtype.integer", "dtype.int*")
-count_as("data.non-finite", "data.*")

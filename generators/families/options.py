@@ -5,7 +5,6 @@ import re
 from generators.builder import Builder
 from generators.families.graphs.surroundings import surround
 from generators.inductor_options import Device, Has, usable_options
-from generators.kinship import count_as
 from generators.model import Place
 
 
@@ -74,8 +73,3 @@ def _of_inductor(b: Builder) -> list[str]:
     listed = [f"{name!r}: {value!r}".replace("'", '"') for name, value in chosen.items()]
     listed += [code for feature, code in of_lines.items() if b.use(feature)]
     return [f"options={{{', '.join(listed)}}}"] if listed else []
-
-
-count_as("option.max-autotune", "option.max-autotune-mode", "option.triton-templates")
-count_as("option.multi-kernel", "option.multi-kernel-*")
-count_as("option.nd-tiling", "option.tiled-reductions")

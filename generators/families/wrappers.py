@@ -5,7 +5,6 @@ from typing import Any
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import CACHE_HIT, count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import Function, Range
 
@@ -234,10 +233,3 @@ def dont_skip_tracing(b: Builder, f: Function) -> Function:
     return _compiler_layer(
         b, f, "{g} = torch._dynamo.dont_skip_tracing(lambda *args: {f}(*args) + 1)"
     )
-
-
-incidental("wrappers.stack", "cache.*", "partial.*", "grad-mode.*", "wraps.*")
-count_as("wrapper.wraps", "wrapper.update-wrapper", "wrapper.decorator")
-overshadows(CACHE_HIT, "wrapper.*", "wrappers.*", "function.*", "call.*")  # gone from the graph
-overshadows("wrapper.lru-cache", "question.*", "wrappers.ask")
-overshadows("wrapper.lru-cache", "attribute.[!a]*")  # annotations have a bug of their own

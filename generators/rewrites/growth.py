@@ -118,7 +118,7 @@ class _Growth:
         require(ast.unparse(s.tree) != before)
         if self._leads.backend:
             settings.set_backend(s, self._leads.backend)
-        _drop_hints(s.tree, "blame", *["exact"] * (not keeps_numbers or bool(self._leads.backend)))
+        _drop_hints(s.tree, *["exact"] * (not keeps_numbers or bool(self._leads.backend)))
         source = unparse(s.tree, self._original.source)
         if not keeps_numbers:  # a size that is marked must not turn out to be constant
             source = re.sub(

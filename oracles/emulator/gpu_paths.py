@@ -75,6 +75,7 @@ _MARK = "decides as for a GPU"
 def install() -> None:
     from torch._dynamo.device_interface import CudaInterface
     from torch._inductor import config, graph, scheduler
+    from torch._inductor.codegen import triton
     from torch._inductor.fx_passes import fuse_attention, pad_mm
     from torch._inductor.runtime.hints import DeviceProperties
 
@@ -87,7 +88,7 @@ def install() -> None:
     DeviceProperties.create = staticmethod(lambda device: real(device)._replace(**_H100))
     fuse_attention._attention_iface = lambda device_type: CudaInterface  # 2.16 asks this instead
     pad_mm._pad_pass_measured = pad_mm.has_triton_for_device = lambda device: True  # 2.16
-    pad_mm.has_triton = lambda: True
+    triton.has_triton_stable_tma_api = pad_mm.has_triton = lambda: True
     pad_mm.is_mm_compute_bound = lambda *sizes: False  # no product that can be emulated is
     graph.SUPPORTED_MKLDNN_DEVICES = ()  # or every convolution would become channels-last
     config.cpp.weight_prepack = False  # oneDNN's rewrites of frozen weights

@@ -55,8 +55,7 @@ def skipped_guard(baseline: Baseline, compiled: CompiledSide) -> str | None:
             return baseline.agrees(guarded)
         return guarded.compilation.frames != compiled.compilation.frames
 
-    config = torch._dynamo.config
-    labels = [name for name, setting in SKIPPED_GUARDS.items() if getattr(config, setting, False)]
+    labels = list(SKIPPED_GUARDS)
     for name in labels if matters(labels) else ():
         if matters([name]) and baseline.agrees(baseline.compile(_guarding([name]))):
             return name

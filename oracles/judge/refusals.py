@@ -221,4 +221,5 @@ def _has_such_an_option(refused: Refused) -> bool:
 
 @_refusal("data-assigned-and-written", r"Encountered a set_ on a graph input|with frozen storage")
 def _replaces_a_tensors_memory(refused: Refused) -> bool:
-    return "aten.set_" in refused.compiled.compilation.operators  # `.data = ` is traced as that
+    """An assignment to `.data` is traced as either of these operators."""
+    return bool({"aten.set_", "aten.shallow_copy_data_"} & refused.compiled.compilation.operators)

@@ -4,7 +4,6 @@ import pytest
 
 from corpus import BUNDLED, Corpus
 from fuzz.values import identity, symptoms
-from generators.kinship import essence
 from oracles.case import Case
 from oracles.verdict import Verdict
 
@@ -27,31 +26,40 @@ def test_no_bundled_traceback_names_a_folder_of_the_machine_that_met_it():
     assert named == []
 
 
-def test_bundled_names_keep_up_with_the_kinship_of_features():
-    blamed = [
-        (entry, found)
-        for entry in ENTRIES
-        for name in entry.signatures
-        if (found := re.fullmatch(r"(wrong in \w+: )([\w. -]*\.[\w. -]*)", name))
-    ]
-    assert len(blamed) > 50
-    for entry, found in blamed:
-        labels = found[2].split()
-        assert found[1] + " ".join(essence(labels) or labels) in entry.signatures, entry.id
-
-
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
     case = Case.read(Corpus(BUNDLED).case_path(entry))
     outcome = any_runner.run(case)
     assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message
-    now = any_runner.record(outcome.verdict, symptoms.signature(case, outcome, None, None))
+    now = any_runner.record(outcome.verdict, "")
     record = entry.record_for(now)
     if not (record and record.release == now.release):
         pytest.skip(f"it runs, but has no record of torch {now.release} to compare with")
     assert now.verdict == record.verdict
-    if outcome.verdict is Verdict.CRASH:  # of the same kind, or campaigns would call it new
-        assert identity.symptom_in(now.signature) in map(identity.symptom_in, entry.signatures)
+    if outcome.verdict is Verdict.CRASH:  # or `replay` would say that it has changed
+        assert symptoms.symptom(case, outcome) in map(identity.symptom_in, entry.signatures)
+
+
+_HIDDEN_BY_ANOTHER_BUG = {
+    "2.11.0": {"block_view_overlap_missed", "failed_repr_leaks_dispatch_keys"},
+}
+
+
+@pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
+def test_each_fix_cures_its_own_bug_and_no_fix_breaks_another_case(any_runner, entry):
+    build, now = any_runner.build, any_runner.record(Verdict.PASS, "")
+    record = entry.record_for(now)
+    if not (record and record.release == now.release and record.python_minor == now.python_minor):
+        pytest.skip(f"it has no record of torch {now.release} under this Python")
+    has_fix = entry.fixed_by in build.fixes
+    if record.fails and (not has_fix or entry.id in _HIDDEN_BY_ANOTHER_BUG.get(now.release, ())):
+        pytest.skip("this torch has no fix for it")
+    for file in ("case", *entry.former_ids):
+        case = Case.read(BUNDLED / entry.id / f"{file}.py")
+        fixed = any_runner.with_fixes(build.fixes).run(case)
+        assert fixed.verdict is Verdict.PASS, fixed.detail
+        if record.fails and entry.fixed_by not in fixed.acted:  # another has come before it
+            assert any_runner.with_fixes([entry.fixed_by]).run(case).verdict is Verdict.PASS
 
 
 def test_each_bug_that_the_fuzzer_found_is_explained_recorded_and_listed(cases):

@@ -11,7 +11,7 @@ import pytest
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.policy import Policy
-from fuzz.campaign.priorities import Priority, Step, Urgency
+from fuzz.campaign.priorities import Step
 from fuzz.search.plan import Plan
 from fuzz.search.steering import Steering
 from fuzz.search.trials import draw

@@ -5,15 +5,15 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
-from fuzz.search.plan import Plan
 from fuzz.explain import explain, find_cause, is_cured
 from fuzz.explain.cure import Experiments
 from fuzz.explain.site import first_site
 from fuzz.explain.variants import variants
+from fuzz.search.plan import Plan
 from fuzz.values.judgement import Judgement
 from oracles import switches
 from oracles.case import Case
-from oracles.cause import Cause, Site
+from oracles.cause import Site
 from oracles.run import Probes
 from oracles.verdict import Stage, Verdict
 

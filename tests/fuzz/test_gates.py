@@ -11,10 +11,10 @@ from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.tally import Tally
 from fuzz.search.plan import Plan
-from fuzz.triage.confirm import compared, confirmed
 from fuzz.search.progress import Progress
-from oracles.aim import Aim
+from fuzz.triage.confirm import compared, confirmed
 from fuzz.values.judgement import Judgement
+from oracles.aim import Aim
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -154,9 +154,7 @@ def test_a_flaky_regression_fails_the_gate(cli, cases):
     assert (done.status, done.json["findings"][0]["verdict"]) == (1, "flaky")
 
 
-def test_a_flaky_failure_that_the_reference_has_too_is_no_regression(
-    faulty_runner, make_case
-):
+def test_a_flaky_failure_that_the_reference_has_too_is_no_regression(faulty_runner, make_case):
     header = """
         def third_time(graph, inputs):
             torch.compiles = getattr(torch, "compiles", 0) + 1

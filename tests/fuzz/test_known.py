@@ -139,9 +139,21 @@ def test_a_bundled_bug_that_this_build_had_fixed_is_new(runner, bundling, make_c
 @pytest.mark.parametrize(
     ("stored", "known", "trigger"),
     [
-        ({"diagnosis": {"cure": ["lowering:aten.var"]}}, {"cause": Cause(cure=("lowering:aten.var",))}, ()),
-        ({"triggers": [["op.var", "tensors.graph"]]}, {"needs": ("op.var",)}, ("tensors.graph", "op.var")),
-        ({"source": "FUZZ = {'blame': 'op.var'}\ndef scenario(c, d):\n    return d.var(1)"}, {}, ()),
+        (
+            {"diagnosis": {"cure": ["lowering:aten.var"]}},
+            {"cause": Cause(cure=("lowering:aten.var",))},
+            (),
+        ),
+        (
+            {"triggers": [["op.var", "tensors.graph"]]},
+            {"needs": ("op.var",)},
+            ("tensors.graph", "op.var"),
+        ),
+        (
+            {"source": "FUZZ = {'blame': 'op.var'}\ndef scenario(c, d):\n    return d.var(1)"},
+            {},
+            (),
+        ),
     ],
     ids=["cure", "features", "case"],
 )

@@ -23,8 +23,8 @@ FILES = {
     "module-hooks-unguarded": "hook_added_later",
     "parameter-aliasing-unguarded": "parameters_become_aliased",
     "function-defaults-unguarded": "constant_default_rebound",
-    "function-attributes-unguarded": "defaults_rebound",
-    "dict-tensors-unguarded": "dict_tensor_data_swapped",
+    "function-attributes-unguarded": "closure_function_rebound",
+    "dict-tensors-unguarded": "parameter_dtype_changed",
     "lru-cache-traced-through": "lru_cache_bypassed",
 }
 FULL = {"options": ", fullgraph=True"}
@@ -41,21 +41,68 @@ KERNEL = """
 CATCHING = "def caught(f, x):\n    try:\n        f(x)\n    except KeyError:\n        return 1"
 BODIES = {
     "random-streams-differ": (
-        "if compiling:\n    x = x + torch.rand(9).sum() * 0\nreturn x + torch.rand(4)", AOT),
+        "if compiling:\n    x = x + torch.rand(9).sum() * 0\nreturn x + torch.rand(4)",
+        AOT,
+    ),
     "half-precision-kept-wide": (
-        "return ((x.half() + 4096) > 4096).float()", {"backend": '"inductor"'}),
-    "exception-under-fullgraph": ("raise KeyError", {"header": CATCHING, "result": "caught(f, x)", **FULL}),
-    "backward-traced-ahead": ("return (x * W) // 2", {"header": "W = torch.ones((), requires_grad=True)", **AOT}),
-    "recompile-limit": ("return x + len(S)", {"header": "S = []", "result": "[(S.append(0), f(x)) for _ in range(12)]", **FULL}),
-    "data-dependent-branch": ("return x if x.sum().item() > 3 else -x", {"header": "torch._dynamo.config.capture_scalar_outputs = True", **FULL}),
+        "return ((x.half() + 4096) > 4096).float()",
+        {"backend": '"inductor"'},
+    ),
+    "exception-under-fullgraph": (
+        "raise KeyError",
+        {"header": CATCHING, "result": "caught(f, x)", **FULL},
+    ),
+    "backward-traced-ahead": (
+        "return (x * W) // 2",
+        {"header": "W = torch.ones((), requires_grad=True)", **AOT},
+    ),
+    "recompile-limit": (
+        "return x + len(S)",
+        {"header": "S = []", "result": "[(S.append(0), f(x)) for _ in range(12)]", **FULL},
+    ),
+    "data-dependent-branch": (
+        "return x if x.sum().item() > 3 else -x",
+        {"header": "torch._dynamo.config.capture_scalar_outputs = True", **FULL},
+    ),
     "write-through-as-strided": ("x.view(2, 2).as_strided((1,), (1,)).add_(1)\nreturn x + 1", AOT),
-    "region-needs-one-graph": ("return region(x)", {"header": "@torch.compiler.nested_compile_region\ndef region(x):\n    torch._dynamo.graph_break()\n    return x + 1"}),
-    "custom-operator-needs-fake": ("return twice(x)", {"header": "@torch.library.custom_op('case::twice', mutates_args=())\ndef twice(v: torch.Tensor) -> torch.Tensor:\n    return v * 2"}),
-    "subclass-gradient-type": ("return x * 2", {"header": "class Tagged(torch.Tensor): pass", "result": "f(x.requires_grad_()).backward(x.detach().as_subclass(Tagged)), x.grad.tolist()", **AOT}),
+    "region-needs-one-graph": (
+        "return region(x)",
+        {
+            "header": "@torch.compiler.nested_compile_region\ndef region(x):\n    torch._dynamo.graph_break()\n    return x + 1"
+        },
+    ),
+    "custom-operator-needs-fake": (
+        "return twice(x)",
+        {
+            "header": "@torch.library.custom_op('case::twice', mutates_args=())\ndef twice(v: torch.Tensor) -> torch.Tensor:\n    return v * 2"
+        },
+    ),
+    "subclass-gradient-type": (
+        "return x * 2",
+        {
+            "header": "class Tagged(torch.Tensor): pass",
+            "result": "f(x.requires_grad_()).backward(x.detach().as_subclass(Tagged)), x.grad.tolist()",
+            **AOT,
+        },
+    ),
     "data-assigned-and-written": ("y = x * 2\nold = y[0]\ny.set_(x)\nreturn old.neg_()", AOT),
-    "saved-buffers-donated": ("return x.relu().sum()", {"result": "[f(x.requires_grad_()).backward(retain_graph=keep) for keep in (False, True)]", "options": ", dynamic=True", **AOT}),
+    "saved-buffers-donated": (
+        "return x.relu().sum()",
+        {
+            "result": "[f(x.requires_grad_()).backward(retain_graph=keep) for keep in (False, True)]",
+            "options": ", dynamic=True",
+            **AOT,
+        },
+    ),
     "triton-option-unsupported": ("fill[(1,)](x)\nreturn x", {"header": KERNEL, **FULL}),
-    "cuda-graph-output-reused": ("return x + 1", {"result": "[f(x) for _ in range(4)]", "backend": '"inductor"', "options": ', mode="reduce-overhead"'}),
+    "cuda-graph-output-reused": (
+        "return x + 1",
+        {
+            "result": "[f(x) for _ in range(4)]",
+            "backend": '"inductor"',
+            "options": ', mode="reduce-overhead"',
+        },
+    ),
 }
 PLAIN_ON_THE_REFERENCE = """
     import sys
@@ -104,7 +151,9 @@ def test_a_regression_that_earns_a_label_fails_the_gate(
     assert (finding.to_json()["intended"], finding.entry.severity) == (None, "high")
 
 
-def test_a_label_holds_where_the_reference_earns_it_too(faulty_runner, make_case, tmp_path, examine):
+def test_a_label_holds_where_the_reference_earns_it_too(
+    faulty_runner, make_case, tmp_path, examine
+):
     case = Case.read(INTENDED / "hook_added_later.py")
     assert examine(Campaign(faulty_runner, Corpus(tmp_path), Plan(1), gate="any"), case) is None
     assert judge(faulty_runner, case).intended == "module-hooks-unguarded"

@@ -7,19 +7,18 @@ from fuzz.campaign.campaign import Campaign
 from fuzz.reduce import passes, portable
 from fuzz.reduce.kept import Kept
 from fuzz.reduce.problem import Problem
-from fuzz.reduce.problem import Problem
-from fuzz.values.judgement import Judgement
-from oracles.cause import Cause
 from fuzz.reduce.reduce import reduce, verify
 from fuzz.reduce.text import Text, tidied
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
 from fuzz.triage.confirm import judge
 from fuzz.values.failure import Failure
+from fuzz.values.judgement import Judgement
 from generators import Recipe, generate
 from oracles.case import Case
+from oracles.cause import Cause
 from oracles.target import Device, Target
-from oracles.verdict import Outcome, Stage, Verdict
+from oracles.verdict import Stage, Verdict
 
 
 def reduced(runner, judgement, recipe=None, jobs=1, deadline=math.inf):

@@ -6,7 +6,6 @@ from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
-from fuzz.triage.confirm import check_file
 from generators import Recipe
 from oracles.target import Device, Target
 from oracles.verdict import Verdict

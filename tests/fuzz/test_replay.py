@@ -40,7 +40,10 @@ def test_replay_compares_with_the_record(
 
 @pytest.mark.parametrize(
     ("recorded", "status"),
-    [("crash: AssertionError, with op.any", Status.STILL_FAILING), ("crash: KeyError", Status.CHANGED)],
+    [
+        ("crash: AssertionError, with op.any", Status.STILL_FAILING),
+        ("crash: KeyError", Status.CHANGED),
+    ],
 )
 def test_a_crash_is_held_to_its_symptom_and_not_to_what_it_needs(
     runner, tmp_path, make_case, make_entry, recorded, status

@@ -3,7 +3,6 @@ import pytest
 from fuzz.triage.confirm import judge
 from fuzz.values.judgement import Judgement
 from fuzz.values.severity import rate
-from generators.helpers import HELPERS
 from oracles.case import Case
 from oracles.cause import Cause
 from oracles.difference import Difference

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from fuzz.campaign.campaign import Campaign
 from corpus import Corpus
+from fuzz.campaign.campaign import Campaign
 from fuzz.search.plan import Plan
 from oracles import diffs
 from oracles.case import Case
@@ -46,7 +46,9 @@ def test_check_exits_with_2_if_no_changed_line_ran(cli, cases, tmp_path):
     name = "torch/_inductor/codegen/cpp.py"
     old = Path(diffs.location(name)).read_text()
     sides = (text.splitlines(True) for text in (old, old.replace("{x}.sin()", "{x}.cos()")))
-    (tmp_path / "a.diff").write_text("".join(difflib.unified_diff(*sides, f"../a/{name}", f"../b/{name}")))
+    (tmp_path / "a.diff").write_text(
+        "".join(difflib.unified_diff(*sides, f"../a/{name}", f"../b/{name}"))
+    )
     words = "--patch", "a.diff", "--against", "none", "--device", "emulated"
     done = cli("check", cases / "trust" / "sin.py", *words)
     assert (done.status, "use --device cpu" in done.err) == (2, True), done.err

@@ -6,7 +6,6 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from fuzz.reduce.program import blame
 from fuzz.runner import Runner, Setup
 from fuzz.search import programs
 from generators import Recipe, generate, requests
@@ -21,7 +20,7 @@ from oracles.case import Case
 from oracles.judge.compare import differences
 from oracles.judge.facts import observe
 from oracles.target import Device, SetupError, Target
-from oracles.verdict import Outcome, Stage, Verdict
+from oracles.verdict import Stage, Verdict
 from oracles.worker.process import Call
 
 
@@ -335,8 +334,8 @@ def test_compiled_autograd_sends_the_backward_pass_to_the_compiler(runner):
     assert not off.operators
 
 
-def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
-    feature, wrong = "graph.aliasing-changes", Outcome(Verdict.WRONG, "values", where="result")
+def test_aliasing_that_changes_between_calls_can_be_muted():
+    feature = "graph.aliasing-changes"
     recipes = [recipe(n, favoured=frozenset(["op.aliased-arguments"])) for n in range(25)]
     moving = [chosen for chosen in recipes if feature in generate(chosen).feature_names]
     assert len(moving) > 1
@@ -344,12 +343,6 @@ def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
         program, apart = generate(chosen), without(chosen, [feature])[1]
         assert apart.source.count(".clone()") > program.source.count(".clone()")
         assert eagerly(apart.source)
-        named, others = (blame(p, wrong).split() for p in (program, apart))
-        assert feature in named
-        assert [any(n.startswith("op.") for n in names) for names in (named, others)] == [
-            False,
-            True,
-        ]
 
 
 def test_a_default_device_does_not_change_where_values_are_drawn():

@@ -16,14 +16,7 @@ from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
 from generators.families.graphs.statements import NEED_TORCH
-from generators.families.kernels.autotuning import HOOKS
-from generators.families.kernels.shapes import STORES
-from generators.families.kernels.terms import TERMS
-from generators.families.state.holders import HOLDERS
-from generators.families.state.payloads import PAYLOADS
-from generators.families.wrappers import WRAPPERS
 from generators.features import STATEMENTS
-from generators.kinship import _OVERSHADOWED, essence
 from generators.model import Place
 from generators.muting import without
 from generators.neighbours import neighbours
@@ -248,25 +241,3 @@ def test_no_two_labels_overshadow_each_other():
     pairs = list(itertools.combinations(_OVERSHADOWED, 2))
     assert len(pairs) > 50
     assert [pair for pair in pairs if not essence(pair)] == []
-
-
-@pytest.mark.parametrize(
-    ("features", "name"),
-    [
-        ("attribute.annotations wrapper.lru-cache", "attribute.annotations"),
-        ("attribute.defaults wrapper.lru-cache", "wrapper.lru-cache"),
-        ("attribute.annotations function.methodcaller", "function.methodcaller"),
-        ("guards.aliasing holder.container-attribute", "guards.aliasing"),
-        ("guards.changed-value holder.container-attribute", "holder.container-attribute"),
-        ("holder.container-attribute iterator.count", "holder.container-attribute"),
-        ("arithmetic.math use.full-like value.needs-float64", "arithmetic.math"),
-        ("guards.changed-under-wrappers change.under-wrappers", "guards.changed-value"),
-    ],
-)
-def test_a_bug_is_named_after_the_feature_that_tells_it_apart(features, name):
-    assert essence(features.split()) == [name]
-
-
-@pytest.mark.parametrize("group", [HOLDERS, HOOKS, PAYLOADS, STORES, TERMS, WRAPPERS])
-def test_no_family_calls_the_members_of_a_group_incidental(group):
-    assert [name for name in group.members if not essence([name])] == []

@@ -15,7 +15,7 @@ from oracles.worker.process import Call
 PLAIN = Case.parse("""
 import torch
 
-FUZZ = {"exact": True, "blame": "an old bug"}
+FUZZ = {"exact": True}
 
 
 def scenario(compile, device):
@@ -73,7 +73,6 @@ def test_every_rewrite_gives_another_case(runner, name):
     case = DIFFERENTIATED if name == "memory-budget" else PLAIN
     new = next(variants(runner, case, name))
     assert ast.dump(ast.parse(new.source)) != ast.dump(ast.parse(case.source))
-    assert not new.hints.blame
     assert new.hints.exact == (growth.REWRITES[name].kind is growth.Kind.STRUCTURE)
 
 

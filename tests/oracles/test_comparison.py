@@ -39,7 +39,7 @@ def test_a_difference_is_named(runner, make_case, kind, expression):
 
 @pytest.mark.parametrize("parts", ["y[:2], y[2:]", "y[::2], y[1::2]", "y.view(2, 2).unbind(1)"])
 def test_separate_parts_of_one_buffer_are_no_aliases(runner, make_case, parts):
-    body = f"y = x + 1\nparts = {parts}\nreturn [p if compiling else p.clone() for p in parts]"
+    body = f"y = x + 1\nparts = {parts}\nreturn [p.clone() if compiling else p for p in parts]"
     assert runner.run(make_case(body)).verdict is Verdict.PASS
 
 

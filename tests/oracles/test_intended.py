@@ -225,7 +225,7 @@ def test_an_error_of_the_real_backward_pass_is_not_taken_for_one_traced_ahead(ru
     assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, None)
 
 
-def test_the_refusal_of_compiled_autograd_is_labelled(runner, make_case):
+def test_what_compiled_autograd_lacks_is_a_bug(runner, make_case):
     header = """
         torch._dynamo.config.compiled_autograd = True
         Z = torch.ones(2, dtype=torch.complex64, requires_grad=True) * 2
@@ -233,13 +233,50 @@ def test_the_refusal_of_compiled_autograd_is_labelled(runner, make_case):
         LOSS = Z.abs().sum()
     """
     outcome = runner.run(make_case("LOSS.backward()\nreturn x + 1", header))
-    assert outcome.intended == "compiled-autograd-unsupported"
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, None)
 
 
-def test_the_refusal_of_aliased_arguments_beside_a_subclass_is_labelled(runner, make_case):
+def test_a_refusal_that_asks_for_an_issue_is_a_bug(runner, make_case):
     header = """
         JAGGED = torch.nested.nested_tensor_from_jagged(torch.ones(4), torch.tensor([0, 1, 4]))
         TAIL = (WHOLE := torch.ones(3))[1:]
     """
     case = make_case("WHOLE.add_(1)\nreturn TAIL * 2, JAGGED * 2", header, '"aot_eager"')
-    assert runner.run(case).intended == "subclass-inputs-alias"
+    outcome = runner.run(case)
+    assert (outcome.verdict, outcome.intended) == (Verdict.CRASH, None)
+
+
+@pytest.mark.parametrize(
+    ("header", "label"),
+    [
+        ("", "recompile-limit"),
+        ("torch._dynamo.config.recompile_limit = 2", "recompile-limit"),
+        ("torch._dynamo.config.recompile_limit = 64\nIGNORED = True", None),
+    ],
+)
+def test_the_recompile_limit_is_labelled_only_if_the_cases_own_was_reached(
+    runner, make_case, header, label
+):
+    header += """
+S = []
+def many(f, x):
+    ignored = "IGNORED" in globals() and hasattr(f, "_torchdynamo_orig_callable")
+    with torch._dynamo.config.patch({"recompile_limit": 8} if ignored else {}):
+        return [(S.append(0), f(x)) for _ in range(12)]
+"""
+    case = make_case("return x + len(S)", header, result="many(f, x)", options=", fullgraph=True")
+    outcome = runner.run(case)
+    assert (outcome.verdict.differs, outcome.intended) == (True, label)
+
+
+def test_a_fake_that_the_compiler_ignores_is_not_the_users_fault(runner, make_case):
+    header = """
+        @torch.library.custom_op("case::twice", mutates_args=())
+        def twice(v: torch.Tensor) -> torch.Tensor:
+            return v * 2
+        twice.register_fake(torch.empty_like)
+        twice._abstract_fn = None
+    """
+    outcome = runner.run(make_case("return twice(x)", header))
+    assert "no fake impl" in outcome.message
+    assert outcome.intended is None

@@ -101,7 +101,10 @@ def test_the_judge_takes_a_live_call():
 @pytest.mark.parametrize(
     ("said", "fault"),
     [
-        ("AcceleratorError: CUDA error: an illegal memory access was encountered", "illegal memory"),
+        (
+            "AcceleratorError: CUDA error: an illegal memory access was encountered",
+            "illegal memory",
+        ),
         ("RuntimeError: Triton Error [CUDA]: an illegal memory access was encountered", "illegal"),
         ("RuntimeError: CUDA driver error: misaligned address", "misaligned address"),
         ("RuntimeError: CUDA error: out of memory", None),

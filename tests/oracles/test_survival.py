@@ -6,6 +6,7 @@ import pytest
 
 from fuzz.runner import Runner, Setup
 from oracles.case import Case
+from oracles.run import Run
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Verdict
 from oracles.worker.pool import Pool
@@ -136,7 +137,7 @@ def test_a_worn_worker_takes_its_files_and_a_full_cache_with_it(
     try:
         for gain in range(2, 7):
             with pool.worker() as worker:
-                worker.run(make_case(f"return x * {gain}", backend='"inductor"'), None, ())
+                worker.run(Run(make_case(f"return x * {gain}", backend='"inductor"')))
         kept = sorted(path.name for path in tmp_path.glob("*/*-[0-9]"))
         assert kept == [cache, "worker-2"]
     finally:

@@ -14,7 +14,11 @@ def test_threads_can_parse_at_once_while_the_collector_switches_between_them():
     def read(depth):
         if depth:
             return read(depth - 1)
-        return Case.parse(source).source, Text(source).source, bool(symptoms.traits(source))
+        return (
+            Case.parse(source).source,
+            Text(source).source,
+            bool(symptoms.normalized("a message", source)),
+        )
 
     def switch(phase, info):
         time.sleep(0.0001)

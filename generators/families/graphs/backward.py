@@ -1,7 +1,6 @@
 """What the caller does to get the gradients of a tensor graph, after each call."""
 
 from generators.builder import Builder
-from generators.kinship import count_as
 from generators.model import Place
 
 # Each result's gradient then arrives with other strides than the result has.
@@ -86,6 +85,3 @@ def _take_gradient(b: Builder, name: str, is_layer: bool) -> None:
         code = f"{grad} = [weight.grad for weight in {name}.parameters()]\n{name}.zero_grad()"
     b.emit(Place.AFTER, code, grad)
     b.show(grad)
-
-
-count_as("backward.strided", "backward.expanded", "backward.transposed")

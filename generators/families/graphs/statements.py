@@ -13,7 +13,6 @@ from generators.families.graphs.backward import backward_pass
 from generators.families.graphs.subclasses import Conversion, conversion
 from generators.features import STATEMENTS, statement
 from generators.inductor_options import contents
-from generators.kinship import incidental, overshadows
 from generators.model import Place, Sort, Step, mentions, renamed
 from generators.tensors.model import (
     ALIASING_CHANGES,
@@ -359,7 +358,3 @@ def _can_be_offered(value: Value) -> bool:
     plain = value.finite and not value.grad and not value.overlaps and value.gain <= 4
     sized = value.rank <= 3 and all(on_call(value.shape, 0)) and value.count <= 512
     return usual and plain and sized
-
-
-incidental(*NEED_TORCH)
-overshadows(ALIASING_CHANGES, "op.*", "option.*")  # any write and any read show a stale graph

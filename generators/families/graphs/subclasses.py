@@ -7,7 +7,6 @@ import ast
 from dataclasses import dataclass
 
 from generators.builder import Builder
-from generators.kinship import count_as
 from generators.model import Place
 
 _WRAPPER = """\
@@ -67,9 +66,6 @@ def conversion(b: Builder) -> Conversion:
     if wraps:
         return Conversion(f"{name}({{}})", f"{{}}._apply({name})", f", kind={name}")
     return Conversion(f"({{}}).as_subclass({name})")
-
-
-count_as("subclass.torch-function", "subclass.overriding")
 
 
 def dispatches(node: ast.ClassDef) -> bool:

@@ -2,7 +2,6 @@
 
 from generators.builder import Builder
 from generators.families.kernels.draft import Kernel
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -63,10 +62,3 @@ def grid_function(b: Builder, k: Kernel) -> str:
         "default": f"lambda meta, n=n: {grid}",
     }
     return b.variant("grid-function", forms, 0.2)
-
-
-incidental("grid-count.floor-division", "grid-axis.padded", "grid-function.default")
-count_as("grid-axis.later", "grid-axis.second", "grid-axis.third")
-count_as(
-    "kernel-in.holder", *(f"kernel-in.{way}" for way in ("class", "dict", "attribute", "getter"))
-)

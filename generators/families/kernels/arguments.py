@@ -3,7 +3,6 @@
 from generators.builder import Builder, require
 from generators.families.kernels.draft import Kernel, Parameter, constexpr
 from generators.families.kernels.terms import TERMS
-from generators.kinship import count_as, incidental
 from generators.values import Range
 
 _ADD = "v = v + derived"
@@ -65,7 +64,3 @@ def taken_name(b: Builder, k: Kernel) -> None:
     k.parameters.append(constexpr(name, "2") if name.isupper() else Parameter(name, "2"))
     k.terms.append(f"v = v + {name}")
     k.values += Range(2)
-
-
-incidental("of-size.negative", "of-size.clamped", "side.bytes", "side.reduced")
-count_as("of-size.bool", "of-size.comparison", "of-size.parity")

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from generators.builder import Builder, require
 from generators.families.kernels.draft import Kernel, constexpr
 from generators.features import Group
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -253,11 +252,3 @@ def _heuristics(b: Builder, k: Kernel) -> None:
         entries = [", ".join(entries)]
     k.decorators += [f"@triton.heuristics({{{entry}}})" for entry in entries]
     k.values = k.values * Range(2, 1) + Range(1)
-
-
-incidental("config.*", "heuristic.*", "top-k.one", "heuristics.second", "estimate.ties")
-incidental("heuristics.by-config")
-incidental("hook-reads.parameter", "estimate.parameters")
-count_as("hook.by-size", "hook.by-threshold", "hook.fallback")
-count_as("hook.by-tensor", "hook.by-dtype")
-count_as("hook.rebuild", "hook.copy")

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from generators.builder import Builder, require
 from generators.features import statement
 from generators.helpers import data
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
 from generators.values import Dim, Range, Tensor
@@ -221,15 +220,3 @@ def shared_buffers(b: Builder) -> None:
 def mutating_operator(b: Builder) -> None:
     """Call a custom operator that writes to its arguments."""
     _run_writes(b, by_kernel=False)
-
-
-count_as("copy.no-op", "buffer-read.no-op")
-overshadows(
-    "copy.no-op", "triton.shared-buffers", "tensors.*", "halves.*", "schema.*", "writ*", "launch.*"
-)
-incidental("buffer.*", "buffers.*", "buffer-read.*", "update.*", "written-from.computed")
-incidental("halves.shortened", "schema.keywords")
-count_as("halves.strided", "halves.interleaved", "halves.columns")
-count_as("halves.multiple-outputs", "halves.unbound", "halves.chunks")
-count_as("written-from.own-copy", "written-from.own-*")
-count_as("schema.two-written", "schema.both", "schema.list")

@@ -10,7 +10,6 @@ from generators.families.kernels.shapes import SHAPES, STORES
 from generators.families.numbers import gradients
 from generators.families.wrappers import wrapped
 from generators.features import statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
 from generators.values import Function, Range, Tensor
@@ -201,11 +200,3 @@ def launch(b: Builder) -> None:
 def launch_pruned(b: Builder) -> None:
     """Launch a new autotuned kernel with prune hooks."""
     _run_kernel(b, prune=b.use("autotune.pruned"))
-
-
-incidental(
-    "kernel.own-input", "kernel.writes-argument", "kernel.autotuned", "grid.lambda", "repeat.*"
-)
-incidental("kernel.original-lives")
-count_as("launch", "triton.launch", "prune.launch")
-overshadows("launch.wrapped", "launch", "launch.wrapped", "term.*", "store.*", "kernel.*")

@@ -3,7 +3,6 @@
 from generators.builder import Builder, require
 from generators.families.kernels.draft import Kernel, Parameter
 from generators.features import Group
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Dim, Range, Tensor
 
@@ -336,8 +335,3 @@ def in_place(b: Builder, k: Kernel) -> None:
             k.preamble += [_put("-1"), "tl.debug_barrier()"]
     k.result = b.variant("in-place-result", {"computed": "out + 1", "copy": "out.clone()"})
     k.values += Range(1)
-
-
-incidental("counter.*", "undo.*", "accumulator.*", "in-place-result.*", "kernel.writes-first")
-count_as("store.updating", "store.atomic", "store.accumulating", "store.in-place")
-count_as("store.updating", "store.some-lanes", "store.counting")

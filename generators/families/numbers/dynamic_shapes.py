@@ -3,7 +3,6 @@
 from generators.builder import Builder, require
 from generators.families.numbers import scalar_uses, scalars
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Number, Range, Tensor
 
@@ -94,12 +93,3 @@ def sized_by_data(b: Builder) -> None:
             b.emit(Place.ARGUMENT, code, limit)
     code = b.variant("selected", _SELECTED, 0.85).format(t=t, s=limit)
     _use_vector(b, t, code, "capture_scalar_outputs", "capture_dynamic_output_shape_ops")
-
-
-incidental("vector.length-used")
-count_as("cut.slice", *(f"cut.{name}" for name in ("tail", "window", "from-end", "stepped")))
-count_as("cut.index", "cut.element", "cut.negative-index")
-count_as("cut.range", "cut.*range")
-count_as("selected.nonzero", *(f"selected.{name}" for name in ("masked-select", "where", "rows")))
-count_as("selected.unique", "selected.counts")
-count_as("vector.slice", "vector.last", "vector.outer")

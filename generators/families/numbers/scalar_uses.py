@@ -7,7 +7,6 @@ from generators.families import inputs
 from generators.families.events import turns
 from generators.families.numbers import scalars
 from generators.features import Group, statement
-from generators.kinship import CACHE_HIT, count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -255,16 +254,3 @@ def size_from_number(b: Builder) -> None:
         "repeat": f"{t}.flatten().repeat({s} % 3)",
     }
     b.observe(b.variant("sized", uses, 0.75))
-
-
-incidental("item.arithmetic", "item.second-use", "item.second-number")
-incidental("item.formulas", "value.swept")
-incidental("item.use-number", "item.float-from-tensor", "item.return-number")
-count_as("use.foreach", "use.foreach-*")
-count_as("integers.fill", "integers.*fill", "integers.full*")
-count_as("integers.compare", "integers.equal")
-count_as("integers.where", "integers.two-numbers")
-# Whatever bakes a number into a graph shows that a cache's key lacks the number.
-overshadows(CACHE_HIT, "use.*", "integers.*", "item.*", "number.*", "arithmetic.*", "value.*")
-overshadows(CACHE_HIT, "option.dynamic")
-overshadows("arithmetic.math", "use.*", "value.needs-float64")  # these only let its digits show

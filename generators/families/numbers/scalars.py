@@ -2,7 +2,6 @@
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import WILD, Number, Range, Tensor
 
@@ -291,24 +290,3 @@ _formula("count", "({s} > 0) + ({s} > 2)", _NUMERIC, "int", jumps=True)
 _formula("gate", "({s} > 1) * {s}", _NUMERIC, jumps=True)
 _formula("select", "torch.sym_ite({s} > 1, {s}, -{s})", _NUMERIC, jumps=True)
 _formula("cos", "math.cos({s})", _NUMERIC, "float", rounded=True)
-
-
-incidental("read.rank-*", "read.indexed", "read.transposed", "reduced.*", "item-dtype.*")
-count_as("read.tolist", "read.tolist-strided", "read.tolist-nested")
-count_as(
-    "arithmetic.math",
-    *(f"arithmetic.{name}" for name in ("sin", "cos", "tanh", "atan", "log2", "sqrt", "power")),
-)
-count_as("value.non-finite", "value.nan", "value.infinity", "value.huge")
-count_as("arithmetic.floor-divide", "arithmetic.*floor-divide*")
-count_as("arithmetic.modulo", "arithmetic.*modulo*")
-count_as("arithmetic.integer-power", "arithmetic.power-of-*")
-count_as("number.int", "number.int-argument", "number.int-item", "number.size")
-overshadows("number.int", "size.changes")  # which is how a size becomes a symbol
-count_as("arithmetic.divide", "arithmetic.third")
-count_as("arithmetic.wide", "arithmetic.wide-*")
-count_as("arithmetic.shift", "arithmetic.shift-*")
-count_as("arithmetic.logic", *(f"arithmetic.{name}" for name in ("not", "both", "either")))
-count_as("arithmetic.bool-as-number", "arithmetic.count", "arithmetic.gate")
-for _name in ("int", "round", "ceil"):
-    count_as(f"arithmetic.{_name}", f"arithmetic.{_name}-*")

@@ -4,7 +4,6 @@ import re
 
 from generators.builder import Builder
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.values import Range
 
@@ -123,8 +122,3 @@ def record(b: Builder) -> None:
         "copied": "copy.copy({})",
     }
     b.observe_outcome(b.variant("record-use", uses, 0.7).format(made), "TypeError")
-
-
-incidental("callee.*", "argument.*", "positional.*", "parameter.*default")
-count_as("keyword", "keyword.*")
-count_as("record.dataclass", "record.*dataclass")

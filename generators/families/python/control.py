@@ -6,7 +6,6 @@ from generators.families.events import act, class_source, new_log
 from generators.families.state.changes import change_and_undo
 from generators.families.state.holders import hold
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -131,8 +130,3 @@ def error_escapes(b: Builder) -> None:
     )
     b.emit(Place.AFTER, calls, seen, writes=(log,))
     b.show(seen)
-
-
-incidental("flow.depth-*", "jump.other-error", "failure.*")
-count_as("flow.loop", "flow.for", "flow.while")
-count_as("flow.except", "flow.except-as", "flow.else")

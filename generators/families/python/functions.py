@@ -7,7 +7,6 @@ from generators.builder import Builder, require
 from generators.families.numbers import scalar_uses
 from generators.families.wrappers import wrapped
 from generators.features import Group, statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import Function, Number, Range, Tensor
 
@@ -210,8 +209,3 @@ def return_function(b: Builder) -> None:
     use = b.variant("returned", uses, 0.7)
     require(not b.has("compiler-wrapper") or use == uses["called"])
     b.observe(use, place=Place.AFTER)
-
-
-incidental("wrappers.call", "function.passed-in", "call.on-number")
-count_as("function.method", "function.classmethod", "function.inherited", "wrapper.bound-method")
-overshadows("function.methodcaller", "wrappers.*", "question.*", "attribute.*", "returned.*")

@@ -5,7 +5,6 @@ from generators.families.breaks import maybe_break
 from generators.families.events import turns
 from generators.families.python.functions import function
 from generators.features import statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.values import Function
 
@@ -128,12 +127,3 @@ def probe_object(b: Builder) -> None:
         "caught": f'[getattr({owner}, "{name}"), "found"][1]',
     }
     b.observe_outcome(b.variant("probe", probes, 0.66), "AttributeError")
-
-
-incidental("attribute-read.*", "attribute-write.*", "attribute.seen-outside", "probed.*")
-count_as("question.dict", "question.dict-*", "question.in-dict")
-count_as("question.signature", "question.signature*")
-count_as("identity.equality", "identity.equal", "identity.in-*", "identity.dict-key")
-count_as("attribute.defaults", "attribute.kwdefaults")
-overshadows("attribute.annotations", "wrapper.*", "function.[!m]*", "defined.*")
-overshadows("attribute.annotations", "function.method", "function.module")  # a methodcaller wins

@@ -3,7 +3,6 @@
 from generators.builder import Builder, require
 from generators.families.events import act, class_source, mostly_without, new_log, turns
 from generators.features import statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 
 _ITEMS = "3, 1, 4, 4, 0, 2"
@@ -104,12 +103,3 @@ def pipeline(b: Builder) -> None:
     if b.maybe("pipeline.source-read", 0.5):
         b.observe(f"next({names[0]}, -1)")
     b.observe(f"{t} + 1")
-
-
-incidental("pipeline.logged", "pipeline.source-read")
-count_as("consumer.partial", "consumer.next", "consumer.loop-left", "consumer.dict")
-count_as("consumer.any", "consumer.all")
-overshadows("consumer.unpack", "stage.*", "consumer.[!u]*", "pipeline.*")
-count_as("stage.zip", "stage.zip-itself")
-count_as("stage.expression", "stage.nested-expression")
-overshadows("stage.groupby", "consumer.[!u]*")

@@ -4,7 +4,6 @@ from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.families.events import new_log
 from generators.features import statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 from generators.render import indent
 from generators.values import Range
@@ -184,12 +183,3 @@ def late_binding(b: Builder) -> None:
     forms = {"shared": "lambda v: v * i", "held": "lambda v, i=i: v * i"}
     made = f"[{b.variant('loop-closure', forms)} for i in range(1, 4)]"
     b.derive(t, f"sum(g({t}) for g in {made})", t.range * Range(9))
-
-
-incidental("generator.more-turns", "generator.loops", "generator.receives", "generator-end.*")
-count_as("drive.send", "drive.send-then-next")
-count_as("block.manager", "block.manager-as")
-count_as("generator.rebuilt", "generator.escapes", "generator.across-break")
-overshadows("generator.rebuilt", "drive.*")
-overshadows("drive.throw", "drive.[!t]*")
-overshadows("generator.finally", "drive.send", "generator.delegates")

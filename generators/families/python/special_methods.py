@@ -4,7 +4,6 @@ from generators.builder import Builder
 from generators.families.events import act, class_source, mostly_without
 from generators.families.state.changes import change_and_undo
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 
 _INIT = "def __init__(self, n):\n    self.n = n"
@@ -186,11 +185,3 @@ def matched(b: Builder) -> None:
         for number in range(3)
     )
     b.observe(f"found, {t} + 1", f"found = None\nmatch {subject}:{cases}")
-
-
-incidental("amount.*", "protocol.inherited", "defines.*", "operator.swapped")
-incidental("forward-method.*", "reflected-method.*", "in-place-method.*")
-count_as("operator.comparison", "operator.less", "operator.at-least", "operator.*equal")
-incidental(*(f"operator.{name}" for name, (*_, back) in _OPERATORS.items() if back[0] == "r"))
-for _topic in ("truth", "items", "number", "equal", "text"):
-    count_as(f"protocol.{_topic}", f"protocol.{_topic}-*")

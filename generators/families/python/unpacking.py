@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from generators.builder import Builder
 from generators.families.events import act
 from generators.features import statement
-from generators.kinship import incidental
 
 _SEQUENCES = {
     "tuple": "({items},)",
@@ -57,6 +56,3 @@ def unpack(b: Builder) -> None:
     line = b.variant("unpacked-in", _PLACES, 0.3).format(targets=targets, value=value)
     act(b, f"{line}\n{{r}} = {', '.join(names)}", "ValueError")
     b.observe(f"{t} + 1")
-
-
-incidental("unpacked.nested")

@@ -4,7 +4,6 @@ from generators.builder import Builder, require
 from generators.families.breaks import maybe_break
 from generators.families.state.changes import change_and_undo, read
 from generators.features import statement
-from generators.kinship import incidental
 from generators.model import Place
 from generators.values import Tensor
 
@@ -161,6 +160,3 @@ def tensor_subclass(b: Builder) -> None:
     b.emit(Place.ARGUMENT, plain, given)
     b.observe(f"torch.sub({given}, 3)")
     change_and_undo(b, f"{plain}.as_subclass({name})", plain, given)
-
-
-incidental("environment.*")

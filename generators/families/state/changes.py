@@ -6,7 +6,6 @@ from generators.families.state.holders import IT, hold
 from generators.families.state.payloads import PAYLOADS
 from generators.families.wrappers import wrapped
 from generators.features import statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place, mentions
 from generators.values import Function, Range
 
@@ -161,11 +160,3 @@ def aliasing(b: Builder) -> None:
         read(b, f"{first.read} is {second.read}")
     else:
         b.observe(reading.format(second.read), write.format(first.read))
-
-
-incidental("change.undone", "read.in-helper", "stored.read-*", "aliasing.starts-shared", "method.*")
-incidental("guards.changed-under-wrappers")
-count_as("guards.changed-value", "change.under-wrappers")
-count_as("shared.container", "shared.dict", "shared.set")
-count_as("shared.object", "shared.instance", "shared.module")
-overshadows("guards.aliasing", "holder.[!g]*", "holder.g[!l]*")  # a global has guards of its own

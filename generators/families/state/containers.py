@@ -6,7 +6,6 @@ from generators.builder import Builder
 from generators.families.events import act, class_source, turns
 from generators.families.state.holders import hold
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place, mentions
 
 
@@ -175,12 +174,3 @@ def _passed(b: Builder, made: str) -> str:
     name = b.name("given")
     b.emit(Place.ARGUMENT, f"{name} = {made}", name)
     return name
-
-
-incidental("edited.held", "edited.holds-tensors", "edited.viewed")
-count_as("tied.live", "tied.keys", "tied.values", "tied.items")
-count_as("tied.iterator", "tied.enumerate")
-count_as("edit.in-loop", "*-edit.grow-in-loop", "*-edit.shrink-in-loop")
-count_as("edit.in-place-operator", "list-edit.*-in-place", "deque-edit.*-in-place")
-count_as("edit.in-place-operator", "dict-edit.*-in-place", "set-edit.*-in-place")
-count_as("dict-edit.move", "dict-edit.move-to-*")

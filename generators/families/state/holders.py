@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from generators.builder import Builder, require
 from generators.features import Group
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 
 IT = "<it>"
@@ -281,14 +280,3 @@ def hold(b: Builder, value: str) -> Slot:
         outer = HOLDERS(b, slot.root)
         return replace(slot, read=slot.read.replace(slot.root, outer.read), traceable=False)
     return slot
-
-
-incidental("holder.passed-in", "holder.nested")
-overshadows("holder.container-attribute", "payload.*", "*-change.*", "iterator.*")
-overshadows("holder.container-attribute", "guards.[!a]*", "holder.*-subclass")  # but not aliasing
-count_as(
-    "holder.class-attribute",
-    "holder.class-via-instance",
-    "holder.class-method",
-    "holder.base-class",
-)

@@ -3,7 +3,6 @@
 from generators.builder import Builder
 from generators.families.state.changes import change_and_undo, read
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 
 _CLASSES = "class {B}:\n    {body}\n\nclass {C}({B}):\n    pass\n\n{o} = {C}()"
@@ -240,7 +239,3 @@ def module_edited(b: Builder) -> None:
     read(b, f"{names['o']}({t})")
     edit = b.variant(f"{part}-edit", edits, 0.75)
     change_and_undo(b, edit.format(**names), "", names["o"])
-
-
-incidental("owner.passed-in", "attribute.deleted", "added-to.*", "class-question.*", "layers.*")
-count_as("member.special", "member.call", "member.getitem", "member.length")

@@ -4,7 +4,6 @@ from generators.builder import Builder
 from generators.families.breaks import maybe_break
 from generators.families.events import class_source, turns
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -162,8 +161,3 @@ def stateful_module(b: Builder) -> None:
     else:
         b.observe(call.format(o=o, v=v))
     b.observe(f"[(name, kept + 0) for name, kept in {o}.named_buffers()]", place=Place.AFTER)
-
-
-incidental("net-call.*", "net.edited")
-count_as("net-part.buffer-written", "net-part.buffer-in-place", "net-part.buffer-when-training")
-count_as("net-part.dict", "net-part.dict-*")

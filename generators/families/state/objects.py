@@ -5,7 +5,6 @@ from generators.families.breaks import maybe_break
 from generators.families.events import act, class_source, mostly_without, turns
 from generators.families.state.holders import hold
 from generators.features import statement
-from generators.kinship import count_as, incidental, overshadows
 from generators.model import Place
 
 _INIT = "def __init__(self, level):\n    self.level = level"
@@ -198,14 +197,3 @@ def identity_kept(b: Builder) -> None:
     write = f"{gap}{field.format(again)} = {b.variant('link', links, 0.3)}"
     b.observe(f"{again} is {node}, {field.format(node)}", write)
     b.observe(f"{again} is {node}, {again}", place=Place.AFTER)
-
-
-overshadows("object-edit.set-on-class", "class.*", "object.*")
-overshadows("object-edit.get-past-hooks", "class.*", "object.*")
-incidental("object.holds-tensors", "identity.stored", "link.new-list")
-count_as("object-edit.dict", "object-edit.dict-*")
-count_as(
-    "carrier.container", "carrier.tuple", "carrier.repeated", "carrier.dict", "carrier.copied-*"
-)
-count_as("carrier.function", "carrier.closure", "carrier.default")
-count_as("class.dict", "class.attribute-dict", "class.mirrored-dict")

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from generators.builder import Builder
 from generators.families.state.holders import IT
 from generators.features import Group
-from generators.kinship import incidental
 from generators.model import Place
 
 
@@ -378,6 +377,3 @@ add_payload(
     },
     {"stacked": f"torch.cat({IT})", "first": f"{IT}[0] * len({IT})"},
 )
-
-
-incidental("payload.reversed", "*-reading.*")

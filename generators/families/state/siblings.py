@@ -5,7 +5,6 @@ from generators.families.events import class_source
 from generators.families.state.holders import IT, hold
 from generators.families.state.payloads import PAYLOADS
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 from generators.render import indent
 
@@ -95,10 +94,3 @@ def written_by_another(b: Builder) -> None:
     else:
         b.observe(f"{t} + {slot.read}")
         b.observe(f"{f}(torch.ones(2, device=device)), {slot.read}", place=Place.AFTER)
-
-
-incidental("siblings.both-traced")
-count_as("sibling.default", "sibling.keyword-default")
-count_as("sibling.closure", "sibling.decorated", "sibling.no-grad")
-count_as("sibling.instance", "sibling.method")
-count_as("sibling.module", "sibling.forward")

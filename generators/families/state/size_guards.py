@@ -3,7 +3,6 @@
 from generators.builder import Builder
 from generators.families.state.changes import read
 from generators.features import statement
-from generators.kinship import count_as, incidental
 from generators.model import Place
 
 _CONDITIONS = {
@@ -68,7 +67,3 @@ def size_decides(b: Builder) -> None:
     else:
         condition = b.variant("size-test", _CONDITIONS, 0.94).format(n=n, m=m)
         read(b, f"{t} + 1 if {condition} else {t} - 1")
-
-
-incidental("sizes.fixed", "sizes.equal")
-count_as("size-test.remainder", "size-test.odd", "size-test.multiple", "size-test.divisible")

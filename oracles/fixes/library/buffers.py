@@ -45,7 +45,7 @@ _WOULD_ALIAS = add(
     _FX_UTILS,
     '''
     def output_would_alias(node, source):
-        """Whether `source` in place of `node` makes an output share an input's or output's memory."""
+        """Whether `source` in place of `node` makes an output alias an input or an output."""
         returned = [viewed_node(output) for output in node.graph.output_node().all_input_nodes]
         base = viewed_node(source)
         return node in returned and (base.op in ("placeholder", "get_attr") or base in returned)
@@ -67,7 +67,8 @@ fix(
             while isinstance(node, torch.fx.Node):
                 node = viewed_node(node)
                 if node.op == "placeholder":
-                    return any(u.target is aten.copy_.default and u.args[0] is node for u in node.users)
+                    copies = (user for user in node.users if user.target is aten.copy_.default)
+                    return any(copy.args[0] is node for copy in copies)
                 if node.target is operator.getitem:
                     maker, index = node.args
                     if maker.target in inplaceable_foreach_ops:
@@ -108,8 +109,8 @@ fix(
                 user = pending.pop()
                 if viewed_node(user) is copy:
                     pending += user.users
-                written = [n for n in written_operands(user).values() if isinstance(n, torch.fx.Node)]
-                if pair & set(map(viewed_node, written)):
+                written = written_operands(user).values()
+                if pair & {viewed_node(n) for n in written if isinstance(n, torch.fx.Node)}:
                     if pair <= set(map(viewed_node, user.all_input_nodes)):
                         return True
             return False
@@ -269,9 +270,9 @@ fix(
         bases = [viewed_node(n) for n in gm.graph.output_node().all_input_nodes]
         for base in dict.fromkeys(bases):
             value = base.meta.get("val")
-            if bases.count(base) < 2 or base.op != "call_function":
+            if bases.count(base) < 2 or base.op != "call_function" or not torch.is_tensor(value):
                 continue
-            if acts(isinstance(value, torch.Tensor) and all(type(s) is int for s in value.stride())):
+            if acts(all(type(s) is int for s in value.stride())):
                 with gm.graph.inserting_after(base):
                     restored = gm.graph.call_function(
                         prims.inductor_force_stride_order.default, (base, value.stride())

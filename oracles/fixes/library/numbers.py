@@ -1,4 +1,4 @@
-"""Fixes for symbolic numbers: dynamic ints and floats, and results of `.item()`. torch 2.9 to 2.16."""
+"""Fixes for symbolic numbers: dynamic ints and floats, and `.item()`. torch 2.9 to 2.16."""
 
 from oracles.fixes.fix import Edit, add, after, before, first, fix, needs, one_of, replace, unless
 
@@ -86,8 +86,8 @@ fix(
 )
 
 _RESTART = """
-    for name in map(str, val.node.expr.free_symbols):
-        if acts(not TensorifyState.should_specialize(name) and name in map(str, tensorified_symbols)):
+    for name in map(str, val.node.expr.free_symbols & tensorified_symbols):
+        if acts(not TensorifyState.should_specialize(name)):
             TensorifyState.specialize(name)
             should_restart = True
 """
@@ -285,23 +285,30 @@ fix(
 _FORGET_ITEMS = """
     for operand in operands:
         memo = getattr(operand, "item_memo", None)
-        if acts(memo is not None and hasattr(memo, "node") and not memo.node.has_hint()):
-            operand.item_memo = None
+        if hasattr(memo, "node") and not memo.node.has_hint():
+            if acts(memo not in proxy_mode.tracer.symnode_tracker):  # left by another run
+                operand.item_memo = None
 """
 fix(
     "item_in_cond_branch",
-    "Each branch of `torch.cond` makes its own symbol for `.item()` of an operand.",
-    before("torch/_higher_order_ops/cond.py:trace_cond", "true_graph = reenter", _FORGET_ITEMS),
-    before("torch/_higher_order_ops/cond.py:trace_cond", "false_graph = reenter", _FORGET_ITEMS),
+    "Each branch of `torch.cond`, and the code after it, makes its own symbol for `.item()`.",
+    *(
+        before("torch/_higher_order_ops/cond.py:trace_cond", anchor, _FORGET_ITEMS)
+        for anchor in ("true_graph = reenter", "false_graph = reenter", "return track_tensor_tree(")
+    ),
 )
 
 fix(
     "empty_dynamic_slice_range",
     "A loop that is known to be empty gives its variable a valid range.",
-    replace(
-        "torch/_inductor/index_propagation.py:IndexPropagation.__init__",
-        "upper_bound(v) - 1",
-        "0 if acts(upper_bound(v) == 0) else upper_bound(v) - 1",
+    needs("torch/_inductor/index_propagation.py:IndexPropagation.__init__", "self.device"),
+    *(
+        replace(
+            f"torch/_inductor/{place}.__init__",
+            "upper_bound(v) - 1",
+            "0 if acts(upper_bound(v) == 0) else upper_bound(v) - 1",
+        )
+        for place in ("index_propagation.py:IndexPropagation", "bounds.py:BoundVars")
     ),
 )
 

@@ -10,6 +10,7 @@ fix(
     "amax_gradient_nan_in_half",
     """A half-precision tensor is rounded before it is compared with a maximum or minimum, which
     may have been rounded when it was stored.""",
+    needs("torch/_inductor/lowering.py:make_pointwise", "emulate_output_cast"),
     first(
         f"{_JOINT}:joint_graph_passes",
         """
@@ -19,7 +20,8 @@ fix(
         carriers = (operator.getitem, prims.convert_element_type.default, aten.pow.Tensor_Scalar)
         for comparison in graph.graph.find_nodes(op="call_function", target=aten.eq.Tensor):
             for source in comparison.all_input_nodes:
-                if getattr(source.meta.get("val"), "dtype", None) not in (torch.half, torch.bfloat16):
+                dtype = getattr(source.meta.get("val"), "dtype", None)
+                if dtype not in (torch.float16, torch.bfloat16):
                     continue
                 while source.target in carriers or getattr(source.target, "is_view", False):
                     source = source.all_input_nodes[0]
@@ -54,16 +56,17 @@ fix(
         "other_example = other.meta",
         """
         if isinstance(other_example, (torch.SymInt, torch.SymFloat)):
-            signs = other_example >= 0, other_example < 0
-            if acts(not other_example.node.has_hint() and not any(map(statically_known_true, signs))):
-                return False
+            if not other_example.node.has_hint():
+                signs = other_example >= 0, other_example < 0
+                if acts(not any(map(statically_known_true, signs))):
+                    return False
         """,
     ),
 )
 
 fix(
     "add_zero_keeps_negative_zero",
-    "Adding 0.0 to a float tensor that was computed in the graph is kept, as it turns -0.0 into 0.0.",
+    "Adding 0.0 to a float tensor that the graph computes is kept, as it turns -0.0 into 0.0.",
     needs(f"{_JOINT}:remove_no_ops", "isScalarValue"),
     before(
         f"{_JOINT}:remove_no_ops.replace_no_op",
@@ -163,7 +166,7 @@ fix(
 
 fix(
     "view_after_cat_reorders",
-    "A cat of reshaped parts becomes a reshape of the whole only if that keeps the elements' order.",
+    "A cat of reshaped parts becomes a reshape of the whole only if that keeps the order.",
     before(
         f"{_SPLIT_CAT}:move_view_after_cat",
         "if cat_dim != split_dim",
