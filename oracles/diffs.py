@@ -9,7 +9,9 @@ import hashlib
 import importlib.machinery
 import importlib.util
 import io
+import itertools
 import linecache
+import operator
 import os
 import re
 import sys
@@ -216,7 +218,8 @@ def _path(written: str) -> str:
 def _within_repository(old: str, new: str) -> str:
     """The new path without the folders that only say which copy of the repository it is in."""
     ours, theirs = new.split("/"), old.split("/")
-    shared = len(os.path.commonprefix([ours[-2::-1], theirs[-2::-1]])) + 1
+    folders = map(operator.eq, ours[-2::-1], theirs[-2::-1])
+    shared = len(list(itertools.takewhile(bool, folders))) + 1
     if shared < len(ours) and old:
         return "/".join(ours[-shared:])
     if new.startswith(("/", "..")):  # nothing tells where the repository starts

@@ -59,6 +59,7 @@ def _fewest_that_help(runner: Runner, failure: Judgement, acted: list[str]) -> l
     if count <= len(acted):  # none, if the failure comes and goes by itself
         return names[:count]
     count = bisect.bisect_left(range(len(names) + 1), True, lo=count, key=enough)
-    alone = runner.with_fixes((*failure.fixes, names[min(count, len(names)) - 1]))
-    sure = count <= len(names) and helps(failure.case, failure.outcome, alone.run(failure.case))
-    return names[count - 1 : count] * sure
+    last = names[count - 1 : count]
+    alone = last and runner.with_fixes((*failure.fixes, *last)).run(failure.case)
+    # A fix that is broken on this torch would turn any crash into another.
+    return last if alone and alone.verdict is Verdict.PASS else []

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from corpus import Entry
@@ -116,9 +116,8 @@ class Judgement:
             return Rating(Severity.LOW, "torch passes without the built-in fixes")
         if self.bundled and self.bundled.severity and self.bundled.severity_reason:
             return Rating(Severity(self.bundled.severity), self.bundled.severity_reason)
-        return (
-            None if self.intended else rate(self.case, self.outcome, regressed=self.is_introduced)
-        )
+        outcome = replace(self.outcome, intended=self.intended)
+        return rate(self.case, outcome, regressed=self.is_introduced)
 
     @property
     def severity(self) -> str | None:

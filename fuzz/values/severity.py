@@ -57,7 +57,7 @@ def rate(case: Case, outcome: Outcome, *, regressed: bool = False) -> Rating | N
 
     `regressed` says that another install passes the case, or the same one without its patches.
     """
-    if not outcome.verdict.differs:
+    if not outcome.verdict.differs or outcome.intended:
         return None
     if regressed:
         return Rating(Severity.HIGH, "a regression: the reference passes")

@@ -59,25 +59,37 @@ def use(names: Collection[str]) -> bool:
     _acted.clear()
     if set(names) == _in_use:
         return False
-    _undo.close()
     _in_use.clear()
     _in_use.update(names)
-    fitted = [edit for name in sorted(names) for edit in sources.fit(library.FIXES[name])]
-    _find_functions({edit.block.file for edit in fitted})
-    by_function = collections.defaultdict(list)
-    for edit in map(_reporting, fitted):
-        if edit.edit.kind is Kind.ADD:
-            _add(edit)
-        else:
-            by_function[edit.block.outermost or edit.block].append(edit)
-    for block, edits in by_function.items():
-        _swap(block, tuple(edits))
+    usable = set(names)
+    while broken := _put_in(usable):
+        usable -= broken
     if names:
         set_default(torch.compiler.config, "cache_key_tag", " ".join(sorted(names)))
         _undo.callback(set_default, torch.compiler.config, "cache_key_tag", "")
     torch._subclasses.FakeTensorMode.cache_clear()
     sympy.core.cache.clear_cache()
     return True
+
+
+def _put_in(names: set[str]) -> set[str]:
+    """Gives the fixes of the first edit that cannot be made, as may happen on an unknown torch."""
+    _undo.close()
+    fitted = [_reporting(e) for name in sorted(names) for e in sources.fit(library.FIXES[name])]
+    _find_functions({edit.block.file for edit in fitted})
+    by_function: dict[Block | Fitted, list[Fitted]] = collections.defaultdict(list)
+    for edit in fitted:
+        is_added = edit.edit.kind is Kind.ADD
+        by_function[edit if is_added else edit.block.outermost or edit.block].append(edit)
+    for place, edits in by_function.items():
+        try:
+            if isinstance(place, Block):
+                _swap(place, tuple(edits))
+            else:
+                _add(place)
+        except (sources.DoesNotFit, SyntaxError, ValueError):
+            return {edit.fix for edit in edits}
+    return set()
 
 
 @functools.cache
@@ -163,6 +175,13 @@ def _codes_within(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def _add(fitted: Fitted) -> None:
+    owner, name, function = _added(fitted)
+    _undo.enter_context(mock.patch.object(owner, name, function, create=True))
+
+
+@functools.cache
+def _added(fitted: Fitted) -> tuple[object, str, types.FunctionType]:
+    """The module or class that gets a new function, its name there, and the function."""
     definition, module = sources.parsed(fitted.edit.code), _module(fitted.block.file)
     ast.increment_lineno(definition, fitted.block.lines.start - 1)
     made: dict[str, Any] = {}
@@ -173,4 +192,4 @@ def _add(fitted: Fitted) -> None:
     function = vars(holder)[definition.name]
     for cell in function.__closure__ or ():  # the one that `super()` reads
         cell.cell_contents = owner
-    _undo.enter_context(mock.patch.object(owner, definition.name, function, create=True))
+    return owner, definition.name, function

@@ -13,8 +13,8 @@ _ASK_TORCH = (
     "print(min(torch.cuda.mem_get_info(n)[0] for n in range(torch.cuda.device_count())))"
 )
 _FAULT = re.compile(
-    r"(?i)(?:CUDA|HIP)(?:]| error| driver error): .*?(an illegal memory access|an illegal instruction"
-    r"|misaligned address|device-side assert|unspecified launch failure)"
+    r"(?i)(?:CUDA|HIP)(?:]| error| driver error): .*?(an illegal memory access"
+    r"|an illegal instruction|misaligned address|device-side assert|unspecified launch failure)"
 )
 
 

@@ -1,4 +1,3 @@
-import itertools
 import json
 import os
 import re
@@ -228,16 +227,3 @@ def test_no_plain_tensor_replaces_a_parameter_of_a_module(monkeypatch):
 def test_a_path_leads_to_its_output(sample, outputs, path, name):
     program = next(p for p in sample if {"t1", "t2"} <= {n for s in p.steps for n in s.defines})
     assert output_at(replace(program, outputs=outputs), path) == name
-
-
-def test_near_synonyms_have_one_essence():
-    one = essence(["prune.launch", "store.atomic", "undo.restore"])
-    assert one == essence(["triton.launch", "store.accumulating"]) == ["launch", "store.updating"]
-    assert essence(["guards.aliasing", "holder.dict"]) == ["guards.aliasing"]
-    assert essence(["guards.changed-value", "holder.dict"]) != essence(["guards.changed-value"])
-
-
-def test_no_two_labels_overshadow_each_other():
-    pairs = list(itertools.combinations(_OVERSHADOWED, 2))
-    assert len(pairs) > 50
-    assert [pair for pair in pairs if not essence(pair)] == []

@@ -217,7 +217,7 @@ def test_new_and_deleted_files_of_two_copies_apply_or_are_missed_aloud(copies):
     (copies / "new/torch/fresh.py").write_text("A = 1\n")
     changed = diffs.patched_sources([run_diff(copies, "diff", "-ruN", "old", "new")])
     assert changed == {"torch/core.py": CHANGED, "torch/old.py": None, "torch/fresh.py": "A = 1\n"}
-    with pytest.raises(diffs.DiffError, match="lacks the content of new/torch/fresh.py"):
+    with pytest.raises(diffs.DiffError, match=r"lacks the content of new/torch/fresh\.py"):
         diffs.patched_sources([run_diff(copies, "diff", "-ru", "old", "new")])
 
 

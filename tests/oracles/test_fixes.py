@@ -111,7 +111,7 @@ def toy(tmp_path, monkeypatch, request):
 
 def test_edits_to_one_function_compose_and_come_off_again(toy):
     module, file, declare = toy
-    declare("a", fix.replace(f"{file}:Box.total", "super().size()", "100"))
+    declare("a", fix.replace(f"{file}:Box.total", "bool(text)", "100"))
     declare("b", fix.first(f"{file}:Box.total", "if acts(n < 0):\n    n = -n"))
     live.use(["a", "b"])
     assert (module.Box().total(2), live.take_acted()) == (104, ())
@@ -147,6 +147,14 @@ def test_lines_keep_their_numbers(toy):
         linecache.getline(module.__file__, raised.traceback[-1].lineno + 1).strip()
         == "return n - 1"
     )
+
+
+def test_a_fix_that_cannot_be_made_is_left_out_whole(toy):
+    module, file, declare = toy
+    declare("a", fix.replace(f"{file}:registered", "n - 1", "n - 5"))
+    declare("b", fix.first(f"{file}:Base.size", "return 9"), fix.first(f"{file}:factory", "if"))
+    live.use(["a", "b"])
+    assert (module.registered(9), module.Base().size()) == (4, 1)
 
 
 @pytest.mark.parametrize(

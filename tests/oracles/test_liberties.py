@@ -136,7 +136,7 @@ def test_an_illegal_access_on_the_gpu_is_named(gpu_runner, make_case, backend):
 
 def test_products_can_be_padded(any_runner, make_case):
     options = ', options={"force_shape_pad": True}'
-    body = "y = x.repeat(105)\nreturn y[:399].view(19, 21) @ y[:357].view(21, 17)"
+    body = "y = x.repeat(105)\nreturn (y[:399].view(19, 21) @ y[:357].view(21, 17)).sum(1)"
     outcome = any_runner.run(make_case(body, backend='"inductor"', options=options))
     assert outcome.verdict is Verdict.PASS, outcome.detail
     assert "lowering:aten.constant_pad_nd" in outcome.steps
