@@ -30,6 +30,8 @@ from oracles.fixes.fix import Kind
 from oracles.fixes.sources import Block, Fitted
 from oracles.worker.settings import set_default
 
+_CANNOT_BE_MADE = sources.DoesNotFit, SyntaxError, ValueError
+
 _acted: dict[str, None] = {}
 _functions: dict[str, list[types.FunctionType]] = {}
 """By file, the functions that its module has made."""
@@ -72,22 +74,37 @@ def use(names: Collection[str]) -> bool:
     return True
 
 
+def preparing(names: Iterable[str]) -> Iterator[None]:
+    """Compiles the code of these fixes, a function at each step, so that `use` is quick."""
+    for place, edits in _by_place(names).items():
+        with contextlib.suppress(*_CANNOT_BE_MADE):
+            if isinstance(place, Block):
+                _edited_code(place, tuple(edits))
+        yield
+
+
+def _by_place(names: Iterable[str]) -> dict[Block | Fitted, list[Fitted]]:
+    """The edits to each function or method. One that adds a function stands by itself."""
+    places: dict[Block | Fitted, list[Fitted]] = collections.defaultdict(list)
+    for name in sorted(names):
+        for edit in map(_reporting, sources.fit(library.FIXES[name])):
+            is_added = edit.edit.kind is Kind.ADD
+            places[edit if is_added else edit.block.outermost or edit.block].append(edit)
+    return places
+
+
 def _put_in(names: set[str]) -> set[str]:
     """Gives the fixes of the first edit that cannot be made, as may happen on an unknown torch."""
     _undo.close()
-    fitted = [_reporting(e) for name in sorted(names) for e in sources.fit(library.FIXES[name])]
-    _find_functions({edit.block.file for edit in fitted})
-    by_function: dict[Block | Fitted, list[Fitted]] = collections.defaultdict(list)
-    for edit in fitted:
-        is_added = edit.edit.kind is Kind.ADD
-        by_function[edit if is_added else edit.block.outermost or edit.block].append(edit)
-    for place, edits in by_function.items():
+    places = _by_place(names)
+    _find_functions({edit.block.file for edits in places.values() for edit in edits})
+    for place, edits in places.items():
         try:
             if isinstance(place, Block):
                 _swap(place, tuple(edits))
             else:
                 _add(place)
-        except (sources.DoesNotFit, SyntaxError, ValueError):
+        except _CANNOT_BE_MADE:
             return {edit.fix for edit in edits}
     return set()
 
@@ -137,6 +154,7 @@ def _new_codes(block: Block, edits: tuple[Fitted, ...]) -> list[tuple[Any, types
     return [(f, code) for f, code in found if f.__code__.co_filename == outer.co_filename]
 
 
+@functools.cache
 def _edited_code(block: Block, edits: tuple[Fitted, ...]) -> types.CodeType:
     """Each line keeps its number, and new ones get their neighbour's, for tracebacks and aims."""
     old, new = block.text.split("\n"), sources.edited(block, edits)

@@ -37,7 +37,7 @@ class Block:
     def text(self) -> str:
         return text_of(self.file)[self.start : self.end]
 
-    @property
+    @functools.cached_property
     def lines(self) -> range:
         first = text_of(self.file).count("\n", 0, self.start) + 1
         return range(first, first + self.text.count("\n"))
@@ -120,7 +120,9 @@ def _named(name: str, outer: Block) -> Iterator[Block]:
     """The least indented definitions of this name within a block."""
     text = text_of(outer.file)
     header = re.compile(rf"\n( *)(def|class) {re.escape(name)}\b")
-    headers = list(header.finditer(text, outer.start, outer.end))
+    mentions = re.compile(rf" {re.escape(name)}[(:\[]").finditer(text, outer.start, outer.end)
+    lines = dict.fromkeys(text.rfind("\n", 0, mention.start()) for mention in mentions)
+    headers = [found for at in lines if at >= outer.start and (found := header.match(text, at))]
     least = min((len(found[1]) for found in headers), default=0) if outer.start else 0
     for found in (found for found in headers if len(found[1]) == least):
         start, is_function = found.start() + 1, found[2] == "def"

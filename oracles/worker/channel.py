@@ -1,8 +1,9 @@
 """JSON messages over a Unix socket, one to a line, with file descriptors alongside if need be."""
 
 import json
+import select
 import socket
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 
@@ -29,8 +30,15 @@ class Channel:
         if sent < len(data):
             self._connection.sendall(data[sent:])
 
-    def receive(self) -> dict[str, Any] | None:
-        """Wait for the next message. None means that the other end is gone."""
+    def receive(self, meanwhile: Iterable[object] = ()) -> dict[str, Any] | None:
+        """Wait for the next message. None means that the other end is gone.
+
+        Steps of `meanwhile` are taken until there is one.
+        """
+        (poller := select.poll()).register(self, select.POLLIN)
+        for _ in () if self.has_message else meanwhile:
+            if poller.poll(0):
+                break
         while not self.has_message:
             try:
                 data, descriptors, _, _ = socket.recv_fds(self._connection, 1 << 16, 2)

@@ -56,7 +56,10 @@ def main() -> None:
             cause = f"{type(error).__name__}: {error}".splitlines()[0]
             return channel.send({"error": f"cannot set up torch: {cause}"})
         channel.send({"build": build, "aim": aim})
-        while order := channel.receive():
+        from oracles.fixes import live
+
+        chores = live.preparing(build["fixes"])
+        while order := channel.receive(meanwhile=chores):
             dying = {pid for pid in dying if not os.waitpid(pid, os.WNOHANG)[0]}
             if pid := order.get("kill"):
                 workers.remove(pid)
