@@ -89,7 +89,6 @@ def install() -> None:
     fuse_attention._attention_iface = lambda device_type: CudaInterface  # 2.16 asks this instead
     pad_mm._pad_pass_measured = pad_mm.has_triton_for_device = lambda device: True  # 2.16
     triton.has_triton_stable_tma_api = pad_mm.has_triton = lambda: True
-    pad_mm.is_mm_compute_bound = lambda *sizes: False  # no product that can be emulated is
     graph.SUPPORTED_MKLDNN_DEVICES = ()  # or every convolution would become channels-last
     config.cpp.weight_prepack = False  # oneDNN's rewrites of frozen weights
     # This finds CPU scalars that a GPU kernel reads, and would now take every 0-d buffer for one.

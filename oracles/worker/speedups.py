@@ -14,6 +14,8 @@ import torch
 from oracles.target import Device
 from oracles.worker.settings import set_default
 
+_LARGE = 1 << 30  # multiplications, as in a product of two matrices of 1024 by 1024
+
 
 def apply_to_torch(device: Device) -> None:
     dynamo, inductor = torch._dynamo, torch._inductor
@@ -22,7 +24,8 @@ def apply_to_torch(device: Device) -> None:
     for name in ("_scrubbed_inductor_config_for_logging", "_get_dynamo_config_for_logging"):
         setattr(dynamo.utils, name, lambda: None)
     inductor.codecache.FxGraphCachePickler.debug_lines = lambda *args: []  # a key's parts, to log
-    # Padding a matrix product always wins, wherever torch would have timed it.
+    # Torch times a matrix product with and without padding. Here it wins for just the large ones.
+    inductor.fx_passes.pad_mm.is_mm_compute_bound = lambda m, k, n, *_, **__: m * k * n >= _LARGE
     inductor.fx_passes.pad_mm._skip_do_bench_times = True
     inductor.fx_passes.pad_mm.get_do_bench = lambda *device: lambda work: 1.0
     if device is not Device.CPU:  # C++ is for scalars at most

@@ -142,3 +142,23 @@ def test_changes_are_those_since_another_install(aim_at, tmp_path):
     python.chmod(0o755)
     aim_at(FILE)
     assert aiming.Aiming({}, ["changes"], str(python)).finished().points == (f"{FILE}:22",)
+
+
+@pytest.mark.gpu
+def test_the_tracer_of_old_pythons_sees_autograds_cuda_thread(gpu_runner, make_case):
+    header = """
+        import sys
+        from oracles.probes.tracer import Tracer
+
+        def lines_of_a_hook(x):
+            def hook(gradient):
+                return gradient * 2
+
+            tracer, x = Tracer(lambda code: code is hook.__code__), x.clone().requires_grad_()
+            x.register_hook(hook)
+            with tracer._traced():
+                x.exp().sum().backward()
+            assert tracer.lines
+    """
+    outcome = gpu_runner.run(make_case("return x + 1", header, result="lines_of_a_hook(x), f(x)"))
+    assert outcome.verdict == "pass", outcome.message

@@ -179,7 +179,7 @@ def test_attention_may_drop_other_weights_but_may_not_be_wrong(
         q = torch.arange(512.0, device=x.device).sin().view(1, 2, 16, 16).bfloat16()
         mask = torch.ones(16, 16, device=x.device).tril().bool() if compiling else None
         y = F.scaled_dot_product_attention(q, q, q, mask, 0.5, is_causal=mask is None)
-        return y * ({gain} if compiling else 1)
+        return y.contiguous() * ({gain} if compiling else 1)
     """
     outcome = gpu_runner.run(make_case(body, HEADER, '"inductor"'))
     assert (outcome.verdict, outcome.intended) == (verdict, None)
@@ -191,7 +191,7 @@ def test_cudnns_attention_is_judged_like_any_other(gpu_runner, make_case, gain, 
     body = f"""
         q = torch.arange(512.0, device=x.device).sin().view(1, 2, 16, 16).bfloat16()
         if compiling:
-            return (F.scaled_dot_product_attention(*[q.float()] * 3) * {gain}).bfloat16()
+            return (F.scaled_dot_product_attention(*[q.float()] * 3) * {gain}).bfloat16().contiguous()
         return torch.ops.aten._scaled_dot_product_cudnn_attention(q, q, q, None, False)[0]
     """
     outcome = gpu_runner.run(make_case(body, HEADER, '"aot_eager"'))
