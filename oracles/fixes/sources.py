@@ -197,20 +197,59 @@ def as_diff(fix: Fix) -> str:
 
 
 def _without_acts(source: str) -> str:
-    source = re.sub(r"(?m)^ *acts\(\)\n", "", source)
-    while found := ACTS.search(source):
-        head, rest = source[: found.start()], source[found.end() - 1 :]
-        source = head + rest
-        meaning = _meaning(source)
-        for close in [at for at, mark in enumerate(rest.partition("\n")[0]) if mark == ")"]:
-            if _meaning(bare := head + rest[1:close] + rest[close + 1 :]) == meaning:
-                source = bare
-                break
-    return source
+    """Each `acts(condition)` becomes its condition. As a statement it goes, with an `if` that holds
+    nothing else."""
+    if not ACTS.search(source):
+        return source
+    data = source.encode()  # the tree counts bytes
+    starts = [0, *(found.end() for found in re.finditer(b"\n", data))]
+
+    def span(node: ast.expr | ast.stmt) -> slice:
+        end = starts[(node.end_lineno or 0) - 1] + (node.end_col_offset or 0)
+        return slice(starts[node.lineno - 1] + node.col_offset, end)
+
+    edits: list[tuple[slice, bytes]] = []
+    unseen: list[ast.AST] = [syntax.parse(source)]
+    while unseen:
+        parent = unseen.pop()
+        for _, field in ast.iter_fields(parent):
+            children = field if isinstance(field, list) else [field]
+            for node in children:
+                if _only_reports(node):
+                    is_last = node is children[-1] and all(map(_only_reports, children))
+                    is_last &= not data.startswith(b"elif", span(node).start)
+                    lines = slice(starts[node.lineno - 1], starts[node.end_lineno])
+                    edits.append((lines, (b" " * node.col_offset + b"pass\n") * is_last))
+                elif _is_acts(node) and node.args:
+                    (condition,) = node.args
+                    inner = data[span(node)].removeprefix(b"acts")
+                    is_bare = b"\n" not in inner and _needs_no_brackets(condition, parent)
+                    edits.append((span(node), inner[1:-1] if is_bare else inner))
+                elif isinstance(node, ast.AST):
+                    unseen.append(node)
+    for place, code in sorted(edits, key=lambda edit: edit[0].start, reverse=True):
+        data = data[: place.start] + code + data[place.stop :]
+    return _without_acts(data.decode()) if edits else source  # one condition may hold another
 
 
-def _meaning(source: str) -> str | None:
-    try:
-        return ast.dump(syntax.parse(source))
-    except SyntaxError:
-        return None
+def _is_acts(node: object) -> bool:
+    return isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "acts"
+
+
+def _only_reports(node: object) -> bool:
+    if isinstance(node, ast.If):
+        binds = any(isinstance(inner, ast.NamedExpr) for inner in ast.walk(node.test))
+        return not (node.orelse or binds) and all(map(_only_reports, node.body))
+    return isinstance(node, ast.Expr) and _is_acts(node.value)
+
+
+def _needs_no_brackets(condition: ast.expr, parent: ast.AST) -> bool:
+    if isinstance(condition, ast.Name | ast.Call | ast.Attribute | ast.Subscript):
+        return True
+    if isinstance(parent, ast.BoolOp) and isinstance(condition, ast.BoolOp):
+        return type(condition.op) in (ast.And, type(parent.op))
+    if isinstance(parent, ast.BoolOp | ast.IfExp):
+        return isinstance(condition, ast.Compare | ast.UnaryOp | ast.BoolOp)
+    return isinstance(parent, ast.If | ast.While) or (
+        isinstance(parent, ast.stmt) and not isinstance(condition, ast.NamedExpr)
+    )
