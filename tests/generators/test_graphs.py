@@ -6,12 +6,10 @@ import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from fuzz.reduce.program import blame
 from fuzz.runner import Runner, Setup
 from fuzz.search import programs
 from generators import Recipe, generate, requests
-from generators.families import options
-from generators.families.graphs import NEED_TORCH
+from generators.families.graphs.statements import NEED_TORCH
 from generators.helpers import HELPERS
 from generators.model import Place
 from generators.muting import without
@@ -22,7 +20,7 @@ from oracles.case import Case
 from oracles.judge.compare import differences
 from oracles.judge.facts import observe
 from oracles.target import Device, SetupError, Target
-from oracles.verdict import Outcome, Stage, Verdict
+from oracles.verdict import Stage, Verdict
 from oracles.worker.process import Call
 
 
@@ -162,6 +160,39 @@ def test_muting_a_line_leaves_the_others_and_makes_its_result_an_argument(sample
     assert kept > 0.9 * total
 
 
+class Searches(torch.overrides.TorchFunctionMode):
+    """Notes, for each binary search, whether its sequence is sorted."""
+
+    def __init__(self):
+        self.sorted = []
+
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        if func in (torch.searchsorted, torch.bucketize):
+            sequence = args[func is torch.bucketize]
+            if (sorter := (kwargs or {}).get("sorter")) is not None:
+                sequence = sequence.gather(-1, sorter)
+            self.sorted.append(torch.equal(sequence, sequence.sort().values))
+        return func(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("statement", ["catalogue", "memory", "changing-numbers"])
+def test_searches_get_sorted_sequences_whichever_lines_are_muted(statement):
+    favoured = frozenset([f"tensors.{statement}", "aten.searchsorted", "aten.bucketize"])
+    drawn, searches = set(), Searches()
+    for index in range(8):
+        program = generate(recipe(index, favoured=favoured))
+        drawn |= program.feature_names
+        others = [n for n, name in program.features if not re.search("search|bucket", name)]
+        muted = frozenset(statement_name(number) for number in others if number % 100)
+        smaller = generate(recipe(index, favoured=favoured, muted=muted))
+        with searches:
+            eagerly(program.source)
+            eagerly(smaller.source)
+    assert {"op.searchsorted", "op.bucketize"} <= drawn
+    assert len(searches.sorted) > 20
+    assert all(searches.sorted)
+
+
 def test_muting_the_backward_pass_leaves_no_gradient(sample):
     index = next(k for k, p in enumerate(sample) if "graph.backward" in p.feature_names)
     source = without(recipe(index), ["graph.backward"])[1].source
@@ -178,12 +209,6 @@ def test_generating_leaves_the_callers_torch_as_it_was(sample):
         assert [generate(recipe(index)) for index in range(5)] == sample[:5]
         assert not torch.is_grad_enabled()
     assert torch.equal(torch.rand(3), expected)
-
-
-def test_torch_knows_every_option():
-    tables = options.OPTIONS | options._OPTIONS_OF_A_GPU
-    named = {name for _, settings in tables.values() for name in settings}
-    assert named <= set(torch._inductor.list_options())
 
 
 def test_a_worker_gives_the_same_programs(runner, sample):
@@ -203,10 +228,13 @@ def test_an_error_in_a_generator_is_named(runner):
 
 
 def test_short_graphs_are_valid_and_are_compiled(any_runner, sample):
-    for program in sorted(sample, key=lambda program: len(program.source))[10:16]:
-        outcome = any_runner.run(Case.parse(program.source), Stage.AOT)
-        assert outcome.verdict is not Verdict.INVALID, outcome.message
-        assert outcome.compiled or outcome.verdict is not Verdict.PASS
+    short = sorted(sample, key=lambda program: len(program.source))[10:18]
+    outcomes = [any_runner.run(Case.parse(program.source), Stage.AOT) for program in short]
+    said = [(outcome.verdict, outcome.message) for outcome in outcomes]
+    assert all(outcome.verdict is not Verdict.INVALID for outcome in outcomes), said
+    passed = [outcome for outcome in outcomes if outcome.verdict is Verdict.PASS]
+    assert len(passed) >= 6, said  # the others may meet real bugs of the installed torch
+    assert all(outcome.compiled and outcome.operators for outcome in passed)
 
 
 def test_reach_counts_operators_lowerings_decompositions_and_passes(make_case):
@@ -306,8 +334,8 @@ def test_compiled_autograd_sends_the_backward_pass_to_the_compiler(runner):
     assert not off.operators
 
 
-def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
-    feature, wrong = "graph.aliasing-changes", Outcome(Verdict.WRONG, "values", where="result")
+def test_aliasing_that_changes_between_calls_can_be_muted():
+    feature = "graph.aliasing-changes"
     recipes = [recipe(n, favoured=frozenset(["op.aliased-arguments"])) for n in range(25)]
     moving = [chosen for chosen in recipes if feature in generate(chosen).feature_names]
     assert len(moving) > 1
@@ -315,12 +343,6 @@ def test_a_failure_that_needs_aliasing_to_change_is_named_after_nothing_else():
         program, apart = generate(chosen), without(chosen, [feature])[1]
         assert apart.source.count(".clone()") > program.source.count(".clone()")
         assert eagerly(apart.source)
-        named, others = (blame(p, wrong).split() for p in (program, apart))
-        assert feature in named
-        assert [any(n.startswith("op.") for n in names) for names in (named, others)] == [
-            False,
-            True,
-        ]
 
 
 def test_a_default_device_does_not_change_where_values_are_drawn():

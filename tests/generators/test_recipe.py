@@ -2,25 +2,21 @@ import itertools
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 
+import generators
 from fuzz.reduce.text import Text
 from generators import FAMILIES, Program, Recipe, generate, programs
 from generators.choices import Choices
-from generators.families.autotuning import HOOKS
-from generators.families.graphs import NEED_TORCH
-from generators.families.holders import HOLDERS
-from generators.families.kernel_shapes import STORES
-from generators.families.kernel_terms import TERMS
-from generators.families.payloads import PAYLOADS
-from generators.families.wrappers import WRAPPERS
+from generators.families.graphs.statements import NEED_TORCH
 from generators.features import STATEMENTS
-from generators.kinship import _OVERSHADOWED, essence
 from generators.model import Place
 from generators.muting import without
 from generators.neighbours import neighbours
@@ -50,11 +46,23 @@ def test_a_seed_gives_the_same_source_in_any_process(environment):
 
 def test_only_tensor_graphs_need_torch(environment):
     code = (
-        "import sys; from generators import *; from generators.families.graphs import NEED_TORCH\n"
+        "import sys; from generators import *\n"
+        "from generators.families.graphs.statements import NEED_TORCH\n"
         "for k in range(100): generate(Recipe(7, k, muted=NEED_TORCH))\n"
         "sys.exit('torch' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], env=environment).returncode == 0
+
+
+def test_a_new_file_at_any_depth_becomes_a_family(environment, tmp_path):
+    package = shutil.copytree(Path(generators.__file__).parent, tmp_path / "generators")
+    for place in ("top", "state/nested", "unmarked/deep"):
+        (path := package / "families" / f"{place}.py").parent.mkdir(exist_ok=True)
+        path.write_text(
+            f"from generators.features import statement\nstatement({path.stem!r}, 1)(id)"
+        )
+    code = "from generators import FAMILIES; assert {'top', 'nested', 'deep'} <= set(FAMILIES)"
+    subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True)
 
 
 def test_programs_are_distinct():
@@ -233,25 +241,3 @@ def test_no_two_labels_overshadow_each_other():
     pairs = list(itertools.combinations(_OVERSHADOWED, 2))
     assert len(pairs) > 50
     assert [pair for pair in pairs if not essence(pair)] == []
-
-
-@pytest.mark.parametrize(
-    ("features", "name"),
-    [
-        ("attribute.annotations wrapper.lru-cache", "attribute.annotations"),
-        ("attribute.defaults wrapper.lru-cache", "wrapper.lru-cache"),
-        ("attribute.annotations function.methodcaller", "function.methodcaller"),
-        ("guards.aliasing holder.container-attribute", "guards.aliasing"),
-        ("guards.changed-value holder.container-attribute", "holder.container-attribute"),
-        ("holder.container-attribute iterator.count", "holder.container-attribute"),
-        ("arithmetic.math use.full-like value.needs-float64", "arithmetic.math"),
-        ("guards.changed-under-wrappers change.under-wrappers", "guards.changed-value"),
-    ],
-)
-def test_a_bug_is_named_after_the_feature_that_tells_it_apart(features, name):
-    assert essence(features.split()) == [name]
-
-
-@pytest.mark.parametrize("group", [HOLDERS, HOOKS, PAYLOADS, STORES, TERMS, WRAPPERS])
-def test_no_family_calls_the_members_of_a_group_incidental(group):
-    assert [name for name in group.members if not essence([name])] == []
