@@ -111,7 +111,9 @@ def main(words: Sequence[str] | None = None) -> int:
     with ThreadPoolExecutor(args.jobs) as pool:
         measured = pool.map(lambda pair: measure(args.python, build, *pair), chosen)
         for (_, entry), (lines, said, is_right) in zip(chosen, measured, strict=True):
-            print(f"{entry.id}: {lines} lines, {said}{'' if is_right else '  <- WRONG'}", flush=True)
+            print(
+                f"{entry.id}: {lines} lines, {said}{'' if is_right else '  <- WRONG'}", flush=True
+            )
             results.append((lines, said.partition(":")[0], is_right))
     counts = collections.Counter(said for _, said, _ in results)
     median = statistics.median(lines for lines, _, _ in results) if results else 0

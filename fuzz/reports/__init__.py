@@ -1,1 +1,1 @@
-"""Entries written for people: as text, as Markdown, as a test and as a page."""
+"""Entries written for people: as text, as Markdown, as a script or a test, and as a page."""

@@ -5,6 +5,15 @@ from collections.abc import Iterable
 from corpus import Entry, Record
 from oracles.target import Device
 
+HEADERS = "torch", "Triton", "Python", "device", "verdict"
+
+
+def rows(entry: Entry) -> list[list[str]]:
+    return [
+        [" + ".join([r.torch, *r.patches]), r.triton, r.python, r.device, r.verdict]
+        for r in entry.records
+    ]
+
 
 def patches(entry: Entry) -> list[str]:
     """The names of the patches without which it is not known to fail."""
@@ -53,7 +62,9 @@ def fixed_in(entry: Entry) -> str | None:
 def passes_on(entry: Entry) -> list[str]:
     """The real devices on which it passes with a build that has the bug on another device."""
     faulty = {(record.release, *record.patches) for record in entry.records if record.fails}
-    passing = [r for r in entry.records if r.verdict == "pass" and (r.release, *r.patches) in faulty]
+    passing = [
+        r for r in entry.records if r.verdict == "pass" and (r.release, *r.patches) in faulty
+    ]
     return sorted({record.device for record in passing} - {"emulated", *entry.confirmed_on})
 
 

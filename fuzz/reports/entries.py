@@ -1,16 +1,16 @@
-"""One entry as plain text, as an issue, or as a regression test."""
+"""One entry as plain text, as a script, or as a regression test."""
 
+import contextlib
 import re
-from collections.abc import Callable
 
-from corpus import Corpus, Entry
+from corpus import BUNDLED, Corpus, Entry
 from corpus.entry import DamagedEntry
-from fuzz.reports import console, issue_script, markdown, repro, stored, templating
+from fuzz.reports import builds, console, fixes, repro, stored
 from oracles.case import Case, InvalidCase
 from oracles.cause import Cause
-from oracles.verdict import Stage
+from oracles.target import Device
+from oracles.verdict import Outcome
 
-_BUILD_HEADERS = "torch", "Triton", "Python", "device", "verdict"
 _MOST_FUNCTIONS = 5
 
 
@@ -21,19 +21,32 @@ def case_of(corpus: Corpus, entry: Entry) -> Case:
         raise DamagedEntry(f"case.py: {error}") from None
 
 
+def bundled_as(entry: Entry) -> Entry | None:
+    """The bundled entry of the same bug. A language model wrote its title, cause and severity."""
+    with contextlib.suppress(DamagedEntry):
+        return Corpus(BUNDLED).read(entry.known_as or entry.id)
+    return None
+
+
 def importance(entry: Entry) -> dict[str, str]:
     """How much an entry matters, and where to look for the bug."""
-    cause = stored.cause_of(entry) or Cause()
+    cause, fix = stored.cause_of(entry) or Cause(), fixes.fix_of(entry)
+    regression, backends = builds.regression(entry), stored.backends_of(entry)
     said = {
         "severity": ": ".join(filter(None, [entry.severity, entry.severity_reason])),
+        "regression": regression and "since {1.release}; {0.release} passes".format(*regression),
         "cause": entry.cause,
+        "changed lines": ", ".join(stored.changed_lines_of(entry)),
+        "back ends": ", ".join(f"{name}: {verdict}" for name, verdict in backends.items()),
         "line": cause.line,
         "module": cause.module,
         "operator": cause.operator,
         "subsystem": cause.subsystem,
         "suspects": ", ".join(map(str, cause.functions[:_MOST_FUNCTIONS])),
         "workaround": cause.workaround,
-        "fixed by": entry.fixed_by,
+        "fixed by": fix.name + ", which only declines" * fix.declines if fix else entry.fixed_by,
+        "behind": entry.behind
+        and f"{', '.join(entry.behind)}: without that fix, its bug hides this",
         "confirmed on": _confirmation(entry),
     }
     return {name: str(value) for name, value in said.items() if value}
@@ -42,8 +55,8 @@ def importance(entry: Entry) -> dict[str, str]:
 def _confirmation(entry: Entry) -> str:
     if entry.confirmed_on or not entry.records:
         return ", ".join(entry.confirmed_on)
-    passing = {r.device for r in entry.records if r.verdict == "pass"} - {"emulated"}
-    return "no real device" + (f"; it passes on {', '.join(sorted(passing))}" if passing else "")
+    passing = builds.passes_on(entry)
+    return "no real device" + (f"; it passes on {', '.join(passing)}" if passing else "")
 
 
 def facts(entry: Entry) -> dict[str, str]:
@@ -61,16 +74,11 @@ def facts(entry: Entry) -> dict[str, str]:
         "hits": entry.hits,
         "minimized": "yes" if entry.minimized else "no",
         "known as": entry.known_as,
+        "perhaps": entry.perhaps,
+        "former ids": ", ".join(entry.former_ids),
         "upstream": entry.upstream,
     }
     return {name: str(value) for name, value in said.items() if value}
-
-
-def _builds(entry: Entry) -> list[list[str]]:
-    return [
-        [" + ".join([r.torch, *r.patches]), r.triton, r.python, r.device, r.verdict]
-        for r in entry.records
-    ]
 
 
 def plain(corpus: Corpus, entry: Entry) -> str:
@@ -80,59 +88,49 @@ def plain(corpus: Corpus, entry: Entry) -> str:
     )
     parts = [
         f"{entry.id}: {entry.title}",
-        "\n".join(f"{name + ':':14}{value}" for name, value in facts(entry).items()),
+        "\n".join(f"{name + ':':13} {value}" for name, value in facts(entry).items()),
         case_of(corpus, entry).source.rstrip(),
         (outcome.detail or outcome.message).rstrip(),
-        console.table(_BUILD_HEADERS, _builds(entry)),
+        console.table(builds.HEADERS, builds.rows(entry)),
         f"To run it again: {console.command('check', *words)}\n"
-        f"To look for its cause: {console.command('explain', *words)}",
+        f"To look for its cause: {console.command('explain', *words)}\n"
+        f"For a script: {console.command('show', corpus.folder / entry.id, '--format', 'script')}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def issue(corpus: Corpus, entry: Entry) -> str:
-    """A report that meets what PyTorch's issue form asks of fuzzers, or says where it does not."""
-    outcome = stored.outcome_of(entry)
-    patches = _patches(entry)
-    differences = outcome.differences
-    return templating.fill(
-        "issue.md",
-        entry=entry,
-        outcome=outcome,
-        patches=patches,
-        script=issue_script.write(case_of(corpus, entry), outcome, bool(patches)),
-        of_values=outcome.kind == "values",
-        has_baseline=not outcome.random_numbers,
-        within_default=bool(differences) and not any(d.beyond_default for d in differences),
-        backends=outcome.stage and _backends(outcome.stage),
-        importance=importance(entry),
-        builds=markdown.table(_BUILD_HEADERS, _builds(entry)),
-    )
+def script(corpus: Corpus, entry: Entry) -> str:
+    """The script to paste into an issue."""
+    patched = any(name.endswith(".py") for name in builds.patches(entry))
+    written = repro.pasted(*_failure(corpus, entry), patched)
+    return _hidden_by(entry) + written
 
 
-def _patches(entry: Entry) -> list[str]:
-    """The names of the patches without which it is not known to fail."""
-    failing = [record for record in entry.records if record.fails]
-    needed = min((record.patches for record in failing), key=len, default=[])
-    return [patch.rpartition(":")[0] for patch in needed]
-
-
-def _backends(first: Stage) -> str:
-    order = list(Stage)[:-1]
-    first = min(first, Stage.INDUCTOR, key=list(Stage).index)
-    results = ["does not show it"] * order.index(first) + ["fails"]
-    results += ["includes the stage that fails"] * (len(order) - len(results))
-    rows = [[f"`{stage.backend}`", result] for stage, result in zip(order, results, strict=True)]
-    return markdown.table(("back end", "result"), rows, escape=False)
+def repro_file(corpus: Corpus, entry: Entry) -> str:
+    """`repro.py`, as this version writes it."""
+    patches = builds.patches(entry)
+    diffed = not all(name.endswith(".py") for name in patches)
+    return _hidden_by(entry) + repro.script(*_failure(corpus, entry), bool(patches), diffed)
 
 
 def regression_test(corpus: Corpus, entry: Entry) -> str:
     name = re.sub(r"\W", "_", entry.id, flags=re.ASCII)
-    return repro.as_test(case_of(corpus, entry), stored.outcome_of(entry), name)
+    return _hidden_by(entry) + repro.as_test(*_failure(corpus, entry), name)
 
 
-FORMATS: dict[str, Callable[[Corpus, Entry], str]] = {
-    "text": plain,
-    "markdown": issue,
-    "pytest": regression_test,
-}
+def files(corpus: Corpus, entry: Entry) -> dict[str, str]:
+    """An entry's files, with the `repro.py` that a bundled one does not store."""
+    stored_files = corpus.files(entry)
+    if "repro.py" not in stored_files:
+        with contextlib.suppress(DamagedEntry):
+            stored_files["repro.py"] = repro_file(corpus, entry)
+    return stored_files
+
+
+def _failure(corpus: Corpus, entry: Entry) -> tuple[Case, Outcome, Device]:
+    return case_of(corpus, entry), stored.outcome_of(entry), builds.device(entry)
+
+
+def _hidden_by(entry: Entry) -> str:
+    names = console.one_line(" and ".join(entry.behind))
+    return f"# A known bug hides this one, unless torch has the fix for {names}.\n" * bool(names)

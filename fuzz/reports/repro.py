@@ -17,8 +17,8 @@ _START = """\
 # Exits with 1 while the bug is there, and with 0 once it is gone.
 import os, sys, tempfile
 
-cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
-os.environ.update(TORCHINDUCTOR_CACHE_DIR=cache.name, TORCHINDUCTOR_COMPILE_THREADS="1")"""
+empty_cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
+os.environ.update(TORCHINDUCTOR_CACHE_DIR=empty_cache.name, TORCHINDUCTOR_COMPILE_THREADS="1")"""
 
 _NEEDS_GPU = """\
 if not torch.cuda.is_available():
@@ -37,7 +37,7 @@ except Exception:
     traceback.print_exc()  # the CPU's back end has another bug"""
 
 _SHOW = """\
-def show(side, value):
+def print_side(side, value):
     try:
         print(f"{side}: {value}")
     except Exception as error:  # the bug may have damaged an object
@@ -113,7 +113,9 @@ def script(
     where = _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=False), "case")
     may_be_damaged = "class " in case.source
-    eager, compiled = _printing(sides, "show({!r}, {})" if may_be_damaged else 'print("{}:", {})')
+    eager, compiled = _printing(
+        sides, "print_side({!r}, {})" if may_be_damaged else 'print("{}:", {})'
+    )
     # Inductor's C++ back end may lack a bug of its GPU code, or have another.
     tries_cpp = _in_gpu_code(outcome, device) and not case.has_kernel
     if tries_cpp:
@@ -170,7 +172,10 @@ def _device(case: Case, outcome: Outcome, device: Device) -> str:
 def _printing(sides: Sides, show: str) -> tuple[str, str]:
     """Both sides, each followed by a line with its result. The second ends with the check."""
     lines = []
-    for side, name, code in (("eager", "expected", sides.eager), ("compiled", "actual", sides.compiled)):
+    for side, name, code in (
+        ("eager", "expected", sides.eager),
+        ("compiled", "actual", sides.compiled),
+    ):
         if not sides.check.test:
             said = f'print("{side}: works")'
         elif sides.check.observes:

@@ -56,6 +56,20 @@ def cause_of(entry: Entry) -> Cause | None:
         return None
 
 
+def backends_of(entry: Entry) -> dict[str, str]:
+    """The verdict under each back end that was really run."""
+    stored = entry.evidence.get("backends")
+    return (
+        {name: str(verdict) for name, verdict in stored.items()} if isinstance(stored, dict) else {}
+    )
+
+
+def changed_lines_of(entry: Entry) -> list[str]:
+    """For a regression under a diff, the changed lines that its case runs, as `FILE:LINE`."""
+    stored = entry.evidence.get("changed_lines")
+    return list(map(str, stored)) if isinstance(stored, list) else []
+
+
 def files_of(runner: Runner, judgement: Judgement) -> dict[str, str]:
     case, patched = judgement.case, bool(runner.setup.target.patches)
     diffed = bool(runner.setup.target.diffs)

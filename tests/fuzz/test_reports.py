@@ -4,17 +4,18 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from html import unescape
 
 import pytest
 
-from corpus import Corpus, Record
+from corpus import BUNDLED, Corpus, Record
 from corpus.history import CampaignLog
-from fuzz.reports import entries, page, stored
+from fuzz.reports import bugs, entries, issue, markdown, page, stored
 from fuzz.triage.confirm import judge
 from oracles.cause import Cause
 from oracles.difference import Difference
+from oracles.fixes.library import FIXES
 
 MARKUP = '</pre></script><img src=x onerror="document.title=1"><b id="injected">```|'
 
@@ -90,11 +91,11 @@ def test_the_build_table_has_a_column_for_each_python(corpus, cli, tmp_path):
 
 
 def test_markdown_keeps_markup_as_text(corpus):
-    issue = entries.issue(corpus, corpus.read("marked"))
-    assert issue.startswith(r"# torch.compile: \</pre\>\</script\>")
-    assert "````python\n" in issue
-    assert [line for line in issue.splitlines() if line.startswith("## ")] == [
-        f"## {name}" for name in ("Case", "Expected", "Actual", "Versions")
+    written = issue.write(corpus, corpus.read("marked"))
+    assert written.startswith(r"# torch.compile: \</pre\>\</script\>")
+    assert "````python\n" in written
+    assert [line for line in written.splitlines() if line.startswith("## ")] == [
+        f"## {name}" for name in ("Cause", "Script", "Versions")
     ]
 
 
@@ -133,69 +134,73 @@ def issue_of(runner, make_entry, tmp_path):
         entry = stored.described(make_entry(), runner, judgement)
         corpus = Corpus(tmp_path / "c")
         corpus.add(entry, stored.files_of(runner, judgement), replaces=True)
-        return entries.issue(corpus, entry)
+        return issue.write(corpus, entry)
 
     return write
 
 
-def run_scripts(tmp_path, *issues):
-    """The exception, if any, with which the script of each issue ends. One process runs all."""
-    for number, issue in enumerate(issues):
-        (tmp_path / f"pasted{number:02}.py").write_text(
-            issue.split("```python\n")[1].split("```")[0]
-        )
-    done = subprocess.run(
-        [sys.executable, "-c", RUN_EACH, *sorted(tmp_path.glob("pasted*.py"))],
-        capture_output=True,
-        text=True,
-    )
-    return re.findall(r"(?m)^ended: (.*)", done.stdout), done.stdout
-
-
-RUN_EACH = """
-import runpy, sys, torch
-for path in sys.argv[1:]:
-    torch.compiler.reset(), sys.modules.pop("case", None)
-    try:
-        runpy.run_path(path, run_name="__main__")
-        print("ended: well")
-    except Exception as error:
-        print("ended:", type(error).__name__)
-"""
-
-
-def test_the_script_in_an_issue_fails_until_the_bug_is_gone(issue_of, make_case, tmp_path):
-    cases = [
-        make_case("return x + (compiling and not ran)", "ran = []", result="f(x), ran.append(1)"),
-        make_case("return x.to(torch.half if compiling else torch.float)"),
-        make_case("return [x + 1] * (1 + compiling)"),
-        make_case("return x, x if compiling else x.clone()"),
-        make_case("return {('a', 1): x + compiling}"),
-        make_case("torch.set_grad_enabled(not compiling)\nreturn x + 1"),
-    ]
-    issues = [issue_of(case) for case in cases]
-    cured = [text.replace("torch.compiler.is_compiling()", "False") for text in issues]
-    endings, printed = run_scripts(tmp_path, *issues, *cured)
-    assert endings == ["AssertionError"] * 6 + ["well"] * 6, printed
-    assert "compiled: (tensor([2., 3., 4., 5.]" in printed
-    assert "float64: (tensor([1., 2., 3., 4.], dtype=torch.float64)" in printed
-
-
 def test_an_issue_meets_the_form_for_fuzzers(issue_of, make_case):
-    issue = issue_of(make_case("return x + compiling"))
-    script = issue.split("```python\n")[1].split("```")[0]
-    assert "fallback_random = True" in script
-    assert "fp64_ref=baseline" in script
-    assert "assert_close(actual, expected, equal_nan=True)" in script
-    assert len(script.splitlines()) < 80
-    for said in ("A person should", "| `eager` | fails |", "collect_env", "severity: high"):
-        assert said in issue
-    assert "within torch's default" not in issue
+    written = issue_of(make_case("return x + compiling"))
+    assert "assert_close(actual, expected, equal_nan=True)" in written
+    for said in ("eager 1.0, compiled 2.0", "A person should", "collect_env", "severity: high"):
+        assert said in written
+    for unsaid in ("within torch's default", "indices", "## Fix", "AI-generated summary"):
+        assert unsaid not in written
+    assert "may hold indices" in issue_of(make_case("return (x * (1 - 2 * compiling)).argmax()"))
+
+
+def test_an_issue_sets_apart_what_a_model_wrote():
+    corpus = Corpus(BUNDLED)
+    entry = corpus.read("custom_op_slice_offset_twice")
+    written = issue.write(corpus, entry)
+    for text in (entry.title, entry.cause, FIXES[entry.fixed_by].summary):
+        (line,) = [line for line in written.splitlines() if markdown.escaped(text) in line]
+        assert line.startswith("> ")
+    headings = re.findall(r"(?m)^## (.*)", written)
+    assert headings[:3] == ["Cause", "Script", "Fix (AI-generated)"]
+    assert "AI-generated severity" in written
+
+
+def test_an_issue_shows_only_what_was_measured(corpus, make_entry):
+    evidence = {"backends": {"eager": "pass", "inductor": "wrong"}, "changed_lines": ["a.py:131"]}
+    entry = make_entry(stage="inductor", evidence=evidence, behind=["other"], perhaps="similar")
+    written = issue.write(corpus, corpus.add(entry, {"case.py": "scenario = None"}))
+    assert "| eager | pass |\n| inductor | wrong |\n\n" in written
+    for said in ("a.py:131", "Apply the fix for other", "bundled bug similar"):
+        assert said in written
+    assert "Back ends" not in issue.write(corpus, replace(entry, evidence={}))
+
+
+@pytest.mark.parametrize(
+    ("records", "since"),
+    [
+        ("2.9.0 cpu pass, 2.10.0 cpu wrong, 2.11.0 cpu wrong", "2.10.0"),
+        ("2.9.0 cpu wrong, 2.10.0 cpu pass, 2.11.0 cpu wrong", "2.11.0"),
+        ("2.9.0 cuda pass, 2.10.0 cpu wrong", None),
+        ("2.9.0 cpu pass, 2.9.0 cuda wrong, 2.10.0 cpu wrong", None),
+        ("2.9.0 cpu wrong, 2.10.0 cpu pass", None),
+    ],
+)
+def test_a_regression_needs_an_earlier_pass_on_its_device(corpus, make_entry, records, since):
+    entry = make_entry(records=[Record(*record.split()) for record in records.split(", ")])
+    written = issue.write(corpus, corpus.add(entry, {"case.py": "scenario = None"}))
+    assert re.findall(r"Regression since ([\d.]+):", written) == [since] * bool(since)
+
+
+def test_a_release_without_the_bug_says_nothing_about_a_device(corpus, make_entry):
+    records = [Record("2.11.0", "cuda", "pass"), Record("2.16.0", "emulated", "wrong")]
+    entry = corpus.add(make_entry(records=records), {"case.py": "scenario = None"})
+    assert "confirmed on: no real device\n" in entries.plain(corpus, entry)
+
+
+def test_the_list_of_bugs_is_current(cases):
+    page_now = (cases.parents[1] / "docs" / "bugs.md").read_text()
+    assert page_now == bugs.render(), "run: python -m fuzz.reports.bugs > docs/bugs.md"
 
 
 def test_an_issue_admits_a_difference_within_default_tolerances(issue_of, make_case):
-    issue = issue_of(make_case("return x + compiling * 2**-20", "FUZZ = {'exact': True}"))
-    assert "**The difference is within torch's default tolerances**" in issue
+    written = issue_of(make_case("return x + compiling * 2**-20", "FUZZ = {'exact': True}"))
+    assert "**The difference is within torch's default tolerances**" in written
 
 
 @pytest.mark.parametrize(
@@ -210,7 +215,7 @@ def test_an_entry_says_where_it_is_confirmed(corpus, make_entry, records, said):
     listed = [Record("2.11.0", device, verdict) for device, verdict in records.items()]
     entry = corpus.add(make_entry(records=listed), {"case.py": "scenario = None"})
     assert f"confirmed on: {said}" in entries.plain(corpus, entry)
-    assert f"confirmed on: {said}" in entries.issue(corpus, entry)
+    assert f"confirmed on: {said}" in issue.write(corpus, entry)
 
 
 def test_next_steps_and_issues_keep_the_patch(corpus, make_entry):
@@ -218,7 +223,7 @@ def test_next_steps_and_issues_keep_the_patch(corpus, make_entry):
     given["options"] = {"arguments": ["--patch", "/x/my fault.py"]}
     entry = corpus.add(make_entry(**given), {"case.py": "scenario = None"})
     assert entries.plain(corpus, entry).count("case.py --patch '/x/my fault.py'") == 2
-    assert "patched** by my fault.py" in entries.issue(corpus, entry)
+    assert "patched** by my fault.py" in issue.write(corpus, entry)
 
 
 def test_the_page_leads_with_high_findings_and_their_causes(corpus, make_entry):
@@ -233,12 +238,26 @@ def test_the_page_leads_with_high_findings_and_their_causes(corpus, make_entry):
     assert re.findall(r"<summary>title of (\w+)", rest) == ["z", "plain", "a"]
 
 
+def test_the_page_shows_the_code_and_results_of_high_findings_new_ones_first(
+    corpus, make_entry, make_case
+):
+    found = Difference("result", "values", "1.25", "7.75")
+    evidence = {"kind": "values", "where": "result", "differences": [asdict(found)]}
+    for name, known_as in (("a", "deleted_grad_kept"), ("z", None)):
+        entry = make_entry(name, severity="high", evidence=evidence, known_as=known_as)
+        corpus.add(entry, {"case.py": make_case("return x.erfinv()").source})
+    html = page.render([(corpus, entry) for entry in corpus.entries()], [])
+    new, known = re.findall(r"(?s)<article>.*?</article>", html)
+    assert all(part in new for part in (">new<", "title of z", "erfinv", "1.25", "7.75"))
+    assert all(part in known for part in (">known<", "deleted_grad_kept"))
+
+
 def test_no_report_has_a_raw_control_character(corpus, make_entry):
     text = "a\x1b[31m\x07\x9b\x0cb"
     entry = make_entry(title=text, cause=text, evidence={"detail": text})
     entry = corpus.add(entry, {"case.py": f"scenario = '{text}'"})
     log = CampaignLog("b", 1, text, "cpu", 1, 1.0, [], [[1, 1, 1, 1]])
-    for written in (page.render([(corpus, entry)], [log]), entries.issue(corpus, entry)):
+    for written in (page.render([(corpus, entry)], [log]), issue.write(corpus, entry)):
         assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", written)
         assert r"\x1b[31m" in written
 
@@ -249,5 +268,5 @@ def test_entries_without_structured_differences_still_render(cases):
     for entry in old.entries():
         last_line = entry.evidence["detail"].strip().splitlines()[-1]
         assert last_line in unescape(html)
-        assert last_line in entries.issue(old, entry)
+        assert last_line in issue.write(old, entry)
         assert f"def test_{entry.id}(" in entries.regression_test(old, entry)

@@ -1,4 +1,4 @@
-"""`show`: one entry, for a person, an issue or a test suite."""
+"""`show`: one entry, for a person, an issue or a test suite, or its fix."""
 
 import argparse
 import threading
@@ -6,27 +6,43 @@ import threading
 from corpus.entry import DamagedEntry
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
-from fuzz.reports import console, entries, stored
+from fuzz.reports import console, entries, fixes, issue, stored
+
+_FORMATS = {
+    "text": entries.plain,
+    "script": entries.script,
+    "repro": entries.repro_file,
+    "pytest": entries.regression_test,
+}
+"""Those that do not depend on an installed torch."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="an entry's id, the start of one, or its folder")
     parser.add_argument(
         "--format",
-        choices=entries.FORMATS,
+        choices=[*_FORMATS, "markdown", "fix"],
         default="text",
-        help="markdown is ready for an issue, and pytest is a regression test",
+        help="script is short and needs only torch, repro is the entry's repro.py, pytest is a "
+        "regression test, markdown is ready for an issue, and fix is a diff that --patch takes",
     )
     parser.add_argument("-o", "--output", type=options.output_file, metavar="FILE")
+    help_text = "the interpreter whose torch the fix has to fit (default: this one)"
+    parser.add_argument("--python", **options.OPTIONS["python"] | {"help": help_text})
     options.add(parser, "corpus", "json")
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     corpus, entry = Lookup(args.corpus).one(args.id)
     try:
-        written = entries.FORMATS[args.format](corpus, entry)
-    except DamagedEntry as error:
-        raise options.UsageError(f"{entry.id}: {error}") from None
+        if args.format == "fix":
+            written = fixes.diff_of(entry, args.python)
+        elif args.format == "markdown":
+            written = issue.write(corpus, entry, args.python)
+        else:
+            written = _FORMATS[args.format](corpus, entry)
+    except (DamagedEntry, fixes.NoDiff) as error:
+        raise options.UsageError(f"{entry.id}: {console.one_line(error, 1000)}") from None
     console.write_json(args.json, stored.summary(corpus, entry))
     if args.output:
         console.write_text(args.output, written)

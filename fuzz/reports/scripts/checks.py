@@ -12,7 +12,8 @@ from oracles.verdict import Outcome, Stage, Verdict
 
 # A path is text from a corpus, so only what is plainly an index or an attribute becomes source.
 _PATH = re.compile(
-    r"(?:result|global ([A-Za-z_]\w*))((?:\[(?:-?[1-9]\d*|0|'[\w -]*')\]|\.[A-Za-z_]\w*)*)", re.ASCII
+    r"(?:result|global ([A-Za-z_]\w*))((?:\[(?:-?[1-9]\d*|0|'[\w -]*')\]|\.[A-Za-z_]\w*)*)",
+    re.ASCII,
 )
 _VIEWS = {
     **{name: f"{{}}.{name}" for name in ("dtype", "shape", "device", "layout", "requires_grad")},

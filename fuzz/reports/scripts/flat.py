@@ -70,14 +70,20 @@ class _Layout:
         if self.check.runs_again or self.check.kept or not isinstance(call, ast.Call):
             return None
         function = self._compiled_by(call, before)
-        if function is None or own & (self.globals | _OWN_NAMES) or tidy.returns_early(self.scenario):
+        if (
+            function is None
+            or own & (self.globals | _OWN_NAMES)
+            or tidy.returns_early(self.scenario)
+        ):
             return None
         if effects.captures_variables(self.scenario) or tidy.compile_calls(*call.args):
             return None
         if not effects.calls_are_pure(self.tree, self.scenario, call):
             return None
         calls_before = isinstance(call.func, ast.Name) and any(
-            isinstance(node, ast.Name) and node.id == call.func.id and isinstance(node.ctx, ast.Load)
+            isinstance(node, ast.Name)
+            and node.id == call.func.id
+            and isinstance(node.ctx, ast.Load)
             for statement in before
             for node in ast.walk(statement)
         )
