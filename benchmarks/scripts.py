@@ -25,7 +25,10 @@ from oracles import diffs
 from oracles.verdict import Verdict
 
 _SECONDS = 300
-_DESCRIBES = "import json, torch; print(json.dumps([torch.__version__, torch.cuda.is_available()]))"
+_DESCRIBES = """\
+import json, platform, torch
+print(json.dumps([torch.__version__, platform.python_version(), torch.cuda.is_available()]))
+"""
 _PATCHED = f"""\
 import pathlib, runpy, sys
 diffs = runpy.run_path({diffs.__file__!r}, run_name="__main__")
@@ -74,7 +77,7 @@ def measure(python: str, build: Record, corpus: Corpus, entry: Entry) -> tuple[i
     script = entries.script(corpus, entry)
     lines = sum(bool(line.strip()) for line in script.splitlines())
     has_gpu = build.device == "cuda"
-    if not has_gpu and 'device = "cuda"\n' in script:
+    if not has_gpu and (repro.NEEDS_GPU in script or 'device = "cuda"\n' in script):
         return lines, "needs a GPU", True
     record = entry.nearest_record(build)
     should_fail = bool(record and record.fails)
@@ -105,8 +108,8 @@ def main(words: Sequence[str] | None = None) -> int:
         parser.error(str(error))
     chosen = [pair for pair in located if args.ids or args.all or pair[1].severity == "high"]
     chosen = [pair for pair in chosen if not args.gpu_only or '"cuda"' in entries.script(*pair)]
-    version, has_gpu = json.loads(subprocess.check_output([args.python, "-c", _DESCRIBES]))
-    build = Record(version, "cuda" if has_gpu else "emulated", "pass", python="3.12")
+    version, python, has_gpu = json.loads(subprocess.check_output([args.python, "-c", _DESCRIBES]))
+    build = Record(version, "cuda" if has_gpu else "emulated", "pass", python=python)
     results = []
     with ThreadPoolExecutor(args.jobs) as pool:
         measured = pool.map(lambda pair: measure(args.python, build, *pair), chosen)

@@ -12,6 +12,7 @@ from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
 ANY_DEVICE = '"cuda" if torch.cuda.is_available() else "cpu"'
+NEEDS_GPU = '# This needs a "cuda" device.'
 
 _START = """\
 # Exits with 1 while the bug is there, and with 0 once it is gone.
@@ -20,7 +21,7 @@ import os, sys, tempfile
 empty_cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
 os.environ.update(TORCHINDUCTOR_CACHE_DIR=empty_cache.name, TORCHINDUCTOR_COMPILE_THREADS="1")"""
 
-_NEEDS_GPU = """\
+_EXITS_WITHOUT_GPU = """\
 if not torch.cuda.is_available():
     import shlex
     case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
@@ -98,6 +99,7 @@ def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) 
     sides = _sides(Request(case, outcome, where, pasted=True), "case")
     calls = [sides.eager, _watchdog(outcome), sides.compiled, sides.check.test]
     return _joined(
+        NEEDS_GPU if needs_gpu and 'device = "cuda"' not in sides.definitions else "",
         _SANITIZE_IT if outcome.kind == "KernelFault" else "",
         _PATCHES if patched else "",
         sides.definitions,
@@ -126,12 +128,12 @@ def script(
         _START,
         _PATCHES_AFTER_DIFFS if diffed else _PATCHES if patched else "",
         _IN_CHILD if outcome.kind == "dead worker" else "",
-        f"import torch\n\n{_NEEDS_GPU}" if case.has_kernel else "",
+        f"import torch\n\n{_EXITS_WITHOUT_GPU}" if case.has_kernel else "",
         sides.definitions,
         _SHOW if may_be_damaged and sides.check.test and not sides.check.observes else "",
         sides.inputs,
         "\n".join(filter(None, [eager, _watchdog(outcome), compiled])),
-        _NEEDS_GPU if tries_cpp else "",
+        _EXITS_WITHOUT_GPU if tries_cpp else "",
         _SANITIZED if outcome.kind == "KernelFault" else "",
         'print("The two sides agree.")',
     )

@@ -14,7 +14,7 @@ from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
 RUN_EACH = """
-import json, sys, traceback, types, torch
+import sys, traceback, types, torch
 for source in eval(sys.stdin.read()):
     torch.compiler.reset(), torch.set_grad_enabled(True)
     main = sys.modules["__main__"] = types.ModuleType("__main__")
@@ -29,7 +29,7 @@ COMPILING = "torch.compiler.is_compiling()"
 
 
 def run_piped(scripts):
-    """The exception, if any, with which each script ends when it has no file. One process runs all."""
+    """The exception, if any, with which each script ends. One process runs all, from no file."""
     command = [sys.executable, "-c", RUN_EACH]
     done = subprocess.run(command, input=repr(scripts), capture_output=True, text=True)
     return re.findall(r"(?m)^ended: (.*)", done.stdout), done.stdout + done.stderr
@@ -73,6 +73,7 @@ def test_a_pure_case_has_no_structure_at_all():
 
 def test_a_script_fails_until_the_bug_is_gone(runner, make_case):
     counter = "class Counter:\n    made = 0\n    def __init__(self):\n        type(self).made += 1"
+    tagged = "seen = []\nclass Tagged(torch.Tensor):\n    pass"
     box = "class Box:\n    pass"
     channels_last = "x.view(1, 2, 1, 2).contiguous(memory_format=torch.channels_last)"
     cases = [
@@ -91,6 +92,7 @@ def test_a_script_fails_until_the_bug_is_gone(runner, make_case):
         make_case("return x + compiling * 2**-20", "FUZZ = {'exact': True}"),
         make_case(f"y = {channels_last}\nreturn y.contiguous() if compiling else y"),
         make_case("return x + compiling", result="compile(backend='eager')(fn)(x)"),
+        make_case("return (x + compiling).as_subclass(Tagged)", tagged),
         Case.parse(
             f"import torch\nf = torch.compile(lambda x: x + {COMPILING}, backend='eager')\n"
             "f(torch.ones(2))\n"
@@ -101,7 +103,7 @@ def test_a_script_fails_until_the_bug_is_gone(runner, make_case):
     scripts = [pasted(case, outcome) for case, outcome in zip(cases, outcomes, strict=True)]
     endings, printed = run_piped(scripts + [s.replace(COMPILING, "False") for s in scripts])
     assert endings == ["AssertionError"] * len(cases) + ["well"] * len(cases), printed
-    assert [n for n, script in enumerate(scripts) if "CASE" in script] == [9, 10, 15]
+    assert [n for n, script in enumerate(scripts) if "CASE" in script] == [9, 10, 16]
 
 
 def test_a_script_compares_the_distribution_of_random_numbers(make_case):

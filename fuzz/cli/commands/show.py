@@ -1,6 +1,7 @@
 """`show`: one entry, for a person, an issue or a test suite, or its fix."""
 
 import argparse
+import sys
 import threading
 
 from corpus.entry import DamagedEntry
@@ -28,7 +29,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("-o", "--output", type=options.output_file, metavar="FILE")
     help_text = "the interpreter whose torch the fix has to fit (default: this one)"
-    parser.add_argument("--python", **options.OPTIONS["python"] | {"help": help_text})
+    parser.add_argument(
+        "--python", type=options.interpreter, default=sys.executable, metavar="PATH", help=help_text
+    )
     options.add(parser, "corpus", "json")
 
 

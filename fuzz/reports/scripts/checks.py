@@ -20,6 +20,8 @@ _VIEWS = {
     **dict.fromkeys(("type", ZEROS_FOR_NONE), "type({}).__name__"),
     "zero sign": "torch.as_tensor({}).signbit().tolist()",
 }
+_SUBCLASS = re.compile(r"class \w+\([\w.]*(Tensor|Parameter)\)")
+"""Each side may make such a class anew, and `assert_close` refuses tensors of unrelated classes."""
 _ROUNDING_AT_MOST = 0.05
 """An error above this share of the result is no matter of rounding, even in half precision."""
 _CLOSE = "torch.testing.assert_close({}, {}, {}equal_nan=True)"
@@ -167,7 +169,10 @@ def _of_values(
     is_lenient = may_round and outcome.gap > 0 and not _is_whole(_first(outcome))
     is_strict = not outcome.beyond_default_tolerance
     tolerance = f"rtol=0, atol={_half(outcome.gap)}, " if is_lenient or is_strict else ""
-    test = _CLOSE.format(f"actual{part}", f"expected{part}", tolerance)
+    view = f"{{}}{part}"
+    if _SUBCLASS.search(case.source) and not re.search(r"\.\w+$", part):
+        view = f"torch.as_tensor({view}).as_subclass(torch.Tensor)"
+    test = _CLOSE.format(view.format("actual"), view.format("expected"), tolerance)
     if by_the_form and has_baseline(case, outcome):
         return Check(_BASELINE.format(part, test), _IN_FLOAT64, kept, runs_again=True)
     return Check(test, kept=kept)
