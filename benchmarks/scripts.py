@@ -10,6 +10,7 @@ import collections
 import contextlib
 import json
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -68,7 +69,8 @@ def ending(entry: Entry, script: str, done: subprocess.CompletedProcess[str]) ->
     else:
         eager = [n for n, line in enumerate(lines, 1) if line.endswith("# works")]
         in_eager = any(f'"<stdin>", line {number}, in <module>' in done.stderr for number in eager)
-        shown = outcome.kind in done.stderr and not in_eager
+        raised = re.findall(r"\w+Error", " ".join(entry.signatures))  # it differs among releases
+        shown = not in_eager and any(kind in done.stderr for kind in [outcome.kind, *raised])
     return "fails" if shown else done.stderr.strip().rpartition("\n")[2][:200] or "dies"
 
 

@@ -99,7 +99,7 @@ def may_be_rounding(case: Case, outcome: Outcome) -> bool:
         return False
     first = _first(outcome)
     try:
-        eager, compiled = complex(first.eager), complex(first.compiled)
+        eager, compiled = map(complex, _sides(first))
     except ValueError:
         return not outcome.differences
     most = _ROUNDING_AT_MOST * max(abs(eager), 1)
@@ -196,7 +196,7 @@ def _view(outcome: Outcome) -> str | None:
     if outcome.kind == "type" and len({side.split(".")[-1] for side in _sides(first)}) == 1:
         return "type({}).__qualname__"
     if outcome.kind == MEMORY_FORMAT:
-        last = "channels_last_3d" if first.compiled.count(",") == 4 else "channels_last"
+        last = "channels_last_3d" if _sides(first)[1].count(",") == 4 else "channels_last"
         named = "" if first.eager == "contiguous" else f"memory_format=torch.{last}"
         return f"{{}}.is_contiguous({named})"
     eager, compiled = map(_literal, _sides(first))
