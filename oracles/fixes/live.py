@@ -30,6 +30,8 @@ from oracles.fixes.fix import Kind
 from oracles.fixes.sources import Block, Fitted
 from oracles.worker.settings import set_default
 
+_CANNOT_BE_MADE = sources.DoesNotFit, SyntaxError, ValueError
+
 _acted: dict[str, None] = {}
 _functions: dict[str, list[types.FunctionType]] = {}
 """By file, the functions that its module has made."""
@@ -59,25 +61,52 @@ def use(names: Collection[str]) -> bool:
     _acted.clear()
     if set(names) == _in_use:
         return False
-    _undo.close()
     _in_use.clear()
     _in_use.update(names)
-    fitted = [edit for name in sorted(names) for edit in sources.fit(library.FIXES[name])]
-    _find_functions({edit.block.file for edit in fitted})
-    by_function = collections.defaultdict(list)
-    for edit in map(_reporting, fitted):
-        if edit.edit.kind is Kind.ADD:
-            _add(edit)
-        else:
-            by_function[edit.block.outermost or edit.block].append(edit)
-    for block, edits in by_function.items():
-        _swap(block, tuple(edits))
+    usable = set(names)
+    while broken := _put_in(usable):
+        usable -= broken
     if names:
         set_default(torch.compiler.config, "cache_key_tag", " ".join(sorted(names)))
         _undo.callback(set_default, torch.compiler.config, "cache_key_tag", "")
     torch._subclasses.FakeTensorMode.cache_clear()
     sympy.core.cache.clear_cache()
     return True
+
+
+def preparing(names: Iterable[str]) -> Iterator[None]:
+    """Compiles the code of these fixes, a function at each step, so that `use` is quick."""
+    for place, edits in _by_place(names).items():
+        with contextlib.suppress(*_CANNOT_BE_MADE):
+            if isinstance(place, Block):
+                _edited_code(place, tuple(edits))
+        yield
+
+
+def _by_place(names: Iterable[str]) -> dict[Block | Fitted, list[Fitted]]:
+    """The edits to each function or method. One that adds a function stands by itself."""
+    places: dict[Block | Fitted, list[Fitted]] = collections.defaultdict(list)
+    for name in sorted(names):
+        for edit in map(_reporting, sources.fit(library.FIXES[name])):
+            is_added = edit.edit.kind is Kind.ADD
+            places[edit if is_added else edit.block.outermost or edit.block].append(edit)
+    return places
+
+
+def _put_in(names: set[str]) -> set[str]:
+    """Gives the fixes of the first edit that cannot be made, as may happen on an unknown torch."""
+    _undo.close()
+    places = _by_place(names)
+    _find_functions({edit.block.file for edits in places.values() for edit in edits})
+    for place, edits in places.items():
+        try:
+            if isinstance(place, Block):
+                _swap(place, tuple(edits))
+            else:
+                _add(place)
+        except _CANNOT_BE_MADE:
+            return {edit.fix for edit in edits}
+    return set()
 
 
 @functools.cache
@@ -125,6 +154,7 @@ def _new_codes(block: Block, edits: tuple[Fitted, ...]) -> list[tuple[Any, types
     return [(f, code) for f, code in found if f.__code__.co_filename == outer.co_filename]
 
 
+@functools.cache
 def _edited_code(block: Block, edits: tuple[Fitted, ...]) -> types.CodeType:
     """Each line keeps its number, and new ones get their neighbour's, for tracebacks and aims."""
     old, new = block.text.split("\n"), sources.edited(block, edits)
@@ -163,6 +193,13 @@ def _codes_within(code: types.CodeType) -> Iterator[types.CodeType]:
 
 
 def _add(fitted: Fitted) -> None:
+    owner, name, function = _added(fitted)
+    _undo.enter_context(mock.patch.object(owner, name, function, create=True))
+
+
+@functools.cache
+def _added(fitted: Fitted) -> tuple[object, str, types.FunctionType]:
+    """The module or class that gets a new function, its name there, and the function."""
     definition, module = sources.parsed(fitted.edit.code), _module(fitted.block.file)
     ast.increment_lineno(definition, fitted.block.lines.start - 1)
     made: dict[str, Any] = {}
@@ -173,4 +210,4 @@ def _add(fitted: Fitted) -> None:
     function = vars(holder)[definition.name]
     for cell in function.__closure__ or ():  # the one that `super()` reads
         cell.cell_contents = owner
-    _undo.enter_context(mock.patch.object(owner, definition.name, function, create=True))
+    return owner, definition.name, function
