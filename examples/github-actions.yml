@@ -22,15 +22,16 @@ jobs:
       matrix:
         shard: [1, 2, 3, 4]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           submodules: true
           fetch-depth: 2 # the merge commit and its base
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install the torch that the diff applies to
-        run: pip install --pre torch # the nightly nearest to the base, or your build of the base
+        # The nightly nearest to the base, or your build of the base. Its CUDA build brings Triton.
+        run: pip install --pre torch --index-url https://download.pytorch.org/whl/nightly/cu132
       - run: pip install "$COMPILE_FUZZ"
       - name: Fuzz the diff
         # It runs outside the checkout, whose own torch/ is not built.
@@ -41,12 +42,12 @@ jobs:
             --fuzz-patch change.diff --fuzz-against stock --fuzz-fail-on regression \
             --fuzz-programs 1200 --fuzz-seed ${{ github.run_id }} --fuzz-shard ${{ matrix.shard }}/4 \
             --fuzz-corpus "$GITHUB_WORKSPACE/fuzz-corpus"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: junit-${{ matrix.shard }}
           path: junit.xml
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: always()
         with:
           name: corpus-${{ matrix.shard }}
@@ -58,10 +59,10 @@ jobs:
     if: always()
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           submodules: true
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
       - name: Install without torch, which reading a corpus does not need
@@ -69,7 +70,7 @@ jobs:
           pip install uv
           printf '%s\n' torch triton > /tmp/unneeded.txt
           uv pip install --system --excludes /tmp/unneeded.txt "$COMPILE_FUZZ"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: corpus-*
           path: shards
@@ -77,7 +78,7 @@ jobs:
           compile-fuzz merge shards/* --corpus merged
           compile-fuzz report merged -o report.html
           compile-fuzz report merged --format markdown -o "$GITHUB_STEP_SUMMARY"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: report
           path: |

@@ -151,6 +151,7 @@ def test_every_installed_package_is_marked_as_typed(python):
 def test_the_example_workflow_suits_forks_and_keeps_its_results():
     text = (Path(__file__).parents[2] / "examples" / "github-actions.yml").read_text()
     assert not re.search(r"\{\{\s*(vars|secrets)\.", text)
+    assert re.search(r"--pre torch --index-url \S+/nightly/", text), "--pre alone gives a release"
     uploads = [step for step in text.split("      - ") if "upload-artifact" in step]
     assert any("path: junit.xml" in step and "always()" in step for step in uploads)
     corpora = [step for step in uploads if re.search("fuzz-corpus|merged", step)]

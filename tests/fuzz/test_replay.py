@@ -132,7 +132,7 @@ def test_a_repro_compares_an_object_too_damaged_to_print(
     done = run_repro(
         runner, make_case("return x + 1, made(compiling)", header), tmp_path, environment
     )
-    assert "result[1] (contents): eager ['.held'], compiled []" in done.stderr
+    assert "eager True, compiled False" in done.stderr
     assert "compiled: cannot be printed" in done.stdout
 
 

@@ -8,7 +8,7 @@ from corpus import Corpus
 from corpus.entry import DamagedEntry
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
-from fuzz.reports import console
+from fuzz.reports import console, entries
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +24,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     ids = set()
     for corpus, entry in located:
         try:
-            ids.add(merged.add(entry, corpus.files(entry)).id)
+            ids.add(merged.add(entry, entries.files(corpus, entry)).id)
         except DamagedEntry as error:
             console.warn(f"{corpus.folder / entry.id}: {error}")
     for waiting in (corpus.waiting for corpus in lookup.corpora):
