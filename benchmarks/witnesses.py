@@ -1,4 +1,7 @@
-"""Checks that each edit's witness passes on torch 2.11.0 as installed, and fails with that edit."""
+"""Checks that each edit's witness passes on torch 2.11.0 as installed, and fails with that edit.
+
+The edit is made to a copy of the install, so only the fixes can tell that it is no bundled bug.
+"""
 
 import argparse
 import json
@@ -6,12 +9,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from benchmarks import planted
 from benchmarks.edited_install import EditError, check_edits, edited_install
 
 
-def verdicts(python: str | Path, cases: list[Path], device: str) -> list[str]:
+def checked(python: str | Path, cases: list[Path], device: str) -> list[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         command = [sys.executable, "-m", "fuzz", "check", *map(str, cases), "--python", str(python)]
@@ -20,7 +24,7 @@ def verdicts(python: str | Path, cases: list[Path], device: str) -> list[str]:
         if not report.exists():  # the command has said why
             raise SystemExit(2)
         results = json.loads(report.read_text(encoding="utf-8"))["results"]
-    by_path = {Path(result["path"]): result["verdict"] for result in results}
+    by_path = {Path(result["path"]): result for result in results}
     return [by_path[case] for case in cases]
 
 
@@ -38,13 +42,15 @@ def main() -> int:
     except EditError as error:
         parser.error(str(error))
     shown = 0
-    stock = verdicts(args.python, [fault.witness for fault in faults], args.device)
+    stock = checked(args.python, [fault.witness for fault in faults], args.device)
     for fault, without in zip(faults, stock, strict=True):
         with edited_install(args.python, fault.edit) as python:
-            (with_edit,) = verdicts(python, [fault.witness], args.device)
-        print(f"{fault.name}: {without} without the edit, {with_edit} with it", flush=True)
-        shown += without == "pass" and with_edit in ("wrong", "crash")
-    print(f"{shown} of {len(faults)} witnesses show their fault")
+            (edited,) = checked(python, [fault.witness], args.device)
+        before, after, known = without["verdict"], edited["verdict"], edited["known_as"]
+        said = f"{before} without the edit, {after} with it" + f", known as {known}" * bool(known)
+        print(f"{fault.name}: {said}", flush=True)
+        shown += before == "pass" and after in ("wrong", "crash") and not known
+    print(f"{shown} of {len(faults)} witnesses show their fault as a new bug")
     return int(shown < len(faults))
 
 

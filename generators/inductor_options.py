@@ -158,9 +158,7 @@ OPTIONS = {
     "coordinate-descent": Option(0.01, {"coordinate_descent_tuning": True}, _TRITON),
     "max-autotune": Option(0.05, _TUNED, _REAL, Has.PRODUCT),
     "no-epilogues": Option(0.015, _TUNED | {"epilogue_fusion": False}, _REAL, Has.PRODUCT),
-    "triton-templates": Option(
-        0.1, _TUNED | {"max_autotune_conv_backends": "TRITON"}, Device.CUDA, Has.CONVOLUTION
-    ),
+    "tuned-convolutions": Option(0.1, _TUNED, Device.CUDA, Has.CONVOLUTION),
     "padded-products": Option(0.12, {"force_shape_pad": True}, _TRITON, Has.PRODUCT),
     "cpp-wrapper": Option(0.01, {"cpp_wrapper": True}, _REAL),
 }

@@ -1,7 +1,7 @@
 """What the user docs of the latest release show: names, commands, flags, keys and stored corpora.
 
-A program that follows those docs keeps working. Taking anything away from here needs an upgrade step
-in CHANGELOG.md.
+A program that follows those docs keeps working. Taking anything away from here needs an upgrade
+step in CHANGELOG.md.
 """
 
 import importlib
@@ -190,7 +190,11 @@ def test_a_corpus_that_the_release_wrote_opens_whole_and_can_be_finished(tmp_pat
     assert python(tmp_path, "-m", "fuzz", "merge", stored, "--corpus", "c").returncode == 0
     for path in filter(Path.is_file, stored.rglob("*")):
         old, new = path.read_text(), (tmp_path / "c" / path.relative_to(stored)).read_text()
-        assert json.loads(old).items() <= json.loads(new).items() if path.suffix == ".json" else old == new
+        assert (
+            json.loads(old).items() <= json.loads(new).items()
+            if path.suffix == ".json"
+            else old == new
+        )
     assert "Not yet examined: 1 failure" in python(tmp_path, "-m", "fuzz", "list", "c").stdout
     result_of(tmp_path, "minimize", "c", "--device", "emulated")
     assert list((tmp_path / "c" / ".waiting").iterdir()) == []

@@ -191,7 +191,8 @@ def test_cudnns_attention_is_judged_like_any_other(gpu_runner, make_case, gain, 
     body = f"""
         q = torch.arange(512.0, device=x.device).sin().view(1, 2, 16, 16).bfloat16()
         if compiling:
-            return (F.scaled_dot_product_attention(*[q.float()] * 3) * {gain}).bfloat16().contiguous()
+            y = F.scaled_dot_product_attention(*[q.float()] * 3) * {gain}
+            return y.bfloat16().contiguous()
         return torch.ops.aten._scaled_dot_product_cudnn_attention(q, q, q, None, False)[0]
     """
     outcome = gpu_runner.run(make_case(body, HEADER, '"aot_eager"'))
