@@ -1,24 +1,67 @@
 """Fixes for functionalization, which turns writes into new values. torch 2.9 to 2.16."""
 
-from oracles.fixes.fix import after, before, first, fix
+from oracles.fixes.fix import add, after, before, first, fix
 
-_DISPATCH = "torch/_subclasses/functional_tensor.py:FunctionalTensorMode.__torch_dispatch__"
+_TENSOR = "torch/_subclasses/functional_tensor.py"
+_DISPATCH = f"{_TENSOR}:FunctionalTensorMode.__torch_dispatch__"
 _AUTO = "torch/_higher_order_ops/auto_functionalize.py"
 
 fix(
     "expand_write_subtracts_base",
-    "An expand that repeats nothing is a view, whose inverse needs no arithmetic.",
-    first(
+    """A write through an expand that repeats nothing goes through a plain view instead, whose
+    inverse needs no arithmetic.""",
+    before(
         _DISPATCH,
+        "return return_and_correct_aliasing(",
         """
-        if func is torch.ops.aten.expand.default:
-            from torch.fx.experimental.symbolic_shapes import statically_known_true as known
-
-            shape = [1] * (len(args[1]) - args[0].dim()) + list(args[0].shape)
-            if acts(all(known(a == b) or known(a == -1) for a, b in zip(args[1], shape))):
-                func, args, kwargs = torch.ops.aten.view.default, (args[0], shape), {}
+        if func.is_view and isinstance(args[0], FunctionalTensor):
+            origin = getattr(args[0], "_before_expand", None)
+            if origin is None and func is torch.ops.aten.expand.default:
+                origin = args[0], len(_view_steps(args[0]))
+            for view in pytree.tree_leaves(outs_wrapped) if origin else ():
+                view._before_expand = origin
         """,
     ),
+    add(
+        _TENSOR,
+        """
+        def _view_steps(tensor):
+            return torch._C._functionalization.get_view_meta_sequence(tensor.elem)
+        """,
+    ),
+    add(
+        _TENSOR,
+        """
+        def _avoid_expand(mode, written):
+            from torch.fx.experimental.symbolic_shapes import statically_known_true
+
+            view, depth = getattr(written, "_before_expand", (None, 0))
+            if view is None or len(_view_steps(view)) != depth:
+                return
+            with mode:
+                for step in _view_steps(written)[depth:]:
+                    result = torch._C._functionalization.apply_view_meta_sequence(view, [step])
+                    if type(step).__name__.startswith("expand"):
+                        if not acts(statically_known_true(result.numel() == view.numel())):
+                            return
+                        result = view.view(result.shape)
+                    view = result
+            written.elem = view.elem
+            del written._before_expand
+        """,
+    ),
+    before(
+        _DISPATCH,
+        "args_unwrapped, kwargs_unwrapped = pytree.tree_map_only(",
+        """
+        if func._schema.is_mutable and torch.Tag.inplace_view not in func.tags:
+            for formal, given in torch._library.utils.zip_schema(func._schema, args, kwargs):
+                if formal.alias_info and formal.alias_info.is_write:
+                    for written in pytree.tree_leaves(given):
+                        _avoid_expand(self, written)
+        """,
+    ),
+    first(f"{_TENSOR}:PythonFunctionalizeAPI.replace", "_avoid_expand(self.mode, input_tensor)"),
 )
 
 fix(
