@@ -322,3 +322,22 @@ fix(
         """,
     ),
 )
+
+fix(
+    "namedtuple_replace_returned",
+    "`_make` and `_replace` give a namedtuple that is rebuilt from its items when it is returned.",
+    needs(f"{_LISTS}:NamedTupleVariable"),
+    before(
+        f"{_VARIABLES}/builtin.py:BuiltinVariable.call_method",
+        "if isinstance(args[0], BuiltinVariable) and args[0].fn is tuple:",
+        """
+        cls = getattr(args[0], "value", None)
+        if getattr(cls, "__bases__", None) == (tuple,) and hasattr(cls, "_field_defaults"):
+            if acts(not args[0].source or isinstance(args[1], variables.IteratorVariable)):
+                items = args[1].force_unpack_var_sequence(tx)
+                if len(items) == len(cls._fields):
+                    return args[0].call_function(tx, items, {})
+                args = [args[0], variables.TupleVariable(items)]
+        """,
+    ),
+)

@@ -14,7 +14,7 @@ _UTILS = "torch/_dynamo/utils.py"
 fix(
     "wrapper-attributes",
     """`functools.wraps` and `update_wrapper` copy attributes during a trace, not only when the
-    wrapper leaves it, and an `lru_cache` function has its name and docstring.""",
+    wrapper leaves it, and an `lru_cache` function has just the attributes that it has in eager.""",
     unless(_CACHED, "class WrapperUserFunctionVariable(BaseUserFunctionVariable)"),
     first(
         f"{_CACHED}.var_getattr",
@@ -23,6 +23,8 @@ fix(
         if acts(name in copied and hasattr(self.wrapper_obj, name)):
             source = self.source and AttrSource(self.source, name)
             return VariableTracker.build(tx, getattr(self.wrapper_obj, name), source)
+        if acts(not hasattr(self.wrapper_obj, name)):
+            raise_observed_exception(AttributeError, tx)
         """,
     ),
     add(

@@ -1,6 +1,6 @@
 """Fixes for the arguments of users' Triton kernels under Inductor. torch 2.9 to 2.16."""
 
-from oracles.fixes.fix import OneOf, after, before, first, fix, one_of, unless
+from oracles.fixes.fix import OneOf, after, before, first, fix, needs, one_of, unless
 
 _WRAPPER = "torch/_inductor/codegen/wrapper.py"
 _DEFINE = f"{_WRAPPER}:PythonWrapperCodegen.define_user_defined_triton_kernel"
@@ -289,6 +289,21 @@ fix(
 
         if acts(isinstance(e, enum.Enum) and not type(e).__weakrefoffset__):
             return e
+        """,
+    ),
+)
+
+_FITS = "torch/_inductor/utils.py:expr_fits_within_32bit"
+fix(
+    "large_kernel_argument",
+    "A constant kernel argument of 2**31 or more is typed as a 64-bit integer.",
+    needs(_FITS, "return has_hint(e)"),
+    before(
+        _FITS,
+        "return has_hint(e)",
+        """
+        if acts(isinstance(e, int) and e < 2**63):
+            return False
         """,
     ),
 )

@@ -29,18 +29,20 @@ _REACHED = add(
 
 fix(
     "reset_to_zero_dropped",
-    "An autotuner that is rebuilt during tracing keeps its `reset_to_zero`.",
+    "An autotuner that is rebuilt during tracing keeps its `reset_to_zero` and `restore_value`.",
     unless(_CALL, "reset_to_zero="),
     after(
         _CALL,
         "from triton.runtime.autotuner import",
         """
-        if zeroed := getattr(variable.kernel, "reset_to_zero", None):
+        names = "reset_to_zero", "restore_value"
+        kept = {name: value for name in names if (value := getattr(variable.kernel, name, None))}
+        if kept:
             plain_autotune = autotune
 
             def autotune(**options):
-                acts()
-                return plain_autotune(reset_to_zero=zeroed, **options)
+                acts("reset_to_zero" in kept or len(options["configs"]) > 1)
+                return plain_autotune(**kept, **options)
         """,
     ),
 )
@@ -96,17 +98,25 @@ fix(
 
 fix(
     "prune_heuristics",
-    "An autotuner that is rebuilt for its heuristics keeps the source that pruning needs.",
+    """An autotuner that is rebuilt for its heuristics, or for options such as `num_warps`, keeps
+    the source that pruning needs.""",
     unless(_CALL, "recreate_variable"),
-    after(
-        _CALL,
-        ")(iter_kernel)",
-        """
-        if acts(tx is not None and (new_kernel.early_config_prune or new_kernel.perf_model)):
-            source = variable.kernel_source
-            rebuilt = type(variable)(new_kernel, None, variable.grid, kernel_source=source)
-            return self.call_triton_kernel(rebuilt, args, kwargs, tx)
-        """,
+    *(
+        after(
+            _CALL,
+            rebuilding,
+            """
+            if acts(tx is not None and (new_kernel.early_config_prune or new_kernel.perf_model)):
+                source = variable.kernel_source
+                rebuilt = type(variable)(new_kernel, None, variable.grid, kernel_source=source)
+                return self.call_triton_kernel(rebuilt, args, kwargs, tx)
+            """,
+        )
+        for rebuilding in (
+            ")(iter_kernel)",
+            "=prune_configs_by )(variable.kernel.fn)",
+            "=prune_configs_by, key=[] )(variable.kernel.fn)",
+        )
     ),
 )
 

@@ -323,3 +323,20 @@ fix(
         """,
     ),
 )
+
+_INDEX_FILL = "torch/_refs/__init__.py:_index_fill"
+fix(
+    "index_fill_of_transposed",
+    "The decomposition of `index_fill` restores its input's strides without writing in place.",
+    before(
+        _INDEX_FILL,
+        "new_out.copy_(out)",
+        """
+        from torch.fx.experimental.proxy_tensor import get_proxy_mode
+
+        functional = isinstance(out, torch._subclasses.functional_tensor.FunctionalTensor)
+        if acts(get_proxy_mode() is not None and not functional):
+            return torch.ops.aten.copy.default(new_out, out)
+        """,
+    ),
+)

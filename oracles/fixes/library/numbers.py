@@ -250,10 +250,13 @@ fix(
             and not r.node.shape_env.is_unbacked_symint(r.node._expr)
             and not obj.is_inference()
             and getattr(obj, self._memo_vc(obj), None) == obj._version
-            and acts(r.node.expr.is_number)
+            and r.node.expr.is_number
         ):
-            r.node.shape_env.holds_int_of_input = True
-            return r
+            calls = torch.fx.traceback.get_current_meta().get("source_fn_stack") or [(None, None)]
+            # Indexing takes an unbacked position, so it does not need the value.
+            if acts(getattr(calls[-1][1], "__name__", calls[-1][1]) not in ("getitem", "select")):
+                r.node.shape_env.holds_int_of_input = True
+                return r
         """,
     ),
     _not_cached_if('hasattr(shape_env, "holds_int_of_input")'),
@@ -325,6 +328,44 @@ fix(
         except AssertionError:  # from Mod, for a negative operand
             acts()
             pass
+        """,
+    ),
+)
+
+_UNLESS_HANDLED = """
+    try:
+        proxy = _sympy_interp(zf.node.expr)
+    except AttributeError as error:
+        if acts(error.obj is TensorReferenceAnalysis):
+            raise NotImplementedError(error.name) from error
+        raise
+    """
+fix(
+    "sym_ite_of_float",
+    "A float expression that has no counterpart on tensors stays a number.",
+    one_of(
+        *(
+            replace(f"{_TENSORIFY}:{name}", "proxy = _sympy_interp(zf.node.expr)", _UNLESS_HANDLED)
+            for name in ("_tensorify_impl", "tensorify_python_scalars")
+        )
+    ),
+)
+
+_COMPARE = "torch/_dynamo/variables/builtin.py:BuiltinVariable._comparison_with_symnode"
+fix(
+    "symbolic_number_is_sentinel",
+    "A symbolic number is never identical to an object that cannot enter the graph.",
+    needs(_COMPARE, "isinstance(right, variables.UserDefinedClassVariable)"),
+    before(
+        _COMPARE,
+        "proxy = tx.output.create_proxy(",
+        """
+        if op in (operator.is_, operator.is_not):
+            try:
+                left.as_proxy(), right.as_proxy()
+            except NotImplementedError:
+                acts()
+                return ConstantVariable.create(op is operator.is_not)
         """,
     ),
 )

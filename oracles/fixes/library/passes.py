@@ -201,3 +201,44 @@ fix(
     ),
     declines=True,
 )
+
+fix(
+    "padded_product_not_contiguous",
+    "A matrix product that was padded is made contiguous again if the graph returns it or a view.",
+    first(f"{_JOINT}:joint_graph_passes", "unpadded = set(graph.graph.nodes)"),
+    before(
+        f"{_JOINT}:joint_graph_passes",
+        "if count:",
+        """
+        import operator
+
+        def is_returned(node):
+            views = (u for u in node.users if u.args and u.args[0] is node)
+            return any(user.op == "output" for user in node.users) or any(
+                is_returned(view)
+                for view in views
+                if getattr(view.target, "is_view", False)
+                or view.target in (operator.getitem, aten._unsafe_view.default)
+            )
+
+        slices = graph.graph.find_nodes(op="call_function", target=aten.slice.Tensor)
+        cuts = [node for node in slices if node not in unpadded]
+        for cut in cuts:
+            product = cut
+            while product in cuts:
+                product = product.args[0]
+            if product.target not in (aten.mm.default, aten.addmm.default, aten.bmm.default):
+                continue
+            value = cut.meta["val"]
+            if any(user in cuts for user in cut.users) or not is_returned(cut):
+                continue
+            if acts(not torch._prims_common.is_contiguous_or_false(value)):
+                users, layout = list(cut.users), {"memory_format": torch.contiguous_format}
+                with graph.graph.inserting_after(cut), value.fake_mode:
+                    dense = graph.graph.call_function(aten.clone.default, (cut,), layout)
+                    dense.meta.update(cut.meta, val=value.clone(**layout))
+                for user in users:
+                    user.replace_input_with(cut, dense)
+        """,
+    ),
+)

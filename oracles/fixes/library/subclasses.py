@@ -1,6 +1,6 @@
 """Fixes for tensor subclasses in Dynamo and AOTAutograd. torch 2.11 to 2.16."""
 
-from oracles.fixes.fix import after, before, fix, needs, one_of, replace
+from oracles.fixes.fix import after, before, first, fix, needs, one_of, replace, unless
 
 _AOT = "torch/_functorch/_aot_autograd"
 _PARTITION = [
@@ -110,6 +110,46 @@ fix(
                 self.synchronize_attributes(tx)
                 return self
         return result
+        """,
+    ),
+)
+
+_ALIAS_CHECK = f"{_AOT}/runtime_wrappers.py:_AnalyzeCustomOpInputOutputMode.__torch_dispatch__"
+fix(
+    "plain_subclass_fails_alias_check",
+    "The first call's check of aliasing defers only to subclasses that have a __torch_dispatch__.",
+    before(
+        _ALIAS_CHECK,
+        "if type(underlying_tensor) not in HANDLED_TYPES:",
+        """
+        if type(underlying_tensor) not in HANDLED_TYPES:
+            if acts(type(underlying_tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__):
+                continue
+        """,
+    ),
+)
+
+fix(
+    "subclass_python_method",
+    "A tensor method that is written in Python is called on a subclass, not read as a property.",
+    unless("torch/_dynamo/utils.py:is_tensor_base_attr_getter", "hasattr("),
+    before(
+        f"{_OVERRIDE}.var_getattr",
+        "get_fn = VariableTracker.build(",
+        """
+        if acts(inspect.isfunction(getattr(torch.Tensor, name))):
+            return super().var_getattr(tx, name)
+        """,
+    ),
+    first(
+        "torch/_dynamo/variables/functions.py:UserFunctionVariable.call_function",
+        """
+        from .torch_function import TensorWithTFOverrideVariable
+
+        if args and vars(torch.Tensor).get(self.fn.__name__) is self.fn:
+            if not tx.symbolic_torch_function_state.torch_function_subclass_enabled:
+                if acts(isinstance(args[0], TensorWithTFOverrideVariable)):
+                    return args[0].call_method(tx, self.fn.__name__, args[1:], kwargs)
         """,
     ),
 )
