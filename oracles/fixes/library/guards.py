@@ -25,7 +25,10 @@ LATE_GUARDS = one_of(
                 from .source import GlobalStateSource
 
                 def LATE_CHECK(builder, guard):
-                    arguments = ", ".join(source.name for source in sources)
+                    try:
+                        arguments = ", ".join(source.name for source in sources)
+                    except NotImplementedError:  # a placeholder source has no name
+                        return
                     code, label = f"not ___changed({arguments})", f"{reason}: {arguments}"
                     names = {**_get_closure_vars(), "___changed": changed}
                     if label in builder.already_added_code_parts:
