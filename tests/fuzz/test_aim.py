@@ -65,7 +65,7 @@ def test_a_fault_in_a_diff_is_found_and_its_script_needs_the_diff(cli, tmp_path,
 def test_an_aim_that_nothing_reached_fails_under_pytest(tmp_path, environment):
     words = ["--fuzz-programs=2", "--fuzz-seed=1", "--fuzz-focus=guards", "--fuzz-backend=eager"]
     words += ["--fuzz-aim=torch/_inductor/lowering.py:var_mean_helper_", "--fuzz-json=out.json"]
-    command = [sys.executable, "-m", "pytest", "--fuzz-fail-on=regression", *words]
+    command = [sys.executable, "-m", "pytest", *words]
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 2, done.stdout
     assert "none of 2 programs reached the aim" in done.stdout

@@ -103,6 +103,7 @@ WITNESSES = {
     "no-buffer-reuse": _CHAIN,
     "padded-strides": ("(x + 1).cumsum(0).cumsum(1).sum(0)", (9, 37)),
     "channels-last-convolutions": ("F.conv2d(x + 1, x[:, :2] * 2, groups=2)", (4, 4, 4, 4)),
+    "padded-products": ("(x @ x).sum(1)", (5, 5)),
     "pointwise-cat": ("torch.cat([x @ x, x.mT @ x])", (4, 4)),
     "emulated-casts": ("(x.half() + 1) * 2", (8,)),
 }
@@ -139,9 +140,8 @@ def test_memory_is_planned_only_without_gradients():
     assert (True, True) not in seen
 
 
-def test_products_are_padded_only_on_a_gpu_and_some_have_unaligned_sizes():
+def test_some_padded_products_have_unaligned_sizes():
     wanted = "tensors.rewrites", "op.mm", "option.padded-products"
-    assert not any("force_shape_pad" in p.source for p in drawn_with(*wanted))
     unaligned = 0
     for program in drawn_with(*wanted, gpu=True):
         if "force_shape_pad" in program.source:

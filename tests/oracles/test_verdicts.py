@@ -97,7 +97,7 @@ def test_many_differences_are_wrong_and_few_are_listed(runner):
 def test_a_script_that_exits_with_an_error_is_invalid_with_its_message(runner):
     outcome = runner.run(read("script_exits"))
     assert outcome.verdict is Verdict.INVALID
-    assert "needs a GPU" in outcome.message
+    assert "needs a data file" in outcome.message
 
 
 def test_a_kernel_in_no_graph_is_named(any_runner):
