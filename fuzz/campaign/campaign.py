@@ -146,7 +146,9 @@ class Campaign:
 
     async def _try(self, index: int, patience: float = math.inf) -> Trial:
         steering, tally = self.pipeline.steering, self.tally
-        choice, detours, fixes = self.search.choose(index), steering.detours(), [*steering.fixes]
+        if time.monotonic() > self._policy.all_fixes_from:
+            steering.fixes.update(self.runner.build.fixes)
+        choice, detours, fixes = self.search.choose(index), steering.detours(), steering.fixes_on
         try:
             trial = await asyncio.to_thread(self.search.attempt, choice, detours, fixes, patience)
         except CannotRewrite as refusal:
@@ -180,7 +182,7 @@ class Campaign:
             "torch": build.torch,
             "device": build.device.value,
             "jobs": self.runner.jobs,
-            "fixes_on": sorted(self.pipeline.steering.fixes),
+            "fixes_on": self.pipeline.steering.fixes_on,
             "unexamined": self.pipeline.waiting.unexamined,
             "waiting": len(self.pipeline.waiting),
             "worker_seconds": {purpose: round(spent[purpose], 1) for purpose in spent},

@@ -228,7 +228,7 @@ class Pipeline:
             whole = await run_stage(stages.confirm, self._runner, whole)
             failure = failure if whole.judgement.verdict is Verdict.FLAKY else whole
         judgement = failure.judgement
-        self.steering.fixes.difference_update(judgement.faulty_fixes)
+        self.steering.faulty_fixes.update(judgement.faulty_fixes)
         finding = self.findings.add(failure, time.monotonic() - self._policy.started)
         if finding.judgement.case is judgement.case:
             if not (judgement.fixed_by and self._policy.searches_with_fixes):

@@ -15,6 +15,8 @@ _SHARE_UNDER_A_CHANGE = 0.15
 _VERIFY_SECONDS = 6
 _FREQUENT = 3
 _LEAST_PATIENCE = 12
+_SECONDS_FOR_KNOWN_BUGS = 180
+"""By then the frequent ones have been reported. Meeting each of the rest only delays a hunt."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,12 @@ class Policy:
     def searches_with_fixes(self) -> bool:
         """Whether a bug's fix stays on once it is found. A change is tested without any."""
         return self.adaptive and not self.seeks_regressions
+
+    @property
+    def all_fixes_from(self) -> float:
+        """When the search turns on the fixes of the bugs that it has not met, too."""
+        is_hunt = self.searches_with_fixes and not self.gate
+        return self.started + _SECONDS_FOR_KNOWN_BUGS if is_hunt else math.inf
 
     @property
     def last_experiment(self) -> float:

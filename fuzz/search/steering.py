@@ -12,8 +12,13 @@ class Steering:
     def __init__(self) -> None:
         self.triggers: set[frozenset[str]] = set()
         self.fixes: set[str] = set()
-        """The built-in fixes that the search has on."""
+        self.faulty_fixes: set[str] = set()
         self._uses: collections.Counter[str] = collections.Counter()
+
+    @property
+    def fixes_on(self) -> list[str]:
+        """The built-in fixes that the search has on. One that has broken a program stays off."""
+        return sorted(self.fixes - self.faulty_fixes)
 
     def avoid(self, triggers: Iterable[Iterable[str] | None]) -> None:
         """Note that each of these sets of features brings on a bug."""

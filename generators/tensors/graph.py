@@ -33,9 +33,16 @@ _HUGE, _MOST_HUGE = 100_000, 24_000_000
 _LOCK = threading.RLock()
 
 
+class Spoilt(Exception):
+    """The lines kept so far do not run a second time, so the whole graph is given up."""
+
+
 @contextlib.contextmanager
 def plain_torch() -> Iterator[None]:
-    """Shield generation and its caller from each other's modes and random state."""
+    """Shield generation and its caller from each other's modes and random state.
+
+    A graph that is spoilt within it is `Unsuitable` as a whole.
+    """
     with _LOCK, warnings.catch_warnings(), np.errstate(all="ignore"), torch.random.fork_rng([]):
         warnings.simplefilter("ignore")
         torch.default_generator.manual_seed(0)
@@ -45,6 +52,8 @@ def plain_torch() -> Iterator[None]:
         try:
             with torch.inference_mode(False), torch.enable_grad():
                 yield
+        except Spoilt as error:
+            raise Unsuitable from error
         finally:
             torch.set_default_dtype(dtype)
             torch.set_num_threads(threads)
@@ -309,23 +318,24 @@ class Graph:
 
     def _run_again(self) -> None:
         """Undo a refused write."""
-        for given in self.givens.values():
-            self._make(given)
-        for line in self.lines:
-            for scope in self._scopes:
-                code = f"{line.code}\n{RESULT} = ()" if line.written else line.code
-                scope.update(zip(line.results, _run(code, scope, {}), strict=True))
+        with _refusing(Spoilt):
+            for given in self.givens.values():
+                self._make(given)
+            for line in self.lines:
+                for scope in self._scopes:
+                    code = f"{line.code}\n{RESULT} = ()" if line.written else line.code
+                    scope.update(zip(line.results, _run(code, scope, {}), strict=True))
 
 
 @contextlib.contextmanager
-def _refusing() -> Iterator[None]:
+def _refusing(refusal: type[Exception] = Unsuitable) -> Iterator[None]:
     """Whatever torch raises means that a proposal was not valid."""
     try:
         yield
     except Exception as error:
         # A checkpoint whose body raises keeps its hooks and modes installed while its frame lives.
         traceback.clear_frames(error.__traceback__)
-        raise Unsuitable from error
+        raise refusal from error
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """Which bug a failure is: by its fix, by its symptom, or by what an earlier campaign stored."""
 
 import copy
+import time
 from dataclasses import replace
 
 import pytest
@@ -45,6 +46,17 @@ def test_a_known_bug_is_reported_once_and_a_timed_search_goes_on_with_its_fix(
     assert (finding.entry.known_as, finding.hits, finding.meets("new")) == (BUG, 2, False)
     steering = campaign.pipeline.steering
     assert (steering.fixes, steering.triggers) == (set() if programs else {BUG}, set())
+
+
+@pytest.mark.parametrize(
+    ("age", "gate", "all_on"), [(0, None, False), (200, None, True), (200, "new", False)]
+)
+def test_a_long_hunt_goes_on_with_every_fix_but_a_faulty_one(runner, tmp_path, age, gate, all_on):
+    plan, started = Plan(1, focus=("guards",), backend="eager"), time.monotonic() - age
+    campaign = Campaign(runner, Corpus(tmp_path), plan, started=started, gate=gate, minimize=False)
+    campaign.pipeline.steering.faulty_fixes.add(BUG)
+    trial, _ = campaign.run_one(1)
+    assert set(trial.fixes) == (set(runner.build.fixes) - {BUG} if all_on else set())
 
 
 def test_a_fix_gets_credit_for_its_results_and_the_others_are_a_new_bug(

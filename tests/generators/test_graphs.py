@@ -1,3 +1,4 @@
+import contextlib
 import math
 import re
 from itertools import islice
@@ -9,13 +10,15 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from fuzz.runner import Runner, Setup
 from fuzz.search import programs
 from generators import Recipe, generate, requests
+from generators.builder import Unsuitable
 from generators.families.graphs.statements import NEED_TORCH
 from generators.helpers import HELPERS
 from generators.model import Place
 from generators.muting import without
 from generators.recipe import statement_name
 from generators.tensors import growth
-from generators.tensors.graph import plain_torch
+from generators.tensors.graph import Graph, Spoilt, plain_torch
+from generators.tensors.model import Given, Role
 from oracles.case import Case
 from oracles.judge.compare import differences
 from oracles.judge.facts import observe
@@ -220,6 +223,16 @@ def test_a_proposal_that_kills_its_process_costs_only_the_graph(runner, monkeypa
     (package / "__init__.py").write_text("import os\n\ndef answer(request):\n    os.abort()\n")
     monkeypatch.setattr(programs, "_ANSWER", Call(package, "dying", "answer"))
     assert programs.generate(runner, recipe(0)) == generate(recipe(0, muted=NEED_TORCH))
+
+
+def test_a_graph_that_cannot_undo_a_refused_write_is_given_up():
+    with pytest.raises(Unsuitable) as refusal, plain_torch():
+        graph = Graph(1, 100, 100.0)
+        graph.declare(Given("once", Role.DEFINITION, ("once = 1",)))
+        graph.givens["once"] = Given("once", Role.DEFINITION, ("once = 1 / 0",))
+        with contextlib.suppress(Unsuitable):  # as for any one line
+            graph._run_again()
+    assert isinstance(refusal.value.__cause__, Spoilt)
 
 
 def test_an_error_in_a_generator_is_named(runner):
