@@ -26,7 +26,7 @@ from fuzz.reduce.problem import STEADY_WIDTH
 from fuzz.reduce.reduce import mute, reduce, verify
 from fuzz.runner import OutOfTime, Runner
 from fuzz.search.steering import Steering
-from fuzz.triage.fixing import with_fixes_tried
+from fuzz.triage.fixing import next_known_bug, with_fixes_tried
 from fuzz.triage.hardware import real_record
 from fuzz.triage.known import bundled_bugs
 from fuzz.values.failure import Failure, Features
@@ -156,7 +156,7 @@ class Pipeline:
         return self._policy.gate == "regression" and not self._policy.is_decisive(failure)
 
     async def _try_fixes(self, failure: Failure) -> tuple[list[Finding], Failure | None]:
-        """The finding of the known bug that it has, if any, and what then remains of it."""
+        """The findings of the known bugs that it has, and what then remains of it."""
         proven = self.findings.fixes if self._policy.adaptive else ()
         tried, rest = await run_stage(with_fixes_tried, self._runner, failure.judgement, proven)
         failure = replace(failure, judgement=tried)
@@ -164,7 +164,14 @@ class Pipeline:
             return [], failure
         if self._policy.searches_with_fixes:
             self.steering.fixes.add(tried.fixed_by)
-        found = [self.findings.count(failure) or await self._confirm(failure, failure)]
+        if not (finding := self.findings.count(failure)):
+            located = await run_stage(stages.locate, self._runner, failure)
+            finding = await self._confirm(located, located)
+        found = [finding]
+        if self._policy.searches_with_fixes:
+            known = self.steering.fixes_on
+            if hidden := await run_stage(next_known_bug, self._runner, tried, known):
+                found += (await self._try_fixes(replace(failure, judgement=hidden)))[0]
         if rest is None:
             return found, None
         return found, await run_stage(

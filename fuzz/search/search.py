@@ -24,6 +24,9 @@ _REWRITTEN = 0.1
 """The share of a timed campaign's generated programs that are rewritten."""
 _BUNDLED = 0.08
 """The share of its programs that start from a bundled bug which the target does not have."""
+_OPENING = 96
+"""Of so many first programs, two in three are Python that Dynamo alone compiles. Those take a tenth
+of the time of the others, and a campaign of minutes would meet too few of them."""
 _FURTHER = 0.25
 """The share of the programs from `--from` that go on from an earlier one."""
 _MOST_DESCENDANTS = 200
@@ -51,8 +54,9 @@ class Search:
         self._descendants: list[Case] = []
         self._unusable: set[str] = set()
         """The sources that cannot be rewritten."""
-        whole = plan.adaptive and plan.bundled and plan.focus == FAMILIES and not plan.plugins
-        self._bundled = fixed_bugs(runner) if whole and not plan.origins else []
+        whole = plan.adaptive and plan.focus == FAMILIES and not (plan.plugins or plan.origins)
+        self._bundled = fixed_bugs(runner) if whole and plan.bundled else []
+        self._opening = _OPENING if whole and not (self._aim or plan.backend) else 0
         self._leads = Leads(backend=plan.backend, device=runner.build.device.value)
         if aim := self._aim:
             backend = plan.backend or "eager" * areas.ends_in_dynamo(aim)
@@ -78,6 +82,8 @@ class Search:
                 parent, origin = chance.choice(self._descendants), chance.choice(plan.origins)
                 return Choice(Growth(parent, key, self._leads, origin, has_passed=True))
             return Choice(self._from(plan.origins, index, key, chance))
+        if index < self._opening and index % 3:
+            return Choice(replace(recipe, focus=("guards", "wrappers"), backend="eager"))
         if self._bundled and chance.random() < _BUNDLED:
             start = chance.randrange(len(self._bundled))
             return Choice(self._from(tuple(self._bundled), start, key, chance))

@@ -46,6 +46,19 @@ def with_fixes_tried(
     return credited, Judgement(case, fixed, fixes=every) if fixed.verdict.differs else None
 
 
+def next_known_bug(runner: Runner, cured: Judgement, known: Collection[str]) -> Judgement | None:
+    """How the case fails with its fix and the known ones on, if yet other fixes acted in it."""
+    fixes = tuple({*known, *cured.fixes, *filter(None, [cured.fixed_by])})
+    if cured.reference is None or set(cured.reference.acted) <= set(fixes):
+        return None
+    outcome = runner.with_fixes(fixes).run(cured.case)
+    return (
+        replace(cured, outcome=outcome, fixes=fixes, fixed_by=None)
+        if outcome.verdict.fails
+        else None
+    )
+
+
 def _fewest_that_help(runner: Runner, failure: Judgement, acted: list[str]) -> list[str]:
     """The shortest start of the fixes, those that said they acted first. Its last one is needed."""
     names = [*dict.fromkeys([*acted, *runner.build.fixes])]

@@ -172,7 +172,7 @@ def test_the_diff_of_a_fix_cures_its_case(cli, runner):
     if name not in runner.build.fixes:
         pytest.skip("this torch does not need the fix")
     assert cli("show", name, "--format", "fix", "-o", "fix.diff").status == 0
-    check = "check", BUNDLED / name / "case.py", "--device", "cpu", "--against", "none"
+    check = "check", BUNDLED / name / "case.py", "--device", "emulated", "--against", "none"
     assert runner.run(Case.read(check[1])).verdict is Verdict.WRONG
     assert cli(*check, "--patch", "fix.diff").status == 0
 

@@ -59,6 +59,16 @@ def test_a_long_hunt_goes_on_with_every_fix_but_a_faulty_one(runner, tmp_path, a
     assert set(trial.fixes) == (set(runner.build.fixes) - {BUG} if all_on else set())
 
 
+def test_each_known_bug_of_one_program_is_reported(runner, make_case, tmp_path, examine):
+    other = "numpy_fix_rounds"
+    if other not in runner.build.fixes:
+        pytest.skip("this torch does not take the fix")
+    body = f"{HIT}return mask, torch.from_numpy(np.fix(x.numpy() * 0.7))"
+    case = make_case(body, "import numpy as np", backend='"aot_eager"')
+    examine(campaign := Campaign(runner, Corpus(tmp_path), Plan(1)), case)
+    assert {finding.entry.known_as for finding in campaign.findings} == {BUG, other}
+
+
 def test_a_fix_gets_credit_for_its_results_and_the_others_are_a_new_bug(
     runner, has_bug, tmp_path, examine, minimize
 ):
