@@ -250,6 +250,60 @@ fix(
 )
 
 fix(
+    "outputs_share_one_backward",
+    """A backward pass through some outputs of a graph keeps the saved tensors for a later pass
+    through the others.""",
+    add(
+        _RUNTIME,
+        """
+        def keep_for_other_outputs(ctx, meta):
+            given, (done, saved) = ctx.given.pop(), vars(ctx).pop("kept", (set(), None))
+            if not given or torch._C._autograd._get_current_graph_task_keep_graph() and not done:
+                return ctx
+            if done & given or done and min(given) < len(meta.mutated_inp_runtime_indices):
+                return ctx
+            is_last = len(done | given) >= len(meta.subclass_tangent_meta)
+            if not acts(bool(done)):
+                if is_last:
+                    return ctx
+                saved = ctx.saved_tensors
+            if not is_last:
+                donated = {at - len(ctx.symints) for at in meta.bw_donated_idxs or ()}
+                copy = torch._prims_common.clone_preserve_strides
+                kept = [(copy(t) if at in donated else t).detach() for at, t in enumerate(saved)]
+                ctx.kept = done | given, kept
+
+            class Context:
+                def __getattr__(self, name):
+                    return saved if name == "saved_tensors" else getattr(ctx, name)
+
+                def __setattr__(self, name, value):
+                    setattr(ctx, name, value)
+
+            return Context()
+        """,
+    ),
+    _starting(
+        "forward",
+        """
+        if len(CompiledFunction.metadata.subclass_tangent_meta) > 1 and any(ctx.needs_input_grad):
+            if not torch._dynamo.config.compiled_autograd:
+                ctx.given = given = []
+                ctx.register_prehook(
+                    lambda gs: given.append({at for at, g in enumerate(gs) if g is not None})
+                )
+        """,
+    ),
+    _starting(
+        "backward",
+        """
+        if getattr(ctx, "given", None):
+            ctx = keep_for_other_outputs(ctx, CompiledFunction.metadata)
+        """,
+    ),
+)
+
+fix(
     "saved_scalar_item_unwrapped",
     "The check of custom operators answers item() itself if the number has been unwrapped.",
     first(

@@ -255,3 +255,33 @@ fix(
     ),
     declines=True,
 )
+
+_UNPACK = f"{_CONVERT}:InstructionTranslatorBase.UNPACK_EX"
+fix(
+    "starred_target_is_tuple",
+    "The starred target of an assignment gets a list.",
+    replace(
+        _UNPACK,
+        "self.push(TupleVariable(vals_list))",
+        """
+        acts()
+        self.push(ListVariable(vals_list, mutation_type=ValueMutationNew()))
+        """,
+    ),
+)
+
+fix(
+    "starred_unpack_too_few",
+    "An assignment with a starred target raises `ValueError` if there are too few values.",
+    before(
+        _UNPACK,
+        "assert len(vals) >= prefix + suffix",
+        """
+        if acts(len(vals) < prefix + suffix):
+            counts = f"expected at least {prefix + suffix}, got {len(vals)}"
+            message = f"not enough values to unpack ({counts})"
+            exc.raise_observed_exception(ValueError, self, args=[message])
+        """,
+    ),
+    needs("torch/_dynamo/exc.py:unimplemented", "gb_type"),
+)

@@ -203,12 +203,17 @@ fix(
     first(
         "torch/_dynamo/variables/ctx_manager.py:ContextWrappingVariable.call_function",
         """
-        while len(args) == 1 and isinstance(args[0], variables.WrapperUserFunctionVariable):
+        while len(args) == 1 and not isinstance(
+            args[0], (NestedUserFunctionVariable, SkipFunctionVariable, UserFunctionVariable)
+        ):
+            kind = type(args[0].realize()).__name__
+            if kind.endswith(("MethodDescriptorVariable", "UserMethodVariable")):
+                break
             acts()
-            name, source = args[0].attr_to_trace, args[0].source
+            name, source = getattr(args[0], "attr_to_trace", None), args[0].source
             if name != "_torchdynamo_inline":
                 unimplemented(
-                    gb_type="Context manager decorates a wrapper",
+                    gb_type="Context manager decorates an unsupported callable",
                     context=str(args[0]),
                     explanation="Dynamo can decorate only plain and compiled functions.",
                     hints=[],

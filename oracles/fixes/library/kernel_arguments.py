@@ -307,3 +307,20 @@ fix(
         """,
     ),
 )
+
+fix(
+    "float_kernel_argument_float64",
+    "A Python float is passed to a kernel as float32, as in Triton itself.",
+    needs(f"{_UTILS}:signature_of", "_use_fp64_for_unbacked_floats"),
+    unless(_DEFINE, "use_fp64_for_python_float"),
+    after(
+        _DEFINE,
+        _TYPED,
+        """
+        for param in kernel.params:
+            if isinstance(kwargs.get(param.name), (float, sympy.Basic)):
+                if acts(triton_signature.get(param.name) == "fp64" and not param.annotation_type):
+                    triton_signature[param.name] = "fp32"
+        """,
+    ),
+)

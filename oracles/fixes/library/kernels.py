@@ -1,6 +1,6 @@
 """Fixes for how users' Triton kernels are traced, tuned and written out. torch 2.9 to 2.16."""
 
-from oracles.fixes.fix import add, after, before, fix, one_of, replace, unless
+from oracles.fixes.fix import add, after, before, fix, needs, one_of, replace, unless
 
 _WRAP = "torch/_higher_order_ops/triton_kernel_wrap.py"
 _CALL = f"{_WRAP}:TritonHOPifier.call_triton_kernel"
@@ -96,6 +96,11 @@ fix(
     ),
 )
 
+_REBUILDING = (
+    ")(iter_kernel)",
+    "=prune_configs_by )(variable.kernel.fn)",
+    "=prune_configs_by, key=[] )(variable.kernel.fn)",
+)
 fix(
     "prune_heuristics",
     """An autotuner that is rebuilt for its heuristics, or for options such as `num_warps`, keeps
@@ -112,11 +117,7 @@ fix(
                 return self.call_triton_kernel(rebuilt, args, kwargs, tx)
             """,
         )
-        for rebuilding in (
-            ")(iter_kernel)",
-            "=prune_configs_by )(variable.kernel.fn)",
-            "=prune_configs_by, key=[] )(variable.kernel.fn)",
-        )
+        for rebuilding in _REBUILDING
     ),
 )
 
@@ -253,4 +254,23 @@ fix(
         """,
     ),
     declines=True,
+)
+
+fix(
+    "prune_top_k_dropped",
+    """An autotuner that is rebuilt for its heuristics, or for options such as `num_warps`, keeps
+    its `top_k`.""",
+    needs(_CALL, '"configs_top_k":'),
+    *(
+        before(
+            _CALL,
+            rebuilding,
+            """
+            top_k = variable.kernel.configs_top_k
+            if acts(variable.kernel.perf_model and repr(top_k) != "1.0"):
+                prune_configs_by["top_k"] = top_k
+            """,
+        )
+        for rebuilding in _REBUILDING
+    ),
 )

@@ -340,3 +340,16 @@ fix(
         """,
     ),
 )
+
+fix(
+    "foreach_sub_alpha_dropped",
+    "`_foreach_sub` scales what it subtracts by `alpha`.",
+    needs(_LOWERING, "(aten._foreach_sub.List, sub)"),
+    first(
+        f"{_LOWERING}:make_foreach_pointwise.inner.apply_fn",
+        """
+        if acts(pw_fn is sub and alpha != 1):
+            return pw_fn(*args, alpha=alpha)
+        """,
+    ),
+)

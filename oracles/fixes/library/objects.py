@@ -283,3 +283,98 @@ fix(
         )
     ),
 )
+
+_BUILTIN = f"{_VARIABLES}/builtin.py"
+fix(
+    "not_implemented_is_result",
+    """An operator on plain objects tries the reflected method as Python does, and raises
+    `TypeError` if no method gives a result.""",
+    unless(_PROTOCOL, "def binary_op1("),
+    add(
+        _BUILTIN,
+        """
+        def _apply_operator(tx, a, b, forward, reverse):
+            '''The result, or None unless each operand is a number or has only Python methods.'''
+            attempts, kinds = [], []
+            for operand, name, other in (a, forward, b), (b, reverse, a):
+                if type(operand.realize()) is variables.UserDefinedObjectVariable:
+                    kinds.append(type(operand.value))
+                    method = inspect.getattr_static(kinds[-1], name, None)
+                    if isinstance(method, types.FunctionType):
+                        attempts.append((operand, name, other))
+                    elif hasattr(kinds[-1], name) and name not in ("__or__", "__ror__"):
+                        return None
+                elif not isinstance(operand, ConstantVariable):
+                    return None
+                elif not isinstance(operand.value, (int, float)):
+                    return None
+            if not attempts:
+                return None
+            if len(kinds) == 2 and kinds[0] is kinds[1]:
+                attempts = [attempt for attempt in attempts if attempt[1] == forward]
+            elif len(attempts) == 2 and issubclass(kinds[1], kinds[0]):
+                if acts(getattr(kinds[1], reverse) is not getattr(kinds[0], reverse, None)):
+                    attempts.reverse()
+            for operand, name, other in attempts:
+                acts(name == reverse and len(kinds) == 2)
+                result = operand.call_method(tx, name, [other], {})
+                if not (isinstance(result, ConstantVariable) and result.value is NotImplemented):
+                    return result
+            acts()
+            raise_observed_exception(TypeError, tx)
+        """,
+    ),
+    first(
+        f"{_BUILTIN}:BuiltinVariable._binop_handlers.user_defined_handler",
+        """
+        if (result := _apply_operator(tx, a, b, forward_name, reverse_name)) is not None:
+            return result
+        """,
+    ),
+)
+
+_FUNCTIONS = f"{_VARIABLES}/functions.py"
+fix(
+    "partial_attributes_missing",
+    "A `functools.partial` has the `__doc__` and `__module__` of its class, and its own attributes.",
+    needs(f"{_FUNCTIONS}:FunctoolsPartialVariable", "self.fake_value"),
+    needs("torch/_guards.py", "_name_template"),
+    before(
+        f"{_FUNCTIONS}:FunctoolsPartialVariable.var_getattr",
+        "raise_observed_exception(AttributeError, tx)",
+        """
+        value = self.fake_value
+        if self.source:
+            scope = {"L": tx.output.local_scope, "G": tx.output.global_scope}
+            try:
+                value = eval(self.source.name, scope | torch._dynamo.guards._get_closure_vars())
+            except Exception:  # not every source can be read from the frame
+                source = None
+        if acts(name in vars(value) or name in ("__doc__", "__module__") and hasattr(value, name)):
+            return VariableTracker.build(tx, getattr(value, name), source)
+        """,
+    ),
+)
+
+fix(
+    "missing_attr_on_nested_function",
+    "Reading a missing attribute of a function defined during the trace raises `AttributeError`.",
+    first(
+        f"{_FUNCTIONS}:NestedUserFunctionVariable.const_getattr",
+        """
+        holder, effects = self, tx.output.side_effects
+        while type(holder) is NestedUserFunctionVariable and not name.startswith("__"):
+            if effects.has_pending_mutation_of_attr(holder, name):
+                break
+            holder = holder.wrapped_fn and holder.wrapped_fn.realize()
+            plain = type(holder) is UserFunctionVariable
+            if plain and effects.has_pending_mutation_of_attr(holder, name):
+                break
+            if acts(holder is None or plain and not hasattr(holder.fn, name)):
+                if plain:
+                    holder.call_obj_hasattr(tx, name)  # For its guard.
+                raise_observed_exception(AttributeError, tx)
+        """,
+    ),
+    unless(_PROTOCOL),
+)
