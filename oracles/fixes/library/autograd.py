@@ -134,6 +134,23 @@ fix(
 )
 
 fix(
+    "detached_view_requires_grad",
+    """An output that needs no gradient is detached if the backend returns it as a view of one
+    that does.""",
+    _ending_forward(
+        """
+        constant = set(map(id, fw_outs_not_requiring_grad))
+        for at, result in enumerate(raw_returns):
+            if id(result) in constant and (base := result._base) is not None:
+                if acts(id(base) not in constant and id(base) in map(id, raw_returns)):
+                    raw_returns[at] = result.detach()
+                    fw_outs_not_requiring_grad = [*fw_outs_not_requiring_grad, raw_returns[at]]
+                    ctx.mark_non_differentiable(*fw_outs_not_requiring_grad)
+        """
+    ),
+)
+
+fix(
     "unpack_hook_changes_strides",
     "What an unpack hook returns is put back into the strides that the backward graph expects.",
     _ending_forward(

@@ -285,3 +285,27 @@ fix(
     ),
     needs("torch/_dynamo/exc.py:unimplemented", "gb_type"),
 )
+
+_SWAP = "torch/_dynamo/variables/ctx_manager.py:RepararametrizeModuleContextVariable"
+fix(
+    "functional_call_loses_rebinding",
+    "A buffer or parameter that a module rebinds under `functional_call` keeps its new value.",
+    before(
+        f"{_SWAP}.enter",
+        "return self.cm_vt.enter(tx)",
+        """
+        tables = self.old_parameters_var, self.old_buffer_var
+        self.entries = [(t, dict(t.items)) for t in tables if type(vars(t).get("items")) is dict]
+        """,
+    ),
+    before(
+        f"{_SWAP}.exit",
+        "return x",
+        """
+        for table, old in self.entries if tx.output.is_root_tracer() else ():
+            ids = [[id(v.unwrap()) for v in items.values()] for items in (old, table.items)]
+            if acts(ids[0] != ids[1]):
+                tx.output.side_effects.mutation(table)
+        """,
+    ),
+)

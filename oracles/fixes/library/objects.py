@@ -336,7 +336,7 @@ fix(
 _FUNCTIONS = f"{_VARIABLES}/functions.py"
 fix(
     "partial_attributes_missing",
-    "A `functools.partial` has the `__doc__` and `__module__` of its class, and its own attributes.",
+    "A `functools.partial` has its own attributes, and `__doc__` and `__module__`.",
     needs(f"{_FUNCTIONS}:FunctoolsPartialVariable", "self.fake_value"),
     needs("torch/_guards.py", "_name_template"),
     before(
@@ -377,4 +377,20 @@ fix(
         """,
     ),
     unless(_PROTOCOL),
+)
+
+fix(
+    "closure_hides_function_attributes",
+    """A function defined during the trace has the attributes of every function, whatever its
+    closure holds.""",
+    unless(_PROTOCOL),
+    needs(f"{_FUNCTIONS}:NestedUserFunctionVariable", "def is_python_constant"),
+    first(
+        f"{_FUNCTIONS}:NestedUserFunctionVariable.call_obj_hasattr",
+        """
+        if name not in ("__name__", "__code__", "__defaults__") and hasattr(identity, name):
+            if acts(not self.is_python_constant()):
+                return ConstantVariable.create(True)
+        """,
+    ),
 )

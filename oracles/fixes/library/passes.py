@@ -242,3 +242,21 @@ fix(
         """,
     ),
 )
+
+fix(
+    "attention_ignores_divisor",
+    """Attention is fused with the default scale only if the code divides by the square root of the
+    head size.""",
+    needs(f"{_PASSES}/fuse_attention.py:_sfdp_pattern_5", "math.sqrt("),
+    first(
+        f"{_PASSES}/fuse_attention.py:_sfdp_params_check",
+        """
+        if "query" in match.kwargs and not any("scale" in name for name in match.kwargs):
+            size = match.kwargs["query"].meta["val"].shape[-1]
+            for division in filter_nodes(match.nodes, aten.div.Tensor):
+                if isinstance(divisor := division.args[1], (int, float)):
+                    if acts(not isinstance(size, int) or not math.isclose(divisor, size**0.5)):
+                        return False
+        """,
+    ),
+)
