@@ -16,6 +16,7 @@ from oracles.judge.regions import (
     name_of,
     named_arguments,
     overlap_in_part,
+    overlaps_itself,
     written_arguments,
 )
 from oracles.judge.unspecified import is_unsorted, written_places
@@ -89,12 +90,7 @@ class Hazards(RegionMode):
         return result
 
     def _overlaps(self, tensor: torch.Tensor) -> bool:
-        reach = 0
-        for stride, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
-            if size > 1 and stride <= reach:
-                return True
-            reach += stride * (size - 1)
-        return tensor in self._overlapping
+        return overlaps_itself(tensor) or tensor in self._overlapping
 
     def _is_unsafe(self, target: torch.Tensor, operands: list[torch.Tensor]) -> bool:
         """Whether the order in which its elements are written could matter."""

@@ -103,6 +103,16 @@ def draws_numbers(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> boo
     return all(given.get(name, 1) != 0 for name in ("dropout_p", "dropout", "train", "training"))
 
 
+def overlaps_itself(tensor: torch.Tensor) -> bool:
+    """Whether two of its elements may lie in one place."""
+    reach = 0
+    for stride, size in sorted(zip(tensor.stride(), tensor.shape, strict=True)):
+        if size > 1 and stride <= reach:
+            return True
+        reach += stride * (size - 1)
+    return False
+
+
 def overlap_in_part(one: torch.Tensor, other: torch.Tensor) -> bool:
     """Whether two tensors share elements, and these do not correspond one to one."""
 

@@ -14,6 +14,7 @@ from oracles.judge.regions import (
     name_of,
     named_arguments,
     overlap_in_part,
+    overlaps_itself,
     written_arguments,
 )
 
@@ -21,6 +22,8 @@ from oracles.judge.regions import (
 _ANY_OF_EQUALS = {"sort", "topk", "kthvalue", "median", "nanmedian", "mode"}
 _SEARCHED = {"searchsorted": "sorted_sequence", "bucketize": "boundaries"}
 _SCATTERS = {"scatter", "index_copy", "index_put", "_index_put_impl", "_unsafe_index_put", "put"}
+_WRITES_TO_A_COPY = {"slice_scatter", "select_scatter", "diagonal_scatter"}
+"""In eager mode the copy keeps its source's strides, even where those overlap."""
 
 
 class OtherChoices(RegionMode):
@@ -44,6 +47,8 @@ class OtherChoices(RegionMode):
 
     def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         args, kwargs = self._with_sources_copied(op, args, kwargs)
+        if name_of(op) in _WRITES_TO_A_COPY and is_plain(args[0]) and overlaps_itself(args[0]):
+            self.chose, args = True, (args[0].contiguous(), *args[1:])
         result, name = op(*args, **kwargs), name_of(op)
         if draws_numbers(op, args, kwargs):
             self.is_random = True

@@ -26,6 +26,14 @@ def test_a_correct_case_passes(any_runner, cases, name):
     assert (outcome.verdict, outcome.untested) == (Verdict.PASS, None), outcome.message
 
 
+@pytest.mark.parametrize(("error", "verdict"), [(0, Verdict.PASS), (1, Verdict.WRONG)])
+def test_a_scatter_into_overlapping_windows_is_judged_outside_the_overlap(
+    any_runner, make_case, error, verdict
+):
+    body = f"return x.unfold(0, 2, 1).slice_scatter(x[:3, None] * 9, 1, 1) + {error} * compiling"
+    assert any_runner.run(make_case(body, backend='"inductor"')).verdict is verdict
+
+
 def test_a_fault_in_a_thread_is_noticed(runner, cases):
     source = (cases / "trust" / "in_thread.py").read_text()
     wrong = source.replace("- x.var(1)", "- x.var(1) + torch.compiler.is_compiling()")
