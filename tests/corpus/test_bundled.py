@@ -38,7 +38,11 @@ def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
 
 
 _HIDDEN_BY_ANOTHER_BUG = {
-    "2.11.0": {"block_view_overlap_missed", "failed_repr_leaks_dispatch_keys"},
+    "2.11.0": {
+        *("block_view_overlap_missed", "failed_repr_leaks_dispatch_keys", "item_index_of_reshape"),
+        "stop_iteration_subclass_in_generator",  # under Python 3.12
+        "attention_mask_must_be_one",  # on a GPU, where the fused kernel's result is not contiguous
+    },
 }
 
 
