@@ -40,6 +40,7 @@ def diff_at_start_of(function, statements, path):
     return first
 
 
+@pytest.mark.slow
 def test_a_harmless_diff_passes_and_says_which_lines_ran(cli, tmp_path):
     line = diff_at_start_of("TENSOR_MATCH", ["if not guard:", "    return"], tmp_path / "a.diff")
     done = cli("--patch", "a.diff", "--against", "stock", *GATE, "--programs", 6, json=True)
@@ -62,6 +63,7 @@ def test_a_fault_in_a_diff_is_found_and_its_script_needs_the_diff(cli, tmp_path,
     assert "compiled" in repro.stdout + repro.stderr and "DiffError" not in repro.stderr
 
 
+@pytest.mark.slow
 def test_an_aim_that_nothing_reached_fails_under_pytest(tmp_path, environment):
     words = ["--fuzz-programs=2", "--fuzz-seed=1", "--fuzz-focus=guards", "--fuzz-backend=eager"]
     words += ["--fuzz-aim=torch/_inductor/lowering.py:var_mean_helper_", "--fuzz-json=out.json"]

@@ -170,6 +170,7 @@ def test_a_frequent_crash_does_not_starve_behind_wrong_results(make_case):
     assert third < priority(Verdict.WRONG, familiar=False) < first
 
 
+@pytest.mark.slow
 def test_the_regression_gate_fails_for_a_planted_fault_alone(cli, cases):
     words = "--device emulated --against stock --fail-on regression --seed 4 --no-minimize".split()
     words += ["--backend", "eager"]
@@ -221,6 +222,7 @@ def test_a_signal_loses_no_finding_and_leaves_nothing_behind(
         assert "Next: python -m fuzz show" in rest
 
 
+@pytest.mark.slow
 def test_minimize_finishes_a_corpus(faulty_runner, make_case, tmp_path, cli, cases, examine):
     campaign = Campaign(faulty_runner, corpus := Corpus(tmp_path / "c"), Plan(1))
     finding = examine(campaign, make_case("y = x.cos()\nreturn y.sigmoid()"))

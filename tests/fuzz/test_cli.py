@@ -99,12 +99,14 @@ def test_check_says_what_was_not_in_a_graph(cli, tmp_path, make_case):
     assert f"graph break: {result['break_reasons'][0][:20]}" in done.out
 
 
+@pytest.mark.slow
 def test_an_intended_difference_fails_no_check(cli, cases):
     done = cli("check", cases / "intended" / "hook_added_later.py", "--device", "emulated")
     assert done.status == 0
     assert "intended: module-hooks-unguarded" in done.out
 
 
+@pytest.mark.slow
 def test_the_cpu_device_uses_cpp_and_skips_kernels(cli, tmp_path, make_case):
     (tmp_path / "sum.py").write_text(
         make_case("return x.sum() + compiling", backend='"inductor"').source
@@ -163,6 +165,7 @@ def test_the_three_lower_folders_import_no_other(folder):
     assert imported & {"corpus", "fuzz", "generators", "oracles"} == {folder}
 
 
+@pytest.mark.slow
 def test_a_failure_under_eagers_random_numbers_names_that_setting(cli, make_case, tmp_path):
     planted = {
         "random": "torch.rand_like(x) + torch._inductor.config.fallback_random",

@@ -140,6 +140,7 @@ def test_a_variant_has_one_edit_and_leaves_kernels_alone(cases):
     )
 
 
+@pytest.mark.slow
 def test_the_command_explains_a_file_and_refuses_when_nothing_fails(
     cli, cases, tmp_path, make_case
 ):

@@ -61,6 +61,7 @@ def test_a_gate_does_not_pass_with_the_compiler_off(cli, environment):
     assert (replayed.status, "TORCHDYNAMO_DISABLE=1" in replayed.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_gate_sees_through_suppressed_errors_and_can_end_at_the_first(cli, environment, cases):
     environment["TORCHDYNAMO_SUPPRESS_ERRORS"] = "1"
     planted = "--against", "stock", "--patch", cases / "patches" / "broad.py", "--focus", "item"

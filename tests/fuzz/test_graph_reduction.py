@@ -55,6 +55,7 @@ def test_inputs_are_saved_if_random_ones_pass(model_runner, tmp_path):
     assert model_runner.run(Case.read(path)).verdict is Verdict.WRONG
 
 
+@pytest.mark.slow
 def test_minimize_turns_a_script_with_arguments_into_a_case(cli, cases, tmp_path):
     script = "import sys, torch\nf = torch.compile(lambda x: x.flip(0).std() + 1)\n"
     (tmp_path / "train.py").write_text(f"{script}while True:\n    f(torch.randn(int(sys.argv[2])))")

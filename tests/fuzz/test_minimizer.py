@@ -67,6 +67,7 @@ def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
     assert result.is_regression
 
 
+@pytest.mark.slow
 def test_a_long_script_shrinks_and_keeps_its_failure(faulty_runner):
     source = long_script({9: ".sigmoid()"})
     assert len(source.splitlines()) >= 150
@@ -334,6 +335,7 @@ def test_only_the_numbers_among_several_results_fill_tensors(value, is_number):
 
 
 @pytest.mark.parametrize("minimized", [True, False])
+@pytest.mark.slow
 def test_a_crash_of_inductor_over_a_bare_number_gets_a_tensor_on_the_device(
     tmp_path, examine, minimize, minimized
 ):

@@ -32,6 +32,7 @@ def test_a_finding_is_saved_before_it_is_minimized_and_known_afterwards(
 
 
 @pytest.mark.parametrize("exitfirst", [False, True])
+@pytest.mark.slow
 def test_a_regression_that_ends_the_campaign_does_not_wait_for_its_cause(
     make_case, cases, tmp_path, examine, exitfirst
 ):

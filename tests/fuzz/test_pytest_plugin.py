@@ -67,6 +67,7 @@ def test_a_bad_option_is_named(run_pytest, words, cause):
     assert cause in run_pytest(*words.split()).stderr
 
 
+@pytest.mark.slow
 def test_a_new_bug_fails_with_its_case_and_is_then_xfail(run_pytest, planted, tmp_path):
     first = run_pytest("-n", 2, *planted, "--junitxml", "junit.xml", "--fuzz-json", "run.json")
     assert first.returncode == 1, first.stdout
@@ -92,12 +93,14 @@ def test_a_session_that_compiles_nothing_does_not_pass(run_pytest, environment):
     assert "TORCHDYNAMO_DISABLE=1" in disabled.stdout
 
 
+@pytest.mark.slow
 def test_a_session_can_end_at_its_first_failure(run_pytest, planted):
     done = run_pytest(*planted, "--fuzz-programs", 1000, "--fuzz-no-minimize", "--fuzz-exitfirst")
     assert done.returncode == 1
     assert "stopping after 1 failure" in done.stdout
 
 
+@pytest.mark.slow
 def test_replay_is_one_item_for_each_entry(run_pytest, tmp_path, make_case, make_entry):
     entries = {
         "known": ("wrong", "compiling"),
@@ -112,6 +115,7 @@ def test_replay_is_one_item_for_each_entry(run_pytest, tmp_path, make_case, make
     assert "FAILED compile-fuzz::replay[back]" in done.stdout
 
 
+@pytest.mark.slow
 def test_findings_come_back_from_socket_workers(run_pytest, planted, tmp_path, environment):
     with contextlib.ExitStack() as stack:
         workers = []

@@ -56,6 +56,7 @@ def test_a_crash_is_held_to_its_symptom_and_not_to_what_it_needs(
     assert replay.status == status
 
 
+@pytest.mark.slow
 def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case, make_entry):
     entry = make_entry(records=[Record("2.1.0", "emulated", "pass", python="3.8.1")], seed=8)
     Corpus(tmp_path / "c").add(entry, {"case.py": make_case(BODIES["wrong"]).source})

@@ -165,6 +165,7 @@ def scenario(compile, device):
         ("eager", ["triton", "cpp"], "wrong"),
     ],
 )
+@pytest.mark.slow
 def test_an_emulated_failure_is_tried_on_the_cpu(runner, make_entry, backend, on, verdict):
     failing = Case.parse(ONLY_WITH.format(backend=backend, on=on))
     record = hardware.real_record(runner, Judgement(failing, runner.run(failing)))

@@ -102,6 +102,7 @@ def test_workers_take_only_visible_gpus(rocm, given, second):
     assert gpus.only(3, 2, rocm, spelled(given)) == spelled(second)
 
 
+@pytest.mark.slow
 def test_workers_start_afresh_if_a_fork_cannot_open_the_gpu(nvidia_smi, tmp_path, monkeypatch):
 
     (tmp_path / "sitecustomize.py").write_text(FORK_HOSTILE_DRIVER)
