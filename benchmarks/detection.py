@@ -1,9 +1,8 @@
 """How long a campaign takes to detect each fault planted in torch 2.11.0.
 
 A fault is detected at the first finding that is not flaky and that torch passes without the fault.
-A bundled patch gets its family as the campaign's focus. Every other fault gets a default campaign.
-With `--aimed`, an edit is given as a diff instead, which aims the campaign at its lines. So does a
-diff of your own. No campaign grows programs from the bundled bugs.
+Each gets a default campaign. With `--aimed`, an edit is given as a diff, which aims the campaign at
+its lines. So does a diff of your own. No campaign grows programs from the bundled bugs.
 The exit status is 1 if a fault is missed, and 2 if a campaign cannot run.
 """
 
@@ -64,7 +63,7 @@ def detect(fault: EditFault | PatchFault, args: argparse.Namespace) -> Detection
         command += ["--no-minimize", "--no-bundled", "--exitfirst", "--corpus", f"{folder}/corpus"]
         command += ["--json", str(report)]
         command += [f"--{o}={value}" for o in _CAMPAIGN_OPTIONS if (value := getattr(args, o))]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True, cwd=args.checkout)
         if done.returncode not in (0, 1, 2) or not report.exists():
             said = done.stderr.strip().splitlines() or [f"exit status {done.returncode}"]
             raise CampaignError(f"{fault.name}: {said[-1]}")
@@ -84,8 +83,7 @@ def _planted(fault: EditFault | PatchFault, args: argparse.Namespace) -> Iterato
         with edited_install(args.python, fault.edit) as python:
             yield ["--python", str(python), "--against", args.python]
     else:
-        focus = ["--focus", fault.area] if fault.area and not args.focus else []
-        yield ["--python", args.python, "--patch", str(fault.patch), "--against", "stock", *focus]
+        yield ["--python", args.python, "--patch", str(fault.patch), "--against", "stock"]
 
 
 def detection_in(report: dict[str, Any], fault: planted.Fault) -> Detection:
@@ -114,7 +112,7 @@ def totals(detections: list[Detection]) -> dict[str, dict[str, int]]:
 def selected(args: argparse.Namespace) -> list[EditFault | PatchFault]:
     """The bundled faults that meet every criterion, and then the user's own patches."""
     own = [planted.patch_fault(path, "own", area="") for path in args.patch]
-    bundled: list[EditFault | PatchFault] = [*planted.edit_faults(), *planted.patch_faults()]
+    bundled = planted.bundled()
     if own and not (args.names or args.group or args.area):
         bundled = []
     return [
@@ -127,16 +125,16 @@ def selected(args: argparse.Namespace) -> list[EditFault | PatchFault]:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    areas = sorted({fault.area for fault in (*planted.edit_faults(), *planted.patch_faults())})
+    areas = sorted({fault.area for fault in planted.bundled()})
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", help="only the faults whose names contain one of these")
     add("--group", "--half", action="append", choices=planted.GROUPS, help="repeatable")
-    add("--narrow", action="append_const", dest="group", const="narrow", help="--group narrow")
     add("--area", "--family", action="append", choices=areas, help="repeatable")
     add("--patch", action="append", type=Path, default=[], help="repeatable: a fault of your own")
     add("--aimed", action="store_true", help="give each edit as a diff")
     add("--python", default=sys.executable, help="an interpreter with torch 2.11.0")
+    add("--checkout", type=Path, help="run the campaigns of another copy of compile-fuzz")
     add("--parallel", type=int, default=1, help="campaigns at a time")
     add("--json", type=Path, help="write the result here too, after every campaign")
     for name, default in _CAMPAIGN_OPTIONS.items():

@@ -102,9 +102,14 @@ def edited_install(python: str | Path, *edits: Edit) -> Iterator[Path]:
         yield interpreter
 
 
+def packages_of(python: str | Path) -> Path:
+    """The folder that holds this interpreter's torch."""
+    return Path(_describe(python)["torch"]).parent
+
+
 def as_diff(python: str | Path, edit: Edit) -> str:
     """The edit as `git diff` would write it for this interpreter's torch."""
-    packages = Path(_describe(python)["torch"]).parent
+    packages = packages_of(python)
     after = _edited_sources(packages, (edit,))[edit.file]
     sides = (packages / edit.file).read_text("utf-8").splitlines(True), after.splitlines(True)
     return "".join(difflib.unified_diff(*sides, f"a/{edit.file}", f"b/{edit.file}"))
@@ -112,7 +117,7 @@ def as_diff(python: str | Path, edit: Edit) -> str:
 
 def check_edits(python: str | Path, *edits: Edit) -> None:
     """Raise `EditError` unless each of these edits, by itself, fits this interpreter's torch."""
-    packages = Path(_describe(python)["torch"]).parent
+    packages = packages_of(python)
     for edit in edits:
         _edited_sources(packages, (edit,))
 

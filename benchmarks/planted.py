@@ -4,14 +4,14 @@
 |---|---|---|
 | `seen`, `unseen` | `edits.json` | slips in the compiler's core, three for each of eight areas |
 | `dynamo` | `edits.json` | slips in Dynamo's guards, variables and side effects |
-| `broad` | `*.py` | run-time patches that many programs of their family show |
-| `narrow` | `narrow/*.py` | run-time patches that need a rarer program |
+| `kernels` | `*.py` | run-time patches to the handling of users' kernels |
+| `tuned-`, `untuned-` | `mutants.json` | from `benchmarks.mutants`, each `silent` or `loud` |
 
 The core's faults were chosen from torch's source without a look at the generators, and split into
-halves at random within each area. The `unseen` half is a fair test only while those who change the
-generators do not read it. That is why an edit's name says no more than its area.
+halves at random within each area. Both halves have been read since, so only the `untuned` mutants
+are a fair test, for as long as those who change the generators do not read them.
 
-Each edit has a case in `witnesses` that passes without it and fails with it on the emulated device.
+Each of `edits.json` has a case in `witnesses` that passes without it and fails with it on the emulated device.
 """
 
 import ast
@@ -24,7 +24,8 @@ from oracles import syntax
 from oracles.diffs import is_diff
 
 FOLDER = Path(__file__).resolve().parent / "faults"
-GROUPS = "seen", "unseen", "dynamo", "broad", "narrow"
+GROUPS: tuple[str, ...] = "seen", "unseen", "dynamo", "kernels", "tuned-silent", "tuned-loud"
+GROUPS += "untuned-silent", "untuned-loud"
 
 
 @dataclass(frozen=True)
@@ -48,22 +49,23 @@ class EditFault(Fault):
 
 @dataclass(frozen=True)
 class PatchFault(Fault):
-    """A file for `--patch`. A bundled one has a family of generators as its area."""
+    """A file for `--patch`."""
 
     patch: Path
 
 
-def edit_faults() -> list[EditFault]:
-    records = json.loads((FOLDER / "edits.json").read_text(encoding="utf-8"))
+def edit_faults(file: str = "edits.json") -> list[EditFault]:
+    records = json.loads((FOLDER / file).read_text(encoding="utf-8"))
     return [EditFault(**record | {"edit": Edit(**record["edit"])}) for record in records]
 
 
 def patch_faults() -> list[PatchFault]:
-    return [
-        patch_fault(path, group, area=path.stem.partition("_")[0])
-        for group, folder in [("broad", FOLDER), ("narrow", FOLDER / "narrow")]
-        for path in sorted(folder.glob("*.py"))
-    ]
+    paths = sorted(FOLDER.glob("*.py"))
+    return [patch_fault(path, "kernels", area=path.stem.partition("_")[0]) for path in paths]
+
+
+def bundled() -> list[EditFault | PatchFault]:
+    return [*edit_faults(), *patch_faults(), *edit_faults("mutants.json")]
 
 
 def patch_fault(path: Path, group: str, area: str) -> PatchFault:

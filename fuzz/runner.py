@@ -17,6 +17,7 @@ from corpus import Record
 from fuzz.slots import WorkerSlots
 from oracles.case import Case
 from oracles.run import Probes, Route, Run
+from oracles.screening import Screen, Screened, Screening
 from oracles.target import Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker.pool import Pool
@@ -48,6 +49,8 @@ class Setup:
     first_gpu: int = 0
     aim: tuple[str, ...] | None = None
     """For a campaign that is aimed, what `--aim` names beside the lines of the target's diffs."""
+    screens: bool = False
+    """Whether cases will be screened. Beside a GPU, that takes an emulated copy of the target."""
 
     @property
     def other_python(self) -> str | None:
@@ -95,6 +98,10 @@ class Runner:
             if setup.target.patches:
                 with self._target.worker():
                     pass  # so that a patch that cannot run stops the command at its start
+            self._screening = self._target
+            if setup.screens and self.build.device is Device.CUDA:
+                emulated = replace(setup.target, device=Device.EMULATED)
+                self._screening = self._start(stack, emulated, False, aimed)
             self.jobs = setup.jobs or default_jobs(self.build.gpu_memory)
             self.slots = WorkerSlots(self.jobs)
             self._stack = stack.pop_all()
@@ -192,6 +199,28 @@ class Runner:
             if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
                 worker.close()
             return outcome, worker.history.copy()
+
+    def screen(self, case: Case, screens: Sequence[Screen], key: str, remembers: bool) -> Screened:
+        """What the screens make of a case, with this view's fixes on."""
+        run = Run(case, fixes=self.fixes, probes=Probes(aim=bool(self.aim)))
+        try:
+            with self.slots.take("search"):
+                return self._screening.screen(Screening(run, tuple(screens), key, remembers))
+        except SetupError as error:  # the emulator cannot start
+            return Screened(Outcome(Verdict.SKIPPED, message=str(error)))
+
+    def screen_reference(self, case: Case) -> Outcome | None:
+        """The graph screen's outcome on another build. None if there is none that can screen."""
+        if not self.reference_is_another_build or self._screening is not self._target:
+            return None
+        order = Screening(Run(case, fixes=self._reference_fixes), (Screen.GRAPHS,))
+        with self.slots.take("search"):
+            return self._reference.screen(order).outcome
+
+    @property
+    def can_screen_at_once(self) -> bool:
+        """False while the emulated copy of the target is still starting."""
+        return self._screening.has_started
 
     @property
     def fixes(self) -> tuple[str, ...]:

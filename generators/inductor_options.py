@@ -91,6 +91,11 @@ class Option:
     is_supported: Callable[[], bool] = lambda: True
     """Whether the installed Triton has what it takes."""
 
+    @property
+    def lowers_a_threshold(self) -> bool:
+        """Whether it sends small tensors down a path of large ones."""
+        return any(re.search("threshold|persistent", name) for name in self.settings)
+
     def can_act(self, device: Device, has: Has) -> bool:
         return device in self.devices and self.needs in has and self.is_supported()
 
@@ -130,6 +135,7 @@ OPTIONS = {
         0.05, {"triton.persistent_reductions": False}, _TRITON, Has.REDUCTION
     ),
     "no-unrolling": Option(0.04, {"unroll_reductions_threshold": 1}, needs=Has.REDUCTION),
+    "early-buffers": Option(0.03, {"realize_opcount_threshold": 2, "realize_reads_threshold": 1}),
     "no-split-reductions": Option(
         0.01, {"split_reductions": False}, _TRITON, Has.REDUCTION | Has.LONG
     ),

@@ -1,7 +1,8 @@
 """A finished program: its steps, its source, and the features that were drawn for it."""
 
 import functools
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from generators.model import Listing, Place, Sort, Step
@@ -34,6 +35,16 @@ class Program(Listing):
         """Whether it sends a kernel, a prune hook, an `.item()` float and a wrapper to Inductor."""
         needed = {"autotune.pruned", "item.float-from-tensor", "wrappers.stack"}
         return needed <= self.feature_names and 'backend="inductor"' in self.options
+
+    def called_again(self, resized: Mapping[str, str]) -> "Program":
+        """Compiled for any sizes, and called once more with this source after these arguments."""
+        first = [step for step in self.steps if not step.call]
+        changes = [
+            Step(Place.CHANGE, f"{name} = {name}{code}", writes=(name,), call=1)
+            for name, code in resized.items()
+        ]
+        options = (*(o for o in self.options if not o.startswith("dynamic=")), "dynamic=True")
+        return replace(self, steps=(*first, *changes), calls=2, options=options)
 
     def to_json(self) -> dict[str, Any]:
         steps = [

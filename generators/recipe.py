@@ -85,6 +85,36 @@ _THEMES = {
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
 }
+
+
+def _for_screen(weight: float, style: str, calls: int = 1) -> Theme:
+    return Theme(weight, ("tensors",), ("inductor",), (0,), (f"tensors.{style}",), calls)
+
+
+_SIZE_TESTS = "guards.size-arithmetic", "guards.size-decides", "guards.size-arithmetic"
+_SCREENED = {
+    "operators": {
+        "operators": _for_screen(70, "operators"),
+        "catalogue": _for_screen(24, "catalogue"),
+        "dtypes": _for_screen(6, "dtypes"),
+    },
+    "graphs": {
+        "fusion": _for_screen(28, "fusion"),
+        "rewrites": _for_screen(36, "patterns"),
+        "memory": _for_screen(28, "aliasing"),
+        "tensors": _for_screen(2, "graph"),
+        "autograd": _for_screen(2, "autograd"),
+        "large": _for_screen(2, "large"),
+        "changing-sizes": _for_screen(2, "changing-fusion", calls=3),
+    },
+    "guards": {
+        "guards": Theme(85, ("guards",), ("eager",), (0,), _SIZE_TESTS),
+        "changing-sizes": _for_screen(15, "changing-views", calls=2),
+    },
+}
+"""The themes of each screen. Their programs make just `calls` calls."""
+_NEEDS_NO_COMPILE = "tensors", "long-graph", "memory", "rewrites", "dtypes", "catalogue", "large"
+"""The themes in which screens see all but the scheduler and code generation."""
 _WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}
 _RUN = 256
 """So many programs in a row share out the operators among them."""
@@ -111,10 +141,18 @@ class Recipe:
     have. Draws prefer what fits them."""
     cpp: bool = False
     """Whether the target is the `cpu` device, where Inductor writes C++ and not Triton."""
+    screen: str = ""
+    """The screen that the program is made for: `operators`, `graphs` or `guards`."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
             raise ValueError(f"focus must name some of {', '.join(FAMILIES)}, not {self.focus}")
+
+    @property
+    def is_plain_graph(self) -> bool:
+        """Whether the program is of a kind that the graph screen has, and can choose among."""
+        theme = _theme(self.seed, self.index, self.focus, self.screen, self.favoured)
+        return theme in [_THEMES[name] for name in _NEEDS_NO_COMPILE]
 
     def to_json(self) -> dict[str, Any]:
         sets = {"muted": sorted(self.muted), "favoured": sorted(self.favoured)}
@@ -129,11 +167,12 @@ class Recipe:
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process that has the same build of torch."""
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
-    theme = _theme(recipe.seed, recipe.index, recipe.focus, recipe.favoured)
+    theme = _theme(recipe.seed, recipe.index, recipe.focus, recipe.screen, recipe.favoured)
     length = outline.pick(*theme.lengths)
-    b = Builder(f"{recipe.seed}/{recipe.index}/0", recipe.muted, recipe.favoured)
+    b = Builder(f"{recipe.seed}/{recipe.index}{recipe.screen}/0", recipe.muted, recipe.favoured)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
     calls = max(calls, theme.calls, length + 1 if "guards" in theme.families else 0)
+    calls = theme.calls if recipe.screen else calls
     families = frozenset(recipe.focus)
     registered = tuple(op for text in recipe.plugins for op in plugins.operations(text))
     backend = outline.pick(*(_MOSTLY_INDUCTOR if registered else theme.backends))
@@ -164,18 +203,26 @@ def generate(recipe: Recipe) -> Program:
 def _rotation(recipe: Recipe, theme: Theme) -> OperatorRotation:
     """Count the earlier programs of the same theme among this block of `_RUN` indices."""
     start = recipe.index - recipe.index % _RUN
-    earlier = (_theme(recipe.seed, index, recipe.focus) for index in range(start, recipe.index))
+    earlier = (
+        _theme(recipe.seed, index, recipe.focus, recipe.screen)
+        for index in range(start, recipe.index)
+    )
     turn = sum(other == theme for other in earlier)
     return OperatorRotation(f"{recipe.seed}/{start}/{theme.weight}", turn)
 
 
-@functools.lru_cache(maxsize=2 * _RUN)
+@functools.lru_cache(maxsize=8 * _RUN)
 def _theme(
-    seed: int, index: int, focus: tuple[str, ...], favoured: frozenset[str] = frozenset()
+    seed: int,
+    index: int,
+    focus: tuple[str, ...],
+    screen: str,
+    favoured: frozenset[str] = frozenset(),
 ) -> Theme:
-    choices = Choices(f"{seed}/{index}/theme", frozenset())
-    themes = {name: theme for name, theme in _THEMES.items() if set(theme.families) <= set(focus)}
-    for family in focus:
+    choices = Choices(f"{seed}/{index}{screen}/theme", frozenset())
+    table = _SCREENED[screen] if screen else _THEMES
+    themes = {name: theme for name, theme in table.items() if set(theme.families) <= set(focus)}
+    for family in () if screen and themes else focus:
         themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))
     liked = {
         n: theme for n, theme in themes.items() if theme.opening and {*theme.opening} <= favoured

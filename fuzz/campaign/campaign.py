@@ -12,6 +12,7 @@ from fuzz.campaign.findings import Announce
 from fuzz.campaign.pipeline import Pipeline
 from fuzz.campaign.policy import Policy
 from fuzz.campaign.priorities import Step, Urgency
+from fuzz.campaign.screening import sift
 from fuzz.campaign.tally import Tally, digest
 from fuzz.reports import console
 from fuzz.reports.console import plural
@@ -21,8 +22,12 @@ from fuzz.search.plugins import probed
 from fuzz.search.programs import CannotRewrite
 from fuzz.search.progress import Progress
 from fuzz.search.search import Search
-from fuzz.search.trials import Trial
+from fuzz.search.shares import Shares
+from fuzz.search.trials import Sifting, Trial
 from fuzz.values.finding import Finding
+from oracles.case import Case
+from oracles.screening import Screen
+from oracles.verdict import Outcome
 
 
 class Campaign:
@@ -65,6 +70,10 @@ class Campaign:
         self.runner, self.plan, self.tally = runner, plan, Tally()
         self.pipeline = Pipeline(runner, corpus, self._policy, plan.seed, on_event)
         self.search = Search(runner, plan)
+        self.shares = Shares(plan, self.search.aim, console.warn)
+        self.screen_outcomes: list[Outcome] = []
+        """Of the latest screened program and its suspects. They count only towards the aim."""
+        self._to_screen = {screen: iter(plan.indices()) for screen in Screen}
         asked = bool(runner.setup.aim)
         self.progress = runner.aim and Progress(runner.aim, runner.build.device, asked=asked)
         """Towards the aim, if there is one."""
@@ -101,15 +110,17 @@ class Campaign:
         return bool(self.pipeline.waiting.unexamined) and not has_failed
 
     def run_one(self, index: int, minimize_until: float = math.inf) -> tuple[Trial, list[Finding]]:
-        """Run one program of the plan. If it fails, examine it, and minimize what is new."""
+        """Run one program of a fixed list, and its screen. Minimize what they find that is new."""
         pipeline, trials, found = self.pipeline, list[Trial](), list[str]()
 
         async def work() -> None:
-            trials.append(await self._try(index))
-            for finding in await pipeline.examine(trials[0].failure) if trials[0].failure else ():
-                found.append(finding.id)
-                if self._policy.minimize and not finding.known:
-                    await pipeline.minimize(finding, minimize_until)
+            self.screen_outcomes = []
+            trials.extend(await self._try_listed(index))
+            for failure in filter(None, (trial.failure for trial in trials)):
+                for finding in await pipeline.examine(failure):
+                    found.append(finding.id)
+                    if self._policy.minimize and not finding.known:
+                        await pipeline.minimize(finding, minimize_until)
 
         pipeline.run(work())
         return trials[0], list(filter(None, map(pipeline.findings.get, found)))
@@ -135,14 +146,64 @@ class Campaign:
         while True:
             async with pipeline.scheduler.turn(Step.SEARCH.priority()):
                 late = time.monotonic() > self._policy.search_ends(pipeline.slowest_examination)
-                if (late and self.tally.programs) or (index := next(indices, None)) is None:
+                if late and self.tally.programs:
                     return
-                usual = self.runner.slots.spent["search"] / max(self.tally.programs, 1)
+                usual = sum(self.tally.seconds.values()) / max(self.tally.programs, 1)
                 patience = self._policy.patience(usual)
-                if (failure := (await self._try(index, patience)).failure) and self._triage:
+                if self.plan.adaptive:
+                    trials = await self._try_what_is_due(indices, patience, only_compile=late)
+                elif (index := next(indices, None)) is not None:
+                    trials = await self._try_listed(index)
+                else:
+                    return
+                for failure in filter(None, (trial.failure for trial in trials if self._triage)):
                     task = pipeline.start(pipeline.take_from_search(failure, patience))
                     examinations.add(task)
                     task.add_done_callback(examinations.discard)
+
+    async def _try_listed(self, index: int) -> list[Trial]:
+        """The trial of a fixed list's program, and then those of its screen's suspects."""
+        trial, screen = await self._try(index), self.shares.beside(index)
+        sifting = screen and await self._screen(screen, index)
+        return [trial, *(sifting.compiled if sifting else ())]
+
+    async def _try_what_is_due(
+        self, indices: Iterator[int], patience: float, *, only_compile: bool
+    ) -> list[Trial]:
+        screen = self.shares.next(can_screen=self.runner.can_screen_at_once and not only_compile)
+        started = time.monotonic()
+        if screen is None:
+            trials = [first := await self._try(next(indices), patience)]
+            self.shares.count(None, time.monotonic() - started, first.outcome)
+            return trials
+        sifting = await self._screen(screen, next(self._to_screen[screen]), patience)
+        self.shares.count(screen, time.monotonic() - started, sifting and sifting.trial.outcome)
+        return list(sifting.compiled) if sifting else []
+
+    async def _screen(
+        self, screen: Screen, index: int, patience: float = math.inf
+    ) -> Sifting | None:
+        """Screens look for new bugs, so they have the fixes of all known ones on."""
+        fixes = set(self.runner.build.fixes) - self.pipeline.steering.faulty_fixes
+        runner = self.runner.impatient(patience).with_fixes(fixes).for_search()
+        choice = self.search.choose_to_screen(screen, index)
+        assert not isinstance(choice.order, Case)
+        detours = self.pipeline.steering.detours()
+        try:
+            sifting = await asyncio.to_thread(
+                sift, runner, screen, choice.order, detours, remembers=self.plan.adaptive
+            )
+        except CannotRewrite as refusal:
+            self.search.give_up(refusal)
+            return None
+        self.search.learn_from_screen(choice, sifting)
+        self.shares.watch(sifting)
+        self.tally.screened.update(sifting.counts)
+        self.screen_outcomes = [trial.outcome for trial in (sifting.trial, *sifting.compiled)]
+        for outcome in self.screen_outcomes:
+            if self.progress:
+                self.progress.count(outcome)
+        return sifting
 
     async def _try(self, index: int, patience: float = math.inf) -> Trial:
         steering, tally = self.pipeline.steering, self.tally
@@ -179,6 +240,7 @@ class Campaign:
             "findings": [finding.to_json() for finding in self.findings],
             "aim": self.progress and self.progress.to_json(),
             "seed": self.plan.seed,
+            "screens_given_up": self.shares.unable,
             "torch": build.torch,
             "device": build.device.value,
             "jobs": self.runner.jobs,

@@ -13,6 +13,7 @@ _COUNTED = (
     *("intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged", "rewritten"),
     "skipped_cuda_graphs",
 )
+_SCREENED = "programs", "calls", "confirmed", "refuted"
 _KERNELS = "kernels", "kernels_in_graphs"
 _DISABLING = "TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE"
 _MOST_REASONS = 20
@@ -27,6 +28,7 @@ class Tally:
     break_reasons: collections.Counter[str] = field(default_factory=collections.Counter)
     """For each reason, the number of programs in which it broke a graph."""
     rewrites: collections.Counter[str] = field(default_factory=collections.Counter)
+    screened: collections.Counter[str] = field(default_factory=collections.Counter)
     digests: dict[int, str] = field(default_factory=dict)
     """For a fixed list, a hash of each program by its index."""
     reached: set[str] = field(default_factory=set)
@@ -99,6 +101,7 @@ class Tally:
         return {
             "programs": self.programs,
             "invalid": self.verdicts["invalid"],
+            "screened": {name: self.screened[name] for name in _SCREENED},
             "verdicts": dict(self.verdicts),
             **{name: self.counts[name] for name in (*_COUNTED, *_KERNELS)},
             "break_reasons": dict(self.break_reasons.most_common(_MOST_REASONS)),

@@ -238,6 +238,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "aten.var, torch/FILE.py[:FUNCTION|:120-140], or changes (since the reference)",
     },
     "no-bundled": {"action": "store_true", "help": "grow no programs from the bundled bugs"},
+    "no-screens": {"action": "store_true", "help": "compile every program that is tested"},
     "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
     "no-minimize": {"action": "store_true", "help": "save findings unreduced"},
     "fail-on": {
@@ -288,7 +289,12 @@ def campaign_setup_from(args: argparse.Namespace) -> "Setup":
     """A campaign is aimed by `--aim`, and by a diff."""
     setup = setup_from(args)
     aimed = args.aim or setup.target.diffs
-    return dataclasses.replace(setup, coverage=True, aim=tuple(args.aim) if aimed else None)
+    aim = tuple(args.aim) if aimed else None
+    return dataclasses.replace(setup, coverage=True, aim=aim, screens=_screens(args))
+
+
+def _screens(args: argparse.Namespace) -> bool:
+    return not getattr(args, "no_screens", True)
 
 
 def plan_from(args: argparse.Namespace) -> "Plan":
@@ -305,6 +311,7 @@ def plan_from(args: argparse.Namespace) -> "Plan":
         backend=args.backend or "",
         origins=tuple(Case.parse(source, Path(path)) for path, source in cases),
         bundled=not getattr(args, "no_bundled", False),
+        screens=_screens(args),
     )
 
 

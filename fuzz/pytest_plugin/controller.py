@@ -21,7 +21,7 @@ from oracles.aim import Aim
 from oracles.target import Device
 from oracles.verdict import Outcome
 
-_COUNTS = "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons"
+_COUNTS = "screened", "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons"
 _FAILED_SEED = "compile-fuzz/failed-seed"
 
 
@@ -56,6 +56,7 @@ class Controller:
             config.option.maxfail = 1
         self._tally = Tally()
         self._progress: Progress | None = None
+        self._screens_given_up: dict[str, str] = {}
         self._doubt: str | None = None
         self._programs: list[dict[str, Any]] = []
         self._results: list[dict[str, Any]] = []
@@ -89,7 +90,10 @@ class Controller:
             aim, device = Aim.from_json(news["aim"]), Device(news["program"]["device"])
             self._progress = Progress(aim, device, asked=bool(self._args.aim))
         if self._progress and "program" in news:
-            self._progress.count(Outcome.from_json(news["outcome"]))
+            for outcome in (news["outcome"], *news["screen_outcomes"]):
+                self._progress.count(Outcome.from_json(outcome))
+        self._tally.screened.update(news.get("screened", {}))
+        self._screens_given_up |= news.get("screens_given_up", {})
         if "outcome" in news:
             self._tally.count(Outcome.from_json(news["outcome"]))
         if "result" in news:
@@ -128,6 +132,7 @@ class Controller:
             "findings": list(self._findings.values()),
             "aim": self._progress and self._progress.to_json(),
             "seed": seed,
+            "screens_given_up": self._screens_given_up,
             "program_digests": {program["index"]: program["digest"] for program in programs},
             "results": self._results,
         }
@@ -148,6 +153,10 @@ class Controller:
             terminalreporter.line(console.findings_table(findings))
         for note in console.compile_notes(self._tally.to_json()):
             terminalreporter.line(note)
+        for screen, why in self._screens_given_up.items():
+            terminalreporter.line(
+                console.printable(f"went on without the screen of {screen}: {why}")
+            )
         for line in self._progress.report() if self._progress else ():
             terminalreporter.line(line)
         if self._doubt:

@@ -134,8 +134,12 @@ class ItemSource:
         if time.monotonic() > self._deadline:
             pytest.skip("--fuzz-time is used up")
         campaign = self._campaign
+        before = campaign.tally.screened.copy()
         trial, findings = campaign.run_one(index, minimize_until=self._deadline)
         outcome = trial.outcome
+        news["screened"] = campaign.tally.screened - before
+        news["screens_given_up"] = campaign.shares.unable
+        news["screen_outcomes"] = list(map(_brief, campaign.screen_outcomes))
         news["outcome"] = _brief(outcome)
         if (aim := self._runner.aim) and campaign.tally.programs == 1:
             news["aim"] = Aim(aim.points, aim.enclosing, at_start=aim.at_start).to_json()
@@ -148,7 +152,7 @@ class ItemSource:
             "torch": self._runner.build.torch,
             "device": self._runner.build.device.value,
         }
-        if outcome.verdict in (Verdict.INVALID, Verdict.SKIPPED):
+        if outcome.verdict in (Verdict.INVALID, Verdict.SKIPPED) and not findings:
             pytest.skip(f"{outcome.verdict.value}: {outcome.message}")
         news["findings"] = list(map(self._packed, findings))
         for finding in findings:

@@ -52,7 +52,14 @@ def _age(finding: dict[str, Any]) -> str:
 
 def compile_notes(counts: dict[str, Any]) -> list[str]:
     """What of a campaign's programs reached the compiler, from its counts as they are in JSON."""
-    notes = []
+    notes, screened = [], counts["screened"]
+    if screened["programs"]:
+        suspects = screened["confirmed"] + screened["refuted"]
+        notes.append(
+            f"Screened with no compile: {plural(screened['programs'], 'more program')} and "
+            f"{plural(screened['calls'], 'operator call')}. "
+            f"Real compiles bore out {screened['confirmed']:,} of {plural(suspects, 'suspect')}."
+        )
     if launched := counts["kernels"]:
         inside = counts["kernels_in_graphs"]
         notes.append(f"{inside:,} of {plural(launched, 'launched kernel')} were in a graph.")

@@ -24,6 +24,8 @@ class Plan:
     """If there are any, every program is grown from these."""
     bundled: bool = True
     """Whether a share of a timed campaign is grown from bundled bugs."""
+    screens: bool = False
+    """Whether to screen other programs beside those that are compiled."""
 
     @property
     def adaptive(self) -> bool:

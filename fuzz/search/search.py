@@ -10,13 +10,15 @@ from corpus import BUNDLED, Corpus
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.search import areas
+from fuzz.search.novelty import Novelty
 from fuzz.search.plan import Plan
 from fuzz.search.programs import CannotRewrite, rewritten
 from fuzz.search.seed_pool import AimedSeedPool, Kept, Lead
-from fuzz.search.trials import Detours, Growth, Trial, try_case, try_growth, try_program
+from fuzz.search.trials import Detours, Growth, Sifting, Trial, try_case, try_growth, try_program
 from generators import FAMILIES, Recipe
 from generators.rewrites import Leads
 from oracles.case import Case, InvalidCase
+from oracles.screening import Screen
 from oracles.target import SetupError
 from oracles.verdict import Verdict
 
@@ -27,6 +29,8 @@ _BUNDLED = 0.08
 _OPENING = 96
 """Of so many first programs, two in three are Python that Dynamo alone compiles. Those take a tenth
 of the time of the others, and a campaign of minutes would meet too few of them."""
+_NOVEL = 0.8, 0.4
+"""The share of plain tensor graphs that give way to a screened one: with no aim, and with one."""
 _FURTHER = 0.25
 """The share of the programs from `--from` that go on from an earlier one."""
 _MOST_DESCENDANTS = 200
@@ -49,16 +53,17 @@ class Search:
 
     def __init__(self, runner: Runner, plan: Plan) -> None:
         self._runner, self._plan = runner, plan
-        self._aim = runner.aim if runner.aim and (runner.aim.points or runner.aim.files) else None
-        self._seeds = self._aim and AimedSeedPool(self._aim)
+        self.aim = runner.aim if runner.aim and (runner.aim.points or runner.aim.files) else None
+        self._seeds = self.aim and AimedSeedPool(self.aim)
         self._descendants: list[Case] = []
+        self._novelty = Novelty()
         self._unusable: set[str] = set()
         """The sources that cannot be rewritten."""
         whole = plan.adaptive and plan.focus == FAMILIES and not (plan.plugins or plan.origins)
         self._bundled = fixed_bugs(runner) if whole and plan.bundled else []
-        self._opening = _OPENING if whole and not (self._aim or plan.backend) else 0
+        self._opening = _OPENING if whole and not (self.aim or plan.backend) else 0
         self._leads = Leads(backend=plan.backend, device=runner.build.device.value)
-        if aim := self._aim:
+        if aim := self.aim:
             backend = plan.backend or "eager" * areas.ends_in_dynamo(aim)
             self._leads = Leads(
                 aim.operators, aim.words, aim.numbers, aim.options, backend, self._leads.device
@@ -68,10 +73,36 @@ class Search:
         """Without an aim, a fixed list's choice depends on nothing but the plan and the index."""
         if index < len(self._plan.origins):
             return Choice(self._plan.origins[index])
-        return self._drawn(index)
+        choice = self._drawn(index)
+        if isinstance(choice.order, Recipe) and choice.order.is_plain_graph and not choice.parent:
+            chance = random.Random(f"{self._plan.seed}/{index}/novel")
+            if chance.random() < _NOVEL[bool(self.aim)] and (recipe := self._novelty.take()):
+                return Choice(recipe)
+        return choice
 
-    def _drawn(self, index: int) -> Choice:
-        plan, key = self._plan, f"{self._plan.seed}/{index}"
+    def choose_to_screen(self, screen: Screen, index: int) -> Choice:
+        """Each screen has a list of its own. The aim and the origins bear on those too."""
+        plan, device = self._plan, self._runner.build.device
+        choice = self._drawn(index, screen) if self.aim or plan.origins else None
+        order = choice.order if choice else plan.recipe(index, device)
+        if isinstance(order, Growth) and isinstance(order.parent, Case):
+            order = replace(order, leads=replace(order.leads, backend="inductor"))
+        else:
+            recipe = order.parent if isinstance(order, Growth) else order
+            assert isinstance(recipe, Recipe)
+            order = replace(recipe, screen=screen.value, focus=plan.focus, backend="", gpu=False)
+        return Choice(order, choice and choice.parent)
+
+    def learn_from_screen(self, choice: Choice, sifting: Sifting) -> None:
+        trial, screened = sifting.trial, sifting.screened
+        if self._seeds:
+            self._seeds.learn(trial, choice.parent, random.Random(trial.case.source))
+        is_sound = trial.outcome.verdict is Verdict.PASS and not screened.suspects
+        if self._plan.adaptive and trial.recipe and screened.forms and is_sound:
+            self._novelty.offer(trial.recipe, screened.forms, screened.operations)
+
+    def _drawn(self, index: int, screen: Screen | None = None) -> Choice:
+        plan, key = self._plan, f"{self._plan.seed}/{index}{screen.value if screen else ''}"
         chance, recipe = random.Random(key), plan.recipe(index, self._runner.build.device)
         lead = self._seeds.lead(chance) if self._seeds else None
         least, most = _FOLLOWED
@@ -84,11 +115,11 @@ class Search:
             return Choice(self._from(plan.origins, index, key, chance))
         if index < self._opening and index % 3:
             return Choice(replace(recipe, focus=("guards", "wrappers"), backend="eager"))
-        if self._bundled and chance.random() < _BUNDLED:
+        if self._bundled and not screen and chance.random() < _BUNDLED:
             start = chance.randrange(len(self._bundled))
             return Choice(self._from(tuple(self._bundled), start, key, chance))
-        if self._aim and chance.random() > _UNLED:
-            recipe = areas.led(recipe, self._aim, chance)
+        if self.aim and chance.random() > _UNLED:
+            recipe = areas.led(recipe, self.aim, chance)
         if plan.adaptive and not plan.plugins and chance.random() < _REWRITTEN:
             donor = chance.choice(self._descendants or [None])
             return Choice(Growth(recipe, key, self._leads, donor))

@@ -11,7 +11,8 @@ from generators import Program, Recipe
 from generators.choices import affinity, quotes, uniform
 from generators.rewrites import Leads
 from oracles.case import Case
-from oracles.verdict import Outcome
+from oracles.screening import Screen, Screened
+from oracles.verdict import Outcome, Verdict
 
 _LET_THROUGH = 0.1
 """The share of programs that keep a known trigger, since other bugs may need it too."""
@@ -51,6 +52,32 @@ class Trial:
         return Failure(
             judgement, self.case.source, self.recipe, self.features, history=self.history
         )
+
+
+@dataclass(frozen=True)
+class Sifting:
+    """What came of screening one program."""
+
+    screen: Screen
+    trial: Trial
+    """The program, with the screen's outcome, which is no verdict."""
+    screened: Screened
+    compiled: tuple[Trial, ...] = ()
+    """The real compile of each suspect."""
+
+    @property
+    def confirmed(self) -> int:
+        return sum(trial.outcome.verdict.differs for trial in self.compiled)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        is_compared = self.screened.outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID)
+        return {
+            "programs": int(is_compared),
+            "calls": self.screened.calls,
+            "confirmed": self.confirmed,
+            "refuted": len(self.compiled) - self.confirmed,
+        }
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,10 @@ def _of_inductor(b: Builder) -> list[str]:
     chosen: dict[str, object] = {}
     for name, option in usable.items():
         agrees = all(chosen.get(key, value) == value for key, value in option.settings.items())
-        if agrees and b.maybe(f"option.{name}", option.share):
+        share = option.share * (
+            5 if option.lowers_a_threshold and b.has("for the scheduler") else 1
+        )
+        if agrees and b.maybe(f"option.{name}", share):
             chosen |= option.settings
     of_lines = dict(b.draft.options)
     constant = b.has("layers") and not b.draft.traits & {"grad", "layers change"}

@@ -247,6 +247,9 @@ def _weights(style: Style) -> dict[str, float]:
     for rule in RULES.values():
         totals[rule.group] += weight(rule)
     shares = dict(style.groups)
+    if style.even:
+        chosen = (rule for _, rule in sorted(RULES.items()) if rule.group in shares)
+        return {rule.name: shares[rule.group] * rule.weight**0.5 for rule in chosen}
     return {
         name: shares[rule.group] * weight(rule) / totals[rule.group]
         for name, rule in sorted(RULES.items())

@@ -25,7 +25,10 @@ def _broadcasting(p: Proposal, dtype: str, *, other_dtype: bool = False) -> Valu
         typed = value.dtype not in (p.t.dtype, "bool") if other_dtype else value.dtype == dtype
         return typed and (wider or broadcasts_to(value.shape, p.t.shape))
 
-    return p.partner(fits, narrower(p), dtype)
+    shape = narrower(p)
+    if p.written is None and 1 in p.t.shape and p.chance(0.5):  # it is `t` that broadcasts
+        shape = tuple(p.scene.size() if size == 1 else size for size in p.t.shape)
+    return p.partner(fits, shape, dtype)
 
 
 @hole

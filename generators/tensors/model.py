@@ -246,6 +246,10 @@ class Style:
     """The share of lines in which a literal becomes an argument that changes from call to call."""
     is_about_dtypes: bool = False
     """Whether every float dtype is as likely as float32, and most operators promote."""
+    even: bool = False
+    """Whether rare rules come nearly as often as common ones. A group's share is then a factor."""
+    long: float = 0.3
+    """The share in which one size is long enough for several blocks."""
     large: bool = False
     symbolic: bool = False
     """Whether it may be compiled for any sizes even if none of them changes."""

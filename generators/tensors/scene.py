@@ -36,7 +36,7 @@ _LARGE_SHAPES = (
     *((2, 4100), (3, 5003)),
     *((3, 67, 35), (2, 3, 1100), (2, 5, 23, 47), (70, 70), (4, 1024), (20000,)),
 )
-_LONG_SIZES = 67, 130, 257, 300, 1031
+_LONG_SIZES = 67, 130, 257, 300, 1031, 2050
 """One of these gives a kernel several blocks, or a reduction a loop, and costs no more time."""
 _HUGE_SHAPES = (
     *(
@@ -97,8 +97,9 @@ class Scene:
         self._sizes: list[Size] = [*(sizes * 3)[:5]]
         self._room = 200 if style.plain else 700
         """About how many elements a new argument has at most."""
-        if not style.plain and self.chance(0.3):
-            self._sizes[-1], self._room = self.pick(*_LONG_SIZES), 4000
+        if not style.plain and self.chance(style.long):
+            self._sizes[-1] = self.pick(*_LONG_SIZES)
+            self._room = max(4000, 3 * self._sizes[-1])
         self._large: Shape = self.pick(*_HUGE_SHAPES if gpu and self.chance(0.5) else _LARGE_SHAPES)
         if self.chance(style.varying):
             self._sizes[0] = self._sizes[1] = self._varying(most(self._sizes[0]))
@@ -147,13 +148,17 @@ class Scene:
         self.random.shuffle(others)
         return VaryingSize((size, *others * self.calls)[: self.calls])
 
+    def size(self) -> Size:
+        """One of the sizes that the graph's arguments have."""
+        return self.pick(*self._sizes)
+
     def shape(self, ranks: tuple[int, int]) -> Shape:
         """A shape for a new argument, of sizes that others in this graph have too."""
         if self.style.large and ranks[0] <= len(self._large) <= ranks[1]:
             return self._large
         shares = {0: 0.3, 1: 1.5, 2: 8, 3: 5, 4: 2, 5: 0.2}
         rank = self.weighted({n: share for n, share in shares.items() if ranks[0] <= n <= ranks[1]})
-        shape = [self.pick(*self._sizes) if self.chance(0.94) else 1 for _ in range(rank)]
+        shape = [self.size() if self.chance(0.94) else 1 for _ in range(rank)]
         if rank and self._sizes[-1] in _LONG_SIZES and self.chance(0.5):
             shape[self.between(0, rank - 1)] = self._sizes[-1]
         for dim in range(rank):  # leading dimensions give way, as batches and channels

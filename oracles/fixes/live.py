@@ -74,6 +74,18 @@ def use(names: Collection[str]) -> bool:
     return True
 
 
+@functools.lru_cache(maxsize=4)
+def leaving_alone(points: tuple[str, ...], names: tuple[str, ...]) -> tuple[str, ...]:
+    """The fixes that edit no function with one of these lines, each as `FILE:LINE`."""
+    lines = set(points)
+
+    def touches(block: Block) -> bool:
+        return block.is_function and any(f"{block.file}:{n}" in lines for n in block.lines)
+
+    edits = {name: sources.fit(library.FIXES[name]) if lines else () for name in names}
+    return tuple(name for name in names if not any(touches(edit.block) for edit in edits[name]))
+
+
 def preparing(names: Iterable[str]) -> Iterator[None]:
     """Compiles the code of these fixes, a function at each step, so that `use` is quick."""
     for place, edits in _by_place(names).items():

@@ -3,6 +3,7 @@
 Uses operators' schemas (torch 2.9 to 2.16).
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -95,6 +96,16 @@ class Hazards(RegionMode):
     def _is_unsafe(self, target: torch.Tensor, operands: list[torch.Tensor]) -> bool:
         """Whether the order in which its elements are written could matter."""
         return self._overlaps(target) or any(overlap_in_part(t, target) for t in operands)
+
+
+def new_hazards(sound: Callable[[], object], varied: Callable[[], object]) -> set[str]:
+    """Those of a varied computation that a sound one lacks. One step has no narrow integers."""
+    found = []
+    for compute in (sound, varied):
+        with Hazards(checks_custom_operators=False) as mode:
+            mode.compile(compute)()
+        found.append({hazard for hazard in mode.found if not hazard.startswith("narrow")})
+    return found[1] - found[0]
 
 
 def _repeats(name: str, given: dict[str, Any]) -> bool:

@@ -33,6 +33,22 @@ def judge(subject: Subject) -> Outcome:
     return replace(outcome, stage=stage, random_numbers=trial.random_numbers)
 
 
+def judge_roughly(subject: Subject) -> Outcome:
+    """For a screen: with the allowance, and none of the compiles that could explain a failure."""
+    baseline = Baseline(subject)
+    if baseline.eager.failure:
+        return baseline.eager.failure
+    compiled = baseline.compile()
+    if compiled.failure:
+        return compiled.failure
+    if not (found := baseline.differences(compiled)):
+        return Outcome(Verdict.PASS)
+    if baseline.allowance.is_random:
+        return Outcome(Verdict.SKIPPED, message="it draws random numbers")
+    first, differences = found[0], tuple(found[:_MOST_DIFFERENCES])
+    return Outcome(Verdict.WRONG, first.kind, first.sentence(), first.path, differences=differences)
+
+
 class _Trial:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline, self._subject = baseline, baseline.subject

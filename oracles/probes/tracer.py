@@ -69,7 +69,11 @@ class Tracer:
         self,
         covers: Callable[[types.CodeType], bool] | None = None,
         note: Callable[[types.FrameType], Any] | None = None,
+        *,
+        repeats: bool = False,
     ) -> None:
+        """With `repeats`, a line that is taken out of `lines` comes back when it runs again."""
+        self._repeats = repeats
         self.lines: dict[tuple[str, int], Any] = {}
         """Each with what `note` gave for its frame, when it first ran."""
         self._covers, self._note = covers or _in_compiler, note or _no_note
@@ -88,9 +92,10 @@ class Tracer:
         monitoring = sys.monitoring  # type: ignore[attr-defined,unused-ignore]
 
         def on_line(code: types.CodeType, line: int) -> Any:
-            if (place := (code.co_filename, line)) not in self.lines and self._covers(code):
+            is_covered = self._covers(code)
+            if is_covered and (place := (code.co_filename, line)) not in self.lines:
                 self.lines[place] = self._note(sys._getframe(1))
-            return monitoring.DISABLE
+            return None if is_covered and self._repeats else monitoring.DISABLE
 
         _hide_from_dynamo([on_line, self._covers, self._note])
         tool = next(number for number in _TOOLS if monitoring.get_tool(number) is None)

@@ -15,11 +15,10 @@ from typing import Any
 
 import torch
 
-from oracles.judge import poison
+from oracles.judge import poison, trial
 from oracles.judge.calls import untouched
 from oracles.judge.facts import Facts, observe
 from oracles.judge.subject import CompiledSide, Side, Subject
-from oracles.judge.trial import judge
 from oracles.probes.switching import Switching
 from oracles.probes.tracer import Watchlist
 from oracles.routes import ROUTES
@@ -64,7 +63,8 @@ class CaseSides(Subject):
     """Runs one case, eagerly or compiled, as often as asked."""
 
     def __init__(self, state: WorkerState, run: Run) -> None:
-        self._state, self._run, self._case = state, run, run.case
+        self._state, self._run, self.case = state, run, run.case
+        self._route = ROUTES[run.route.name]
         self.exact, self.records_calls = run.case.hints.exact, run.case.is_script
         self._seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self._mover = Mover() if run.case.is_script and state.device is Device.EMULATED else None
@@ -77,7 +77,7 @@ class CaseSides(Subject):
         self.let_win(run.case.hints.winner or 0)
 
     def __enter__(self) -> "CaseSides":
-        self._file.write_text(self._case.source, encoding="utf-8")
+        self._file.write_text(self.case.source, encoding="utf-8")
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -86,7 +86,7 @@ class CaseSides(Subject):
 
     def let_win(self, winner: int) -> None:
         """Start on a trial in which this autotune config wins."""
-        timed = self._case.hints.timed and self._state.device is Device.CUDA
+        timed = self.case.hints.timed and self._state.device is Device.CUDA
         self._winner, self._tuning = winner, None if timed else devices.tuning(winner)
         self._launched: tuple[str, ...] | None = None
         """The kernels that the trial's first eager run launched."""
@@ -94,12 +94,25 @@ class CaseSides(Subject):
         """Its first compiled run, which the outcome describes."""
         self._in_graphs: tuple[str, ...] = ()
 
+    def take_route(self, route: type[Compilation]) -> None:
+        """Start on a trial that compiles in this way."""
+        self._route, self._first = route, None
+
     @property
     def configs(self) -> int:
         """The most configs that the eager side considered for any one kernel."""
         return max(map(len, self._tuning.met.values()), default=0) if self._tuning else 0
 
-    def judged(self) -> Outcome:
+    @property
+    def file(self) -> str:
+        """The name that the case's code has in tracebacks."""
+        return str(self._file)
+
+    @property
+    def first_compilation(self) -> Compilation | None:
+        return self._first[0] if self._first else None
+
+    def judged(self, judge: Callable[[Subject], Outcome] = trial.judge) -> Outcome:
         """The judge's outcome, with what the compiler did."""
         try:
             outcome = judge(self)
@@ -139,7 +152,7 @@ class CaseSides(Subject):
         self._eager_recording = None
 
     def aligned(self, side: Side, eager: Side) -> Facts:
-        is_script = self._case.is_script and not side.failure
+        is_script = self.case.is_script and not side.failure
         return script.aligned(side.facts, eager.facts) if is_script else side.facts
 
     def eager(
@@ -149,7 +162,7 @@ class CaseSides(Subject):
         launches: int | None = None,
     ) -> Side:
         if launches is None:  # with the winner named, the other configs need not even be built
-            launches = int(self._case.hints.winner is None)
+            launches = int(self.case.hints.winner is None)
         contexts = self._tuned(eager=True, launches=launches), *contexts
         self._state.announce("eager")
         with self._isolated(compiles=False):
@@ -188,7 +201,7 @@ class CaseSides(Subject):
         state.announce(Stage.DYNAMO.value)
         probes = run.probes if is_first else replace(run.probes, lines=False, aim=False)
         switching = Switching(run.switches, probes, str(self._file), state.watchlist)
-        compilation = ROUTES[run.route.name](
+        compilation = self._route(
             last_stage or run.route.last_stage, state.announce, switching.nodes, around
         )
         self._first = self._first or (compilation, switching)
@@ -216,14 +229,14 @@ class CaseSides(Subject):
                 with contextlib.ExitStack() as stack:
                     for context in contexts:
                         stack.enter_context(context)
-                    if self._case.is_script:
+                    if self.case.is_script:
                         facts = self._run_script(module, compile, is_eager)
                     else:
                         exec(self._code(), vars(module))
                         result = module.scenario(compile, "cuda" if has_gpu else "cpu")
                     if has_gpu:
                         torch.cuda.synchronize()
-                if not self._case.is_script:
+                if not self.case.is_script:
                     facts = observe(result, vars(module))
                 side = Side(facts, generators=_generator_states(has_gpu))
         except BaseException as error:  # a case may raise SystemExit too
@@ -240,28 +253,28 @@ class CaseSides(Subject):
 
     def _code(self) -> types.CodeType:
         if self._mover:
-            return self._mover.compile(self._case.source, str(self._file))
-        return builtins.compile(self._case.source, str(self._file), "exec", dont_inherit=True)
+            return self._mover.compile(self.case.source, str(self._file))
+        return builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
 
     def _run_script(
         self, module: types.ModuleType, compile: Callable[..., Any], is_eager: bool
     ) -> Facts:
         gc.collect()  # the last run's model, optimizer and records are held by cycles
-        hints, eager = self._case.hints, self._eager_recording
+        hints, eager = self.case.hints, self._eager_recording
         follows = not self.seed and (self.follows_eager or is_eager)
         recorder = script.Recorder(
             compile, str(self._file), hints.calls, eager if follows else None
         )
         self._eager_recording = eager or recorder
         with contextlib.ExitStack() as stack:
-            if self._mover and self._case.path:
-                stack.enter_context(self._mover.importing_from(self._case.path.parent))
+            if self._mover and self.case.path:
+                stack.enter_context(self._mover.importing_from(self.case.path.parent))
             other = None if is_eager else eager
             return script.run(self._code(), module, hints.arguments or [], recorder, other)
 
     @contextlib.contextmanager
     def _module(self) -> Iterator[types.ModuleType]:
-        path = self._case.path
+        path = self.case.path
         module = sys.modules[self._name] = types.ModuleType(self._name)
         module.__file__ = str(path or self._file)
         before = set(sys.modules) if path else set()

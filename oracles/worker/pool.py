@@ -1,12 +1,14 @@
 """Warm workers of one target, lent to one thread at a time."""
 
 import contextlib
+import functools
 import itertools
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from oracles.aim import Aim
+from oracles.screening import Screened, Screening
 from oracles.target import Aimed, Build, Target
 from oracles.worker.process import Call, GpuUnavailable, Limits, Worker, Zygote
 
@@ -34,6 +36,7 @@ class Pool:
         self._gpus = itertools.count(gpu)
         self._idle: list[Worker] = []
         self._idle_callers: list[Worker] = []
+        self._idle_screens: list[Worker] = []
         self._lock = threading.Lock()
         self._forks_work: bool | None = None
         """Whether a forked worker can open the device. Not known until one has tried."""
@@ -41,6 +44,10 @@ class Pool:
     @property
     def build(self) -> Build:
         return self._zygote.build
+
+    @property
+    def has_started(self) -> bool:
+        return self._zygote.has_started
 
     @property
     def aim(self) -> Aim | None:
@@ -68,17 +75,28 @@ class Pool:
 
     def call(self, call: Call, argument: str) -> Any:
         """Call a function where the target's torch is, in a process that never runs a case."""
-        with self._lock:
-            idle = self._idle_callers.pop() if self._idle_callers else None
-        worker = idle or Worker(self._zygote, _CALL_LIMITS, gpu=None, coverage=False)
-        try:
+        start = functools.partial(Worker, self._zygote, _CALL_LIMITS, gpu=None, coverage=False)
+        with self._set_apart(self._idle_callers, start) as worker:
             return worker.call(call, argument)
+
+    def screen(self, screening: Screening) -> Screened:
+        """Screens have workers of their own, which keep their fixes and what they have learnt."""
+        with self._set_apart(self._idle_screens, lambda: self._start(0, False)) as worker:
+            return worker.screen(screening)
+
+    @contextlib.contextmanager
+    def _set_apart(self, idle: list[Worker], start: Callable[[], Worker]) -> Iterator[Worker]:
+        with self._lock:
+            worker = idle.pop() if idle else None
+        worker = worker or start()
+        try:
+            yield worker
         finally:
             if worker.growth > _GROWTH_PER_WORKER:
                 worker.close()
             if worker.alive:
                 with self._lock:
-                    self._idle_callers.append(worker)
+                    idle.append(worker)
 
     def _start(self, gpu: int, coverage: bool) -> Worker:
         """Fork a worker, or start one afresh where forks cannot open the GPU (MIG, ROCm)."""
@@ -97,7 +115,7 @@ class Pool:
 
     def close(self) -> None:
         try:
-            for worker in self._idle + self._idle_callers:
+            for worker in self._idle + self._idle_callers + self._idle_screens:
                 worker.close()
         finally:
             self._zygote.close()

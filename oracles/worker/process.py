@@ -23,6 +23,7 @@ from typing import Any
 
 from oracles.aim import Aim
 from oracles.run import Run
+from oracles.screening import Screened, Screening
 from oracles.target import LINUX_ONLY, Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import gpus
@@ -41,6 +42,7 @@ ENVIRONMENT = {
 _DISK_FULL = "No space left on device|Disk quota exceeded"
 _POLL_SECONDS = 0.1
 _START_SECONDS = 300
+_SCREEN_SECONDS = 15
 _CLOSE_SECONDS = 1.5
 """How long to wait for killed workers to go. Those with a GPU may take longer."""
 _KERNELS_PER_CACHE = 2000
@@ -130,6 +132,11 @@ class Zygote:
             if self._build is None:
                 raise SetupError(f"{self.target.python}: {self._failure}")
             return self._build
+
+    @property
+    def has_started(self) -> bool:
+        """Whether asking for the build would take no waiting."""
+        return bool(self._build or self._failure or _readable([self._channel], 0))
 
     def _await_start(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -274,6 +281,16 @@ class Worker:
             )
         return outcome
 
+    def screen(self, screening: Screening) -> Screened:
+        """A screen that dies or hangs points at nothing: eager mode may have, on a variant."""
+        self._tail, self._phase = b"", "eager"
+        reply = self._ask({"job": "screen", "screening": screening.to_json()}, _SCREEN_SECONDS)
+        if isinstance(reply, Outcome):
+            return Screened(Outcome(Verdict.SKIPPED, message=reply.message, detail=reply.detail))
+        if not reply["healthy"]:
+            self.close()
+        return Screened.from_json(reply["screened"])
+
     def call(self, call: Call, argument: str) -> Any:
         """What the function returns for this JSON, or None if the process died or hung in it.
 
@@ -402,10 +419,10 @@ class Worker:
         return pages * os.sysconf("SC_PAGE_SIZE")
 
 
-def _readable(sources: list[Any]) -> list[Any]:
+def _readable(sources: list[Any], seconds: float = _POLL_SECONDS) -> list[Any]:
     """Those with input, after waiting a moment. Unlike `select`, this takes any descriptor."""
     poller = select.poll()
     by_number = {s if isinstance(s, int) else s.fileno(): s for s in sources}
     for number in by_number:
         poller.register(number, select.POLLIN)
-    return [by_number[number] for number, _ in poller.poll(_POLL_SECONDS * 1000)]
+    return [by_number[number] for number, _ in poller.poll(seconds * 1000)]

@@ -10,9 +10,10 @@ import signal
 import sys
 import traceback
 import types
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from oracles.aim import Aim
 from oracles.case import Case
@@ -20,12 +21,17 @@ from oracles.fixes import live
 from oracles.probes import reach
 from oracles.probes.tracer import Watchlist
 from oracles.run import Run
+from oracles.screening import Screened, Screening
 from oracles.sides.case_sides import WorkerState, judge_case
 from oracles.sides.rehearsal import rehearse
 from oracles.target import Device
+from oracles.verdict import Outcome, Verdict
 from oracles.worker import devices
 from oracles.worker.channel import Channel
 from oracles.worker.isolation import Isolation
+
+if TYPE_CHECKING:
+    from oracles.screens.screen import Screens
 
 _WARM_UP = """
 import torch
@@ -76,6 +82,7 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
     state = WorkerState(
         device, folder, Isolation(), lambda now: channel.send({"phase": now}), watchlist
     )
+    screens = functools.cache(lambda: _screens(state, aim))
     coverage = reach.Reach() if order["coverage"] else None
     gc.freeze()
     channel.send({"ready": True})
@@ -87,6 +94,14 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
             reply = _answer(request, functools.partial(rehearse, state))
             channel.send(reply | {"healthy": devices.is_healthy(device)})
             continue
+        if request["job"] == "screen":
+            screening = Screening.from_json(request["screening"])
+            fixes = live.leaving_alone(aim.points, screening.run.fixes)
+            if live.use(fixes):
+                devices.prepare_worker(device, order["timeout"])
+            screened = replace(_screened(screens, screening), fixes=fixes)
+            channel.send({"screened": screened.to_json(), "healthy": devices.is_healthy(device)})
+            continue
         run = Run.from_json(request["run"])
         if live.use(run.fixes):
             devices.prepare_worker(device, order["timeout"])
@@ -94,6 +109,20 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         reached = coverage.take() if coverage else ()
         outcome = replace(outcome, reached=reached, acted=live.take_acted())
         channel.send({"outcome": outcome.to_json(), "healthy": devices.is_healthy(device)})
+
+
+def _screens(state: WorkerState, aim: Aim) -> "Screens":
+    from oracles.screens.screen import Screens  # a torch may lack the private names that it needs
+
+    return Screens(state, aim)
+
+
+def _screened(screens: Callable[[], "Screens"], screening: Screening) -> Screened:
+    try:
+        return screens().answer(screening)
+    except Exception as error:
+        detail = traceback.format_exc()
+        return Screened(Outcome(Verdict.SKIPPED, message=repr(error), detail=detail))
 
 
 def _answer_calls(channel: Channel) -> None:

@@ -29,7 +29,7 @@ def test_every_edit_has_its_own_witness():
 
 def test_criteria_narrow_each_other_and_own_patches_are_added(tmp_path):
     assert [f.name for f in selected("top_k", "--area", "prune")] == ["prune_top_k"]
-    assert selected("top_k", "--narrow") == []
+    assert selected("top_k", "--group", "seen") == []
     patch = tmp_path / "mine.py"
     patch.write_text('"""My slip."""')
     assert [f.description for f in selected("--patch", str(patch))] == ["My slip."]
@@ -44,7 +44,7 @@ def test_only_a_steady_failure_that_the_reference_passes_detects_a_fault():
         {"programs": 9, "findings": [*others, finding(8), finding(5)]}, fault
     )
     assert (missed.seconds, found.seconds) == (None, 5)
-    assert detection.totals([missed, found]) == {"broad": {"detected": 1, "planted": 2}}
+    assert detection.totals([missed, found]) == {"kernels": {"detected": 1, "planted": 2}}
 
 
 def test_an_edit_given_as_a_diff_makes_the_same_source(tmp_path):

@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add(
         parser, "time", "programs", *options.PROGRAM_OPTIONS, "from", "aim", "no-bundled", "shard"
     )
-    options.add(parser, "no-minimize", "fail-on", "exitfirst", "corpus", "json")
+    options.add(parser, "no-screens", "no-minimize", "fail-on", "exitfirst", "corpus", "json")
     options.add(parser, *options.TARGET_OPTIONS)
 
 

@@ -57,6 +57,16 @@ _GLUE = {
     "indexing": 0.5,
     "updates": 0.5,
 }
+_FUSED = {"pointwise": 24, "reductions": 24, "scans": 4, "writes": 15, "views": 9, "copies": 8}
+_FUSED |= {"products": 9, "updates": 3, "indexing": 2, "norms": 2}
+_MEMORY = _style(
+    (14, 6, 20, 10),
+    {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
+    | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 4}
+    | {"blocks": 4, "bookkeeping": 4},
+    gradients=0.35,
+    views=0.4,
+)
 _STYLES = {
     "graph": _style(
         (22, 14, 26, 3, 18, 30, 8, 20),
@@ -72,14 +82,7 @@ _STYLES = {
         | {"activations": 18, "pointwise": 20, "views": 5, "catalogue": 7, "transforms": 6},
         gradients=0.9,
     ),
-    "memory": _style(
-        (14, 6, 20, 10),
-        {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
-        | {"updates": 14, "aliases": 6, "products": 4, "rewrites": 3, "transforms": 4}
-        | {"blocks": 4, "bookkeeping": 4},
-        gradients=0.35,
-        views=0.4,
-    ),
+    "memory": _MEMORY,
     "rewrites": _style(
         (12, 7, 16),
         {"rewrites": 70, "pointwise": 8, "views": 6, "writes": 4, "products": 6, "modules": 6},
@@ -136,6 +139,22 @@ _STYLES = {
         gradients=0.3,
         varying=0.15,
         large=True,
+    ),
+    "operators": _style(
+        (24,),
+        dict.fromkeys(_COMPUTE | _LAYERS | {"views": 1, "creation": 1, "writes": 1}, 1.0)
+        | {"pointwise": 0.6, "pooling": 2, "losses": 2, "norms": 2, "modules": 0.3, "foreach": 0.3},
+        gradients=0.7,
+        even=True,
+    ),
+    "patterns": _style(
+        (6, 4, 8), {"rewrites": 88, "views": 5, "writes": 4, "casts": 3}, gradients=0.08, long=0.03
+    ),
+    "aliasing": _style((6, 4, 8), dict(_MEMORY.groups), gradients=0.2, views=0.5, long=0.03),
+    "fusion": _style((6, 4, 8), _FUSED, gradients=0.12, views=0.1, long=0.7),
+    "changing-fusion": _style((5, 4, 6), _FUSED, varying=1),
+    "changing-views": _style(
+        (2, 3), {"views": 10, "copies": 6, "creation": 2, "reductions": 2}, varying=1
     ),
 }
 _OPERATE = _style((1, 2, 3, 4), _GLUE, plain=True)
@@ -202,6 +221,8 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         b.note("graph")
         if not style.plain:
             b.note("deep graph")
+        if style.long > Style.long:
+            b.note("for the scheduler")
         if style.symbolic:
             b.note("symbolic")
         converted = conversion(b) if style.subclassed else Conversion()
@@ -301,7 +322,9 @@ class _Steps:
         if differentiated := [names[name] for name in reached if sketch.values[name].grad]:
             leaves = {names[given.name]: given.role is Role.LAYER for given in trained}
             rewritten = any(given.written and given.role is Role.LAYER for given in self.givens)
-            backward_pass(b, differentiated, leaves, keywords, may_wait=not rewritten)
+            backward_pass(
+                b, differentiated, leaves, keywords, may_wait=b.frame.calls > 1 and not rewritten
+            )
         for given in self.givens:
             if given.role is Role.LAYER and _keeps_state(given):
                 copies = f"[kept.clone() for kept in {names[given.name]}.state_dict().values()]"

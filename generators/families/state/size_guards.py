@@ -36,6 +36,10 @@ _FIXINGS = {
     "clipped": "{t}.new_ones({n})[2:5].shape[0] == 3",
     "contiguous": "{t}.new_ones({n}, 2)[:, : {m} - 2].is_contiguous()",
 }
+_TERMS = (
+    *("({a} + {b})", "({a} - {b})", "({b} - {a})", "{a} * {b}", "({a} // {d})", "({a} % {d})"),
+    *("min({a}, {b})", "max({a}, {b})", "abs({a} - {b})", "(-{a} // {d})"),
+)
 
 
 def _numbers(b: Builder) -> tuple[str, str]:
@@ -67,3 +71,23 @@ def size_decides(b: Builder) -> None:
     else:
         condition = b.variant("size-test", _CONDITIONS, 0.94).format(n=n, m=m)
         read(b, f"{t} + 1 if {condition} else {t} - 1")
+
+
+def _term(b: Builder, numbers: tuple[str, ...], depth: int) -> str:
+    """An integer expression. Every divisor is positive, whatever the sizes are."""
+    if not depth or b.chance("leaf", 0.2):
+        return b.pick(*numbers)
+    term, constant = _term(b, numbers, depth - 1), str(b.pick(1, 2, 2, 3, 4, 5, 7))
+    other = _term(b, numbers, depth - 1) if b.chance("two terms", 0.4) else constant
+    divisor = b.pick(constant, constant, f"({b.pick(*numbers)} + 1)")
+    return b.pick(*_TERMS).format(a=term, b=other, d=divisor)
+
+
+@statement("guards", 2)
+def size_arithmetic(b: Builder) -> None:
+    """Compute with the sizes, and branch on the result."""
+    t, numbers = b.plain_tensor(most=200), _numbers(b)
+    term = _term(b, numbers, b.pick(1, 2, 2, 3))
+    other = _term(b, numbers, 1) if b.chance("two terms", 0.3) else b.pick(0, 1, 2, 3, 4, 6, 9)
+    condition = f"{term} {b.pick('<', '<=', '>', '>=', '==', '!=')} {other}"
+    read(b, f"({t} + 1 if {condition} else {t} - 1), {_term(b, numbers, 2)}")

@@ -1,0 +1,210 @@
+"""One aten call as data: recorded from an eager run, run again, or written as a case.
+
+Uses operators' schemas and tags (torch 2.9 to 2.16).
+"""
+
+import functools
+import math
+import re
+import sys
+import textwrap
+import types
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import torch
+
+from oracles.judge.regions import RegionMode, draws_numbers
+
+MOST_ELEMENTS = 40_000
+_LEFT_OUT = re.compile(r"empty|lift_fresh|^detach|^set_|resize|as_strided|_reshape_alias|\.out$")
+"""They give unwritten memory, compute nothing, or reach past the elements that are copied."""
+_PLAIN = bool, int, float, str, type(None), torch.dtype, torch.device, torch.layout
+_SCOPE = {"torch": torch, "device": "cpu"}
+
+
+@dataclass(frozen=True, eq=False)
+class Operand:
+    """A tensor argument."""
+
+    values: torch.Tensor
+    """Contiguous, and never written to."""
+    steps: str = ""
+    """Source to append to the values, which gives them another size, dtype or layout."""
+
+    def tensor(self) -> torch.Tensor:
+        return eval(_expression(self.steps), _SCOPE, {"t": self.values.clone()})
+
+    def __str__(self) -> str:
+        listed = f"{_literal(self.values.flatten().tolist())}, dtype={self.values.dtype}"
+        return f"torch.tensor({listed}, device=device).view({list(self.values.shape)}){self.steps}"
+
+
+@functools.lru_cache(maxsize=4096)
+def _expression(steps: str) -> types.CodeType:
+    return compile(f"t{steps}", "<operand>", "eval")
+
+
+@dataclass(frozen=True, eq=False)
+class Call:
+    op: Any
+    given: Mapping[str, Any]
+    """Its arguments by name, with an `Operand` for each tensor."""
+    computed: bool = False
+    """Whether the first operand is the result of a pointwise operator, and so not in memory."""
+    symbolic: bool = False
+    options: Mapping[str, object] = field(default_factory=dict)
+    """Settings of Inductor."""
+    line: int | None = None
+    """The line of the screened case that it comes from."""
+
+    @functools.cached_property
+    def operands(self) -> list[Operand]:
+        return [leaf for leaf in leaves(list(self.given.values())) if isinstance(leaf, Operand)]
+
+    @property
+    def name(self) -> str:
+        return str(self.op.overloadpacket.__name__)
+
+    def tensors(self) -> list[torch.Tensor]:
+        """New ones each time, so that they may be written to."""
+        return [operand.tensor() for operand in self.operands]
+
+    def with_operands(self, operands: Sequence[Any]) -> "Call":
+        given = dict(
+            zip(self.given, _filled(list(self.given.values()), iter(operands)), strict=True)
+        )
+        return replace(self, given=given)
+
+    def arguments(self, operands: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
+        """The positional arguments and the keywords, with these in place of the operands."""
+        given = dict(
+            zip(self.given, _filled(list(self.given.values()), iter(operands)), strict=True)
+        )
+        positional = [a for a in declared(self.op) if not a.kwarg_only]
+        while positional and positional[-1].name not in given:
+            positional.pop()
+        return [
+            given.pop(a.name) if a.name in given else a.default_value for a in positional
+        ], given
+
+    def apply(self, function: Callable[..., Any], operands: Sequence[Any]) -> list[Any]:
+        """The results of the operator, or of a function that stands for it."""
+        args, kwargs = self.arguments(operands)
+        return leaves(function(*args, **kwargs))
+
+    def source(self, later: "Call | None" = None, *, shows_metadata: bool = False) -> str:
+        """A case that makes this call, and then the same with the operands of a `later` one."""
+        names = [f"x{number}" for number in range(1, len(self.operands) + 1)]
+        shown: list[Any] = list(map(_Name, names))
+        if self.computed:
+            shown[0] = _Name("x1.flip(0).flip(0)")
+        args, kwargs = self.arguments(shown)
+        listed = [*map(_literal, args), *(f"{k}={_literal(v)}" for k, v in kwargs.items())]
+        lines = [
+            f"def fn({', '.join(names)}):",
+            f"    y = torch.ops.{self.op}({', '.join(listed)})",
+        ]
+        each = (
+            "y"
+            if len(self.op._schema.returns) > 1 or "[]" in str(self.op._schema.returns[0].type)
+            else "[y]"
+        )
+        results = ["[t.clone() for t in EACH]" if self.op.is_view else "y"]
+        results += ["[(t.shape, t.dtype) for t in EACH if t is not None]"] * shows_metadata
+        lines.append(f"    return {', '.join(results).replace('EACH', each)}\n")
+        keywords = ", dynamic=True" * self.symbolic + f", options={self.options}" * bool(
+            self.options
+        )
+        lines += [f'f = compile(fn, backend="inductor"{keywords})', "out = []"]
+        for call in filter(None, [self, later]):
+            lines += [_wrapped(f"{n} = {o}") for n, o in zip(names, call.operands, strict=True)]
+            lines.append(f"out.append([{', '.join([f'f({chr(44).join(names)})', *names])}])")
+        body = textwrap.indent("\n".join([*lines, "return out"]), "    ")
+        return f"import torch\n\n\ndef scenario(compile, device):\n{body}\n"
+
+
+class _Name(str):
+    """Source that is written as it is."""
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, (list, tuple)):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value).replace("inf", "torch.inf").replace("nan", "torch.nan")
+    if isinstance(value, torch.device):
+        return "torch.device(device)"
+    return value if isinstance(value, _Name) else repr(value)
+
+
+def _wrapped(statement: str) -> str:
+    """Only a long list of values is broken over lines."""
+    values, closing, rest = statement.partition("]")
+    return (
+        textwrap.fill(values, 96, subsequent_indent="    ", break_on_hyphens=False) + closing + rest
+    )
+
+
+@functools.cache
+def declared(op: Any) -> list[Any]:
+    return list(op._schema.arguments)
+
+
+def leaves(value: Any) -> list[Any]:
+    if isinstance(value, (list, tuple)):
+        return [leaf for part in value for leaf in leaves(part)]
+    return [value]
+
+
+def _filled(value: Any, operands: Iterator[Any]) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [_filled(part, operands) for part in value]
+    return next(operands) if isinstance(value, (Operand, torch.Tensor)) else value
+
+
+class Recorder(RegionMode):
+    """Keeps the calls that can be screened, with copies of their operands."""
+
+    def __init__(self, wanted: Callable[[Any], bool] = bool, file: str = "") -> None:
+        """With the `file` of a case, only what it compiles counts, and each call gets its line."""
+        super().__init__()
+        self.calls: list[Call] = []
+        self._wanted, self._file, self._depth = wanted, file, int(not file)
+
+    def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if _is_screened(op) and self._wanted(op) and not draws_numbers(op, args, kwargs):
+            given = dict(zip((a.name for a in declared(op)), args, strict=False)) | kwargs
+            parts = leaves(list(given.values()))
+            if all(map(_can_be_kept, parts)):
+                with torch.no_grad():
+                    copies = [Operand(_copy(t)) for t in parts if isinstance(t, torch.Tensor)]
+                self.calls.append(Call(op, given, line=self._line()).with_operands(copies))
+        return op(*args, **kwargs)
+
+    def _line(self) -> int | None:
+        frame: types.FrameType | None = sys._getframe() if self._file else None
+        while frame and frame.f_code.co_filename != self._file:
+            frame = frame.f_back
+        return frame.f_lineno if frame else None
+
+
+def _copy(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.detach().clone(memory_format=torch.contiguous_format)
+
+
+@functools.cache
+def _is_screened(op: Any) -> bool:
+    unsure = {torch.Tag.inplace_view, torch.Tag.data_dependent_output}
+    gives_tensors = any("Tensor" in str(result.type) for result in op._schema.returns)
+    is_own = op.namespace in ("aten", "prims") and not _LEFT_OUT.search(op.__name__)
+    return is_own and gives_tensors and unsure.isdisjoint(op.tags)
+
+
+def _can_be_kept(value: Any) -> bool:
+    if not isinstance(value, torch.Tensor):
+        return isinstance(value, (*_PLAIN, torch.memory_format))
+    is_plain = value.layout is torch.strided and value.is_cpu and not value.is_nested
+    is_real = not (value.is_complex() or value.is_quantized or value._is_zerotensor())
+    return is_plain and is_real and value.numel() <= MOST_ELEMENTS
