@@ -14,8 +14,9 @@ from collections.abc import Iterator
 def swap(module_name: str, first_line: int, old: str, new: str) -> None:
     """`old` and `new` are the text of one statement at the top of the module."""
     module = importlib.import_module(module_name)
-    if vars(module).setdefault("_swapped", new) is not new:  # an earlier side has done it
+    if new in (done := vars(module).setdefault("_swapped", set())):  # by an earlier side
         return
+    done.add(new)
     file, flags = str(module.__file__), __future__.annotations.compiler_flag
     before, after = (
         list(_functions(compile("\n" * (first_line - 1) + text, file, "exec", flags, True)))

@@ -1,6 +1,7 @@
 """Makes faults mechanically: each is one small edit to a function of torch's source."""
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -62,7 +63,7 @@ class Mutator:
                 flipped = f"({text(left)}) {_FLIPPED[type(op)]} ({text(right)})"
                 yield "flipped comparison", text(node), flipped
             case ast.BoolOp(_, values):
-                for one, other in zip(values, values[1:], strict=False):
+                for one, other in itertools.pairwise(values):
                     for kept in (one, other):
                         yield "dropped condition", self._text(one, other), text(kept)
             case ast.Call(keywords=[*_, last]) if last.arg and len(node.args + node.keywords) > 1:

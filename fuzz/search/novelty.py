@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from generators import Recipe
 
 _MOST_WAITING = 300
-_FIXED_COST = 8
+_FIXED_COST = 5
 """What any compile costs, counted in lowered operations."""
 
 

@@ -236,7 +236,7 @@ class _Growth:
 def _empty_graph(request: Request) -> Graph:
     if request.style.large:
         return Graph(request.calls, 12_000_000 if request.gpu else 70_000, 2.0**22)
-    return Graph(request.calls, 512 if request.style.plain else 12_000, 4096)
+    return Graph(request.calls, 512 if request.style.plain else 17_000, 4096)
 
 
 def _weights(style: Style) -> dict[str, float]:

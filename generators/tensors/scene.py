@@ -15,6 +15,7 @@ from generators.tensors.model import (
     Role,
     Shape,
     Size,
+    Style,
     Suffix,
     Value,
     VaryingSize,
@@ -36,7 +37,7 @@ _LARGE_SHAPES = (
     *((2, 4100), (3, 5003)),
     *((3, 67, 35), (2, 3, 1100), (2, 5, 23, 47), (70, 70), (4, 1024), (20000,)),
 )
-_LONG_SIZES = 67, 130, 257, 300, 1031, 2050
+_LONG_SIZES = 67, 130, 257, 300, 1031, 2050, 4100
 """One of these gives a kernel several blocks, or a reduction a loop, and costs no more time."""
 _HUGE_SHAPES = (
     *(
@@ -99,7 +100,7 @@ class Scene:
         """About how many elements a new argument has at most."""
         if not style.plain and self.chance(style.long):
             self._sizes[-1] = self.pick(*_LONG_SIZES)
-            self._room = max(4000, 3 * self._sizes[-1])
+            self._room = 9000 if style.long > Style.long else max(4000, 2 * self._sizes[-1])
         self._large: Shape = self.pick(*_HUGE_SHAPES if gpu and self.chance(0.5) else _LARGE_SHAPES)
         if self.chance(style.varying):
             self._sizes[0] = self._sizes[1] = self._varying(most(self._sizes[0]))
@@ -159,7 +160,7 @@ class Scene:
         shares = {0: 0.3, 1: 1.5, 2: 8, 3: 5, 4: 2, 5: 0.2}
         rank = self.weighted({n: share for n, share in shares.items() if ranks[0] <= n <= ranks[1]})
         shape = [self.size() if self.chance(0.94) else 1 for _ in range(rank)]
-        if rank and self._sizes[-1] in _LONG_SIZES and self.chance(0.5):
+        if rank and self._sizes[-1] in _LONG_SIZES and self.chance(max(0.5, self.style.long)):
             shape[self.between(0, rank - 1)] = self._sizes[-1]
         for dim in range(rank):  # leading dimensions give way, as batches and channels
             if math.prod(map(most, shape)) > self._room:

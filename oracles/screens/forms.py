@@ -61,7 +61,8 @@ class _Forms:
             readers, access = self._readers[source], _access(loop, index, masked)
             meeting = f"{kind} reads {self._kind(source)} {self._beside(name, source)}"
             yield f"{meeting} {access}"
-            yield f"{meeting}, and then {[self._kind(other) for other in readers[-1:] if other != name]}"
+            last = "nothing" if readers[-1] == name else self._kind(readers[-1])
+            yield f"{meeting}, which {last} reads later"
             yield f"{access} over {_length(loop.outer + loop.inner)}"
             for other in readers[: readers.index(name)][-3:]:
                 yield f"{kind} shares with {self._kind(other)} {self._beside(name, other)}"

@@ -15,6 +15,7 @@ from torch._inductor import compile_fx, config
 from torch._inductor.graph import GraphLowering
 from torch._inductor.virtualized import V
 from torch.utils import _pytree as pytree
+from torch.utils._python_dispatch import _disable_current_modes as _no_modes
 
 from oracles.routes.torch_compile import TorchCompile
 from oracles.screens import forms
@@ -45,7 +46,7 @@ class Evaluated(TorchCompile):
 
     def _lower(self, module: Any, inputs: Sequence[Any], **how: Any) -> Callable[[list[Any]], Any]:
         is_inference, is_backward = how.get("is_inference", False), how.get("is_backward", False)
-        with torch.utils._python_dispatch._disable_current_modes():
+        with _no_modes():
             compile_fx.view_to_reshape(module)
             with torch.no_grad():
                 mode = compile_fx.fake_tensor_prop(module, inputs)
@@ -64,7 +65,7 @@ class Evaluated(TorchCompile):
 
         def run(args: list[Any]) -> Any:
             try:
-                with V.set_fake_mode(mode), torch.no_grad(), torch._C._DisableAutocast():
+                with V.set_fake_mode(mode), torch.no_grad(), torch._C._DisableAutocast(), _no_modes():
                     execution = Execution(graph, dict(zip(names, args, strict=True)))
                     results = execution.results(graph.graph_outputs)
                     self.forms |= forms.of(graph, execution.loops)

@@ -21,9 +21,10 @@ from oracles.screens.stages import Stages, same
 from oracles.screens.variants import Row, Variants, lengths_of, resizing
 
 _COSTS = {"decomposition": 1, "lowering": 4, "fake": 3, "symbolic": 60}
-"""In about half a millisecond each. Counting these, and not the time, keeps a screening the same."""
+"""In about half a millisecond each. Counting these, not time, makes a screening repeatable."""
 _VARIANTS, _AT_THE_AIM = 2, 24
 """So many are offered of each recorded call: usually, and if it runs aimed lines."""
+_MOST_RESULTS = 12
 _MOST_POINTED = 3
 """An operator that has differed so often is left alone, and after once, in that dtype."""
 
@@ -68,11 +69,12 @@ class OperatorScreen:
         self._points, self._enclosing = set(aim.points), set(aim.enclosing)
         self._has_fake_aim = any(re.search("_meta_reg|_subclasses|_prims", f) for f in aim.files)
         self._tasks: dict[Any, list[_Task]] = collections.defaultdict(list)
+        self._shares: dict[Any, int] = {}
         self._spent = 0
         self._seen: set[object] = set()
         self.compared = 0
-        self.cases: list[str] = []
-        """The source of one for each call that differed."""
+        self.cases: dict[Any, str] = {}
+        """The source of one for each operator that differed."""
         self.aimed: dict[str, tuple[int, ...]] = {}
         """The watched lines that ran in a comparison, each with the line of the case behind it."""
         self.operators: set[str] = set()
@@ -85,7 +87,7 @@ class OperatorScreen:
             task = self._tasks[op].pop(self._chance.randrange(len(self._tasks[op])))
             if len(self._memory.pointed[op]) < _MOST_POINTED:
                 self._do(task)
-            if not self._tasks[op]:
+            if not self._tasks[op] or op in self.cases:
                 del self._tasks[op]
             self._spent += 1
 
@@ -95,12 +97,17 @@ class OperatorScreen:
             self._tasks[call.op].append(_Task(call, is_derived=bool(made_by)))
 
     def _had(self, op: Any) -> float:
-        """Each argument is likely to bring code of its own. An external operator has only a fake."""
+        """How many calls, for its share."""
+        if op not in self._shares:
+            self._shares[op] = self._share(op)
+        tried, nearness = self._memory.variants[op].tried, self._memory.nearness.get(op, 1)
+        return (tried + 1) / (self._shares[op] * nearness)
+
+    def _share(self, op: Any) -> int:
+        """Each argument is likely to bring code of its own. An external operator has none."""
         has_own_code = not _is_pointwise(op) or op in self._stages.decompositions
         share = 1 if self._stages.is_called_as_it_is(op) else (1 + has_own_code) * len(declared(op))
-        is_named = self._aim.operators and str(op.overloadpacket) in self._aim.operators
-        nearness = self._memory.nearness.get(op, 10 if is_named else 1)
-        return (self._memory.variants[op].tried + 1) / (share * nearness)
+        return min(max(share, 1), 12) * (10 if str(op.overloadpacket) in self._aim.operators else 1)
 
     def _do(self, task: _Task) -> None:
         call, variants = task.call, self._memory.variants[task.call.op]
@@ -128,10 +135,11 @@ class OperatorScreen:
             call = variants.varied(recorded, row, lengths)
             expected = _eager(call, call.tensors())
         except Exception:
-            variants.note(row, plain, is_valid=False)
+            expected = []
+        variants.note(row, plain, is_valid=0 < len(expected) <= _MOST_RESULTS)
+        if not 0 < len(expected) <= _MOST_RESULTS:
             return set()
-        variants.note(row, plain, is_valid=True)
-        row, before = row | self._costly_checks(call, variants.tried), self.compared
+        row, before = row | self._costly_checks(call, variants), self.compared
         self._take_lines()
         difference = self._difference(recorded, row, lengths, expected)
         reached = set(self._take_lines() if self.compared > before else ())
@@ -144,17 +152,18 @@ class OperatorScreen:
             self._queue_backward(call)
         return reached
 
-    def _costly_checks(self, call: Call, tried: int) -> Row:
-        """Which of them the call gets, if its operator has been `tried` so often."""
+    def _costly_checks(self, call: Call, variants: Variants) -> Row:
+        """Which of them the call gets. An operator has each early on, and then now and again."""
         is_external = self._stages.is_called_as_it_is(call.op)
         is_aimed = self._memory.nearness.get(call.op, 1) > 1
-        if is_aimed:
-            symbolic = self._chance.random() < 0.08
-        else:
-            turn = tried % 60 == 30 if call.op in self._stages.decompositions else tried % 24 == 6
-            symbolic = turn and not _is_pointwise(call.op)
-        fake = is_external or is_aimed or self._has_fake_aim or tried % 16 == 2
-        return {"fake": fake, "symbolic": symbolic and bool(call.operands) and not is_external}
+        first, step = (24, 60) if call.op in self._stages.decompositions else (4, 24)
+        first, step = (2, 8) if is_aimed else (first, step)
+        has_sizes = call.operands and max(call.operands[0].values.shape, default=0) > 1
+        suits = has_sizes and not is_external and (is_aimed or not _is_pointwise(call.op))
+        symbolic = bool(suits) and variants.tried >= first + step * variants.tried_symbolic
+        variants.tried_symbolic += symbolic
+        fake = is_external or is_aimed or self._has_fake_aim or variants.tried % 16 == 2
+        return {"fake": fake, "symbolic": symbolic}
 
     def _difference(
         self, recorded: Call, row: Row, lengths: Mapping[int, int], expected: list[Any]
@@ -240,7 +249,7 @@ class OperatorScreen:
             later = vary(recorded, row, difference.lengths) if difference.lengths else None
             runs = [functools.partial(_eager, c, c.tensors()) for c in (recorded, later or call)]
             if not new_hazards(*runs):
-                self.cases.append(call.source(later, shows_metadata=difference.is_fake))
+                self.cases[call.op] = call.source(later, shows_metadata=difference.is_fake)
 
     def _queue_backward(self, call: Call) -> None:
         known = self._memory.has_backward

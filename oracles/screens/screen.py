@@ -33,7 +33,8 @@ from oracles.worker import devices
 
 _NEEDS_DYNAMO = re.compile(
     r"pre_grad|permute_fusion|conv_bn|freezing|dynamic=True|_dynamo|torch\.(cond|func|compiler)\b"
-    r"|while_loop|higher_order|\.item\(|tolist\(|\bnp\.|__torch_|triton|checkpoint\(|\(t\.shape, t\.dtype"
+    r"|while_loop|higher_order|\.item\(|tolist\(|\bnp\.|__torch_|triton|checkpoint\("
+    r"|\(t\.shape, t\.dtype"
 )
 """Passes on Dynamo's graph, symbolic sizes, and what only Dynamo can trace."""
 _WITH_DYNAMO = 0.05, 0.3
@@ -85,7 +86,7 @@ class Screens:
                 recorder.calls, _BUDGETS[len(order.screens) > 1] * (1 if order.remembers else 3)
             )
         devices.limit_met(self._state.device)
-        suspects = [Suspect(Screen.OPERATORS, s) for s in screen.cases if self._is_suspect(s)]
+        suspects = [Suspect(Screen.OPERATORS, s) for s in screen.cases.values() if self._is_suspect(s)]
         outcome = so_far.outcome
         if outcome.verdict is Verdict.SKIPPED:
             outcome = Outcome(Verdict.PASS if screen.compared else Verdict.SKIPPED)

@@ -44,7 +44,7 @@ class Variants:
     """What one operator has been tried with so far."""
 
     def __init__(self) -> None:
-        self.tried = 0
+        self.tried = self.tried_symbolic = 0
         self._pairs: set[tuple[Any, Any]] = set()
         self._learnt: dict[str, dict[str, Any]] = collections.defaultdict(dict)
         """The values that programs have given each argument, by their text."""
@@ -59,8 +59,11 @@ class Variants:
         for argument in _numbers(call.op):
             value = call.given.get(argument.name, argument.default_value)
             text = row[f"={argument.name}"] = repr(value)
+            is_size = _is_internal(call) and "int" in str(argument.type) and argument.name != "dim"
+            if is_size or _FIXED_FLAGS.search(argument.name):
+                continue
             learnt = self._learnt[argument.name]
-            if isinstance(value, bool) and not _FIXED_FLAGS.search(argument.name):
+            if isinstance(value, bool):
                 learnt.update({"True": True, "False": False})
             learnt[text] = value
             if len(learnt) > _MOST_LEARNT:
@@ -122,10 +125,10 @@ class Variants:
                 "dtype": (0.5, _DTYPES[: 4 if takes_floats else None]),
                 "negative": (0.2, [True]),
             }
-        if not is_pointwise and (count == 1 or (count and not call.name.startswith("_"))):
+        if not is_pointwise and count and (not _is_internal(call) or (count == 1 and "norm" not in call.name)):
             choices["length"] = 0.25, [*_LENGTHS]
         if is_pointwise and count > 1:
-            choices |= {"last dtype": (0.4, _DTYPES), "last shape": (0.4, [*_SECOND])}
+            choices |= {"last dtype": (0.6, _DTYPES), "last shape": (0.5, [*_SECOND, "0-d"])}
         return choices | {f"={name}": (0.25, [*texts]) for name, texts in self._learnt.items()}
 
     def varied(self, call: Call, row: Row, lengths: Mapping[int, int]) -> Call:
@@ -143,6 +146,11 @@ class Variants:
             symbolic=bool(row.get("symbolic")),
             options=_LOW_THRESHOLDS if row.get("low thresholds") else {},
         )
+
+
+def _is_internal(call: Call) -> bool:
+    """Such an operator does not check its sizes, since its caller has."""
+    return call.name.startswith(("_", "native_", "mkldnn_"))
 
 
 def _data(call: Call) -> list[Operand]:

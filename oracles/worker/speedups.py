@@ -9,7 +9,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
+import sympy
 import torch
+from sympy.core import relational
 
 from oracles.target import Device
 from oracles.worker.settings import set_default
@@ -33,6 +35,8 @@ def apply_to_torch(device: Device) -> None:
         set_default(inductor.config, "cpp_cache_precompile_headers", False)
     if device is not Device.CUDA:  # every compilation asks, and each time NVML is looked for
         torch.cuda._device_count_nvml = functools.cache(torch.cuda._device_count_nvml)
+    for name in ("is_ge", "is_eq"):  # sympy remembers its other answers, but not these
+        setattr(relational, name, sympy.cacheit(getattr(relational, name)))
     inductor.codecache.torch_key()  # hashes the installed files, once a process
 
 

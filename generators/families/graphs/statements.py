@@ -37,6 +37,7 @@ _COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
 _RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
 _RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4, "bookkeeping": 0.5, "arrays": 0.5}
+_RARE |= {"fusions": 2}
 _EVERYTHING = (
     _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
 )
@@ -57,8 +58,8 @@ _GLUE = {
     "indexing": 0.5,
     "updates": 0.5,
 }
-_FUSED = {"pointwise": 24, "reductions": 24, "scans": 4, "writes": 15, "views": 9, "copies": 8}
-_FUSED |= {"products": 9, "updates": 3, "indexing": 2, "norms": 2}
+_FUSED = {"fusions": 50, "pointwise": 10, "reductions": 11, "scans": 2, "writes": 6, "views": 6}
+_FUSED |= {"copies": 5, "products": 3, "updates": 3, "indexing": 2, "norms": 2}
 _MEMORY = _style(
     (14, 6, 20, 10),
     {"views": 14, "writes": 34, "copies": 9, "pointwise": 10, "reductions": 6, "indexing": 3}
@@ -151,8 +152,8 @@ _STYLES = {
         (6, 4, 8), {"rewrites": 88, "views": 5, "writes": 4, "casts": 3}, gradients=0.08, long=0.03
     ),
     "aliasing": _style((6, 4, 8), dict(_MEMORY.groups), gradients=0.2, views=0.5, long=0.03),
-    "fusion": _style((6, 4, 8), _FUSED, gradients=0.12, views=0.1, long=0.7),
-    "changing-fusion": _style((5, 4, 6), _FUSED, varying=1),
+    "fusion": _style((4, 3, 5), _FUSED, gradients=0.1, views=0.1, long=0.7),
+    "changing-fusion": _style((3, 2, 4), _FUSED, varying=1),
     "changing-views": _style(
         (2, 3), {"views": 10, "copies": 6, "creation": 2, "reductions": 2}, varying=1
     ),
