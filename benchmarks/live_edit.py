@@ -7,6 +7,7 @@ import __future__
 
 import gc
 import importlib
+import sys
 import types
 from collections.abc import Iterator
 
@@ -30,7 +31,8 @@ def swap(module_name: str, first_line: int, old: str, new: str) -> None:
             code = function.__code__
             function.__code__ = edited.get((code.co_name, code.co_firstlineno), code)
     gc.freeze()
-    importlib.import_module("oracles.emulator.gpu_paths").redirect()
+    if gpu_paths := sys.modules.get("oracles.emulator.gpu_paths"):
+        gpu_paths.redirect()
 
 
 def _functions(code: types.CodeType) -> Iterator[types.CodeType]:

@@ -132,7 +132,7 @@ def main() -> None:
     with Runner(Setup(Target(args.python, Device.EMULATED), "none", args.jobs)) as runner:
         mutants = _Mutants(runner, pool(runner, args.seed, args.programs), args.seed)
         turns = itertools.zip_longest(*map(mutants.of, STAGES))
-        deadline, tried, kept = time.monotonic() + 60 * args.minutes, 0, []
+        deadline, tried, kept = time.monotonic() + 60 * args.minutes, 0, list[dict[str, object]]()
         while time.monotonic() < deadline and (turn := next(turns, None)):
             batch = list(filter(None, turn))
             kept += filter(None, runner.map(mutants.shown, batch))

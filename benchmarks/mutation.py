@@ -67,7 +67,7 @@ class Mutator:
                     for kept in (one, other):
                         yield "dropped condition", self._text(one, other), text(kept)
             case ast.Call(keywords=[*_, last]) if last.arg and len(node.args + node.keywords) > 1:
-                before = [*node.args, *node.keywords][-2]
+                before = node.keywords[-2] if node.keywords[1:] else node.args[-1]
                 yield "dropped argument", self._text(before, last), text(before)
             case ast.BinOp(left, op, right) if type(op) in _SWAPPED:
                 if isinstance(right, ast.Constant) and right.value == 1:

@@ -5,13 +5,13 @@
 | `seen`, `unseen` | `edits.json` | slips in the compiler's core, three for each of eight areas |
 | `dynamo` | `edits.json` | slips in Dynamo's guards, variables and side effects |
 | `kernels` | `*.py` | run-time patches to the handling of users' kernels |
-| `tuned-`, `untuned-` | `mutants.json` | `silent` and `loud` mutants |
+| `tuned-`, `untuned-` | `mutants.json` | from `benchmarks.mutants`, each `silent` or `loud` |
 
 The core's faults were chosen from torch's source without a look at the generators, and split into
 halves at random within each area. Both halves have been read since, so only the `untuned` mutants
 are a fair test, for as long as those who change the generators do not read them.
 
-Each of `edits.json` has a case in `witnesses` that passes without it and fails with it on the emulated device.
+Each of `edits.json` has a case in `witnesses` that fails only with it, on the emulated device.
 """
 
 import ast

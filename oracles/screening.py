@@ -37,7 +37,7 @@ class Screening:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Screening":
         screens = tuple(map(Screen, data["screens"]))
-        return cls(**data | {"run": Run.from_json(data["run"]), "screens": screens})
+        return cls(Run.from_json(data["run"]), screens, data["key"], data["remembers"])
 
 
 @dataclass(frozen=True)
@@ -73,5 +73,5 @@ class Screened:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Screened":
         suspects = (Suspect(**s | {"screen": Screen(s["screen"])}) for s in data["suspects"])
-        parsed = {"outcome": Outcome.from_json(data["outcome"]), "suspects": tuple(suspects)}
-        return cls(**data | parsed | {name: tuple(data[name]) for name in ("forms", "fixes")})
+        found = Outcome.from_json(data["outcome"]), data["calls"], tuple(suspects)
+        return cls(*found, tuple(data["forms"]), data["operations"], tuple(data["fixes"]))

@@ -177,7 +177,9 @@ class Campaign:
             self.shares.count(None, time.monotonic() - started, first.outcome)
             return trials
         sifting = await self._screen(screen, next(self._to_screen[screen]), patience)
-        self.shares.count(screen, time.monotonic() - started, sifting and sifting.trial.outcome)
+        self.shares.count(
+            screen, time.monotonic() - started, sifting.trial.outcome if sifting else None
+        )
         return list(sifting.compiled) if sifting else []
 
     async def _screen(

@@ -40,10 +40,8 @@ def _judged(runner: Runner, suspect: Suspect, whole: Trial) -> Trial | None:
         case = Case.parse(suspect.source)
         old = runner.screen_reference(case)
         return None if old and old.verdict.fails else try_case(runner, case)
-    if suspect.resized:
-        return whole.program and try_case(
-            runner, _case(whole.program.called_again(suspect.resized))
-        )
+    if suspect.resized and whole.program:
+        return try_case(runner, _case(whole.program.called_again(suspect.resized)))
     old = runner.screen_reference(whole.case) or Outcome(Verdict.PASS)
     shared = {difference.path for difference in old.differences}
     paths = [found.path for found in whole.outcome.differences if found.path not in shared]

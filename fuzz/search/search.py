@@ -91,7 +91,7 @@ class Search:
             recipe = order.parent if isinstance(order, Growth) else order
             assert isinstance(recipe, Recipe)
             order = replace(recipe, screen=screen.value, focus=plan.focus, backend="", gpu=False)
-        return Choice(order, choice and choice.parent)
+        return Choice(order, choice.parent if choice else None)
 
     def learn_from_screen(self, choice: Choice, sifting: Sifting) -> None:
         trial, screened = sifting.trial, sifting.screened

@@ -65,7 +65,11 @@ class Shares:
     def next(self, *, can_screen: bool) -> Way:
         """The way that is furthest behind its share. `count` must follow."""
         shares = self._shares()
-        way = min(shares, key=lambda way: (self._spent[way] + _GUESSED_SECONDS) / shares[way]) if can_screen else None
+        way = (
+            min(shares, key=lambda way: (self._spent[way] + _GUESSED_SECONDS) / shares[way])
+            if can_screen
+            else None
+        )
         self._spent[way] += _GUESSED_SECONDS
         return way
 

@@ -99,8 +99,8 @@ class Scene:
         self._room = 200 if style.plain else 700
         """About how many elements a new argument has at most."""
         if not style.plain and self.chance(style.long):
-            self._sizes[-1] = self.pick(*_LONG_SIZES)
-            self._room = 9000 if style.long > Style.long else max(4000, 2 * self._sizes[-1])
+            self._sizes[-1] = long = self.pick(*_LONG_SIZES)
+            self._room = 9000 if style.long > Style.long else max(4000, 2 * long)
         self._large: Shape = self.pick(*_HUGE_SHAPES if gpu and self.chance(0.5) else _LARGE_SHAPES)
         if self.chance(style.varying):
             self._sizes[0] = self._sizes[1] = self._varying(most(self._sizes[0]))

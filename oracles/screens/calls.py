@@ -67,6 +67,12 @@ class Call:
     def name(self) -> str:
         return str(self.op.overloadpacket.__name__)
 
+    @functools.cached_property
+    def key(self) -> object:
+        """The same for calls that differ only in the values of their operands."""
+        outlines = [(operand.values.dtype, operand.values.shape) for operand in self.operands]
+        return self.op, repr(self.arguments(outlines))
+
     def tensors(self) -> list[torch.Tensor]:
         """New ones each time, so that they may be written to."""
         return [operand.tensor() for operand in self.operands]

@@ -65,7 +65,12 @@ class Evaluated(TorchCompile):
 
         def run(args: list[Any]) -> Any:
             try:
-                with V.set_fake_mode(mode), torch.no_grad(), torch._C._DisableAutocast(), _no_modes():
+                with (
+                    V.set_fake_mode(mode),
+                    torch.no_grad(),
+                    torch._C._DisableAutocast(),
+                    _no_modes(),
+                ):
                     execution = Execution(graph, dict(zip(names, args, strict=True)))
                     results = execution.results(graph.graph_outputs)
                     self.forms |= forms.of(graph, execution.loops)

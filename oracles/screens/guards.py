@@ -5,6 +5,7 @@ must give eager mode's results. Uses `ShapeEnv` and `make_fx` (torch 2.9 to 2.16
 """
 
 import contextlib
+import itertools
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -75,7 +76,7 @@ class Sweep:
 
 
 def _candidates(shapes: Any, fakes: Tensors, chance: random.Random) -> Iterator[Lengths]:
-    """Each size by itself beside each bound, and then several at once."""
+    """The sizes take turns to move beside each bound. Then several move at once."""
     symbolic = (size for fake in fakes for size in fake.shape if isinstance(size, torch.SymInt))
     sizes = sorted({int(size.node.hint) for size in symbolic})
     facts = [guard.expr for guard in shapes.guards]
@@ -83,7 +84,7 @@ def _candidates(shapes: Any, fakes: Tensors, chance: random.Random) -> Iterator[
     bounds = {abs(int(n)) for fact in facts for n in sympy.sympify(fact).atoms(sympy.Integer)}
     near = sorted({n + step for n in bounds for step in (-1, 0, 1, 2) if 1 < n + step <= _LONGEST})
     options = {old: [*{*near, *sizes, old - 1, old + 1, old + 4, 2 * old} - {old}] for old in sizes}
-    singles = [{old: new} for old in sizes for new in options[old]]
-    yield from chance.sample(singles, len(singles))
+    each = ([{old: n} for n in chance.sample(options[old], len(options[old]))] for old in sizes)
+    yield from (singles := [one for turn in itertools.zip_longest(*each) for one in turn if one])
     for _ in range(len(singles) * (len(sizes) > 1)):
         yield {old: chance.choice([old, *options[old]]) for old in sizes}

@@ -11,10 +11,10 @@ from typing import Any
 
 import sympy
 import torch
+from torch import Tensor
 from torch._inductor import ir
 from torch._inductor.virtualized import OpsWrapper, V
 
-Tensor = torch.Tensor
 Sizes = Mapping[sympy.Symbol, Any]
 
 _WIDENED = dict.fromkeys((torch.float16, torch.bfloat16), torch.float32)

@@ -10,13 +10,14 @@ from typing import Any
 
 import sympy
 import torch
+from torch import Tensor
 from torch._C._dynamo.guards import _reinterpret_tensor
 from torch._inductor import ir
 from torch._inductor.select_algorithm import extern_kernels
 from torch._inductor.virtualized import V
 from torch.utils._pytree import tree_map
 
-from oracles.screens.loops import BadAccess, Loop, Tensor, evaluate
+from oracles.screens.loops import BadAccess, Loop, evaluate
 
 _UNWRITTEN = 123
 _NAMES = {"extern_kernels": extern_kernels, "aten": torch.ops.aten, "torch": torch}

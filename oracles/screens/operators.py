@@ -18,12 +18,10 @@ from oracles.screens import guards
 from oracles.screens.calls import Call, Operand, Recorder, declared
 from oracles.screens.lowered import is_own_limit
 from oracles.screens.stages import Stages, same
-from oracles.screens.variants import Row, Variants, lengths_of, resizing
+from oracles.screens.variants import Row, Variants, lengths_of, resizing, takes_other_sizes
 
 _COSTS = {"decomposition": 1, "lowering": 4, "fake": 3, "symbolic": 60}
 """In about half a millisecond each. Counting these, not time, makes a screening repeatable."""
-_VARIANTS, _AT_THE_AIM = 2, 24
-"""So many are offered of each recorded call: usually, and if it runs aimed lines."""
 _MOST_RESULTS = 12
 _MOST_POINTED = 3
 """An operator that has differed so often is left alone, and after once, in that dtype."""
@@ -115,17 +113,17 @@ class OperatorScreen:
         if task.is_variant:
             words, keeps_data = self._aim.words, task.is_derived
             row = variants.draw(call, plain, self._chance, keeps_data=keeps_data, words=words)
-        key = call.op, *row.values(), *(operand.values.shape for operand in call.operands)
+        key = call.key, *row.values()
         if key in self._seen or row["dtype"] in self._memory.pointed[call.op]:
+            self._tasks[call.op] += [task] * (task.is_variant and self._chance.random() < 0.8)
             return
         self._seen.add(key)
-        reached = self._try(task, row, plain)
+        is_news, reached = variants.gain(row) > 0, self._try(task, row, plain)
         nearness = 50 if reached & self._points else 5 if reached & self._enclosing else 1
         if nearness > 1:
             self._memory.nearness[call.op] = max(nearness, self._memory.nearness.get(call.op, 1))
-        if not task.is_variant:
-            count = _AT_THE_AIM if reached & self._points else _VARIANTS * nearness
-            self._tasks[call.op] += [replace(task, is_variant=True)] * count
+        if is_news or not task.is_variant or reached & self._points:
+            self._tasks[call.op].append(replace(task, is_variant=True))
 
     def _try(self, task: _Task, row: Row, plain: Row) -> set[str]:
         """Compare one row. Gives the watched lines that this ran."""
@@ -158,7 +156,7 @@ class OperatorScreen:
         is_aimed = self._memory.nearness.get(call.op, 1) > 1
         first, step = (24, 60) if call.op in self._stages.decompositions else (4, 24)
         first, step = (2, 8) if is_aimed else (first, step)
-        has_sizes = call.operands and max(call.operands[0].values.shape, default=0) > 1
+        has_sizes = call.operands and min(call.operands[0].tensor().shape, default=0) > 1
         suits = has_sizes and not is_external and (is_aimed or not _is_pointwise(call.op))
         symbolic = bool(suits) and variants.tried >= first + step * variants.tried_symbolic
         variants.tried_symbolic += symbolic
@@ -210,7 +208,7 @@ class OperatorScreen:
             if not same(expected, [*lowered(tensors), *tensors][: len(expected)]):
                 return _Difference()
             trace = guards.Trace(lowered, lowered.fakes)
-        if not call.symbolic:
+        if not (call.symbolic and takes_other_sizes(call)):
             return None
 
         def later(changed: guards.Lengths) -> dict[int, int]:
@@ -241,7 +239,11 @@ class OperatorScreen:
                 row, lengths = simpler, kept
         for size in sorted({n for o in recorded.operands for n in o.values.shape if n > 4})[::-1]:
             smaller = _cropped(recorded, size, next(n for n in (4, 3, 2, 5) if n not in lengths))
-            if size not in lengths and differs(smaller, row, lengths):
+            if (
+                size not in lengths
+                and takes_other_sizes(recorded)
+                and differs(smaller, row, lengths)
+            ):
                 recorded = smaller
         difference, self.compared = differs(recorded, row, lengths), counted
         if difference:
@@ -268,7 +270,7 @@ class OperatorScreen:
 
 def _eager(call: Call, tensors: list[torch.Tensor]) -> list[Any]:
     """The results, and then the operands if it writes to any."""
-    return call.apply(call.op, tensors) + tensors * call.op._schema.is_mutable
+    return call.apply(call.op, tensors) + tensors * bool(call.op._schema.is_mutable)
 
 
 def _as_compiled(call: Call) -> list[Call]:

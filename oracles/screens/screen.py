@@ -56,7 +56,7 @@ class Screens:
 
     def answer(self, order: Screening) -> Screened:
         started, screened = time.monotonic(), Screened(Outcome(Verdict.SKIPPED))
-        with _Recording(self._state, order.run) as sides:
+        with (sides := Recording(self._state, order.run)):
             if Screen.GUARDS in order.screens:
                 screened = self._guards(order, sides)
             elif Screen.GRAPHS in order.screens:
@@ -68,14 +68,15 @@ class Screens:
         outcome = replace(screened.outcome, seconds={"screens": time.monotonic() - started})
         return replace(screened, outcome=outcome)
 
-    def _graphs(self, order: Screening, sides: CaseSides) -> Screened:
+    def _graphs(self, order: Screening, sides: "Recording") -> Screened:
         outcome, compilation = _evaluated(
             sides, random.Random(order.key).random() < _WITH_DYNAMO[bool(self._aim.points)]
         )
         if compilation is None:
             return Screened(outcome)
         suspects = (Suspect(Screen.GRAPHS),) * outcome.verdict.fails
-        return Screened(outcome, 0, suspects, tuple(compilation.forms), compilation.operations)
+        calls = sides.distinct_calls * (outcome.verdict in (Verdict.PASS, Verdict.WRONG))
+        return Screened(outcome, calls, suspects, tuple(compilation.forms), compilation.operations)
 
     def _operators(self, order: Screening, recorder: Recorder, so_far: Screened) -> Screened:
         tracer = Tracer(self._state.watchlist.covers, repeats=True)
@@ -86,7 +87,9 @@ class Screens:
                 recorder.calls, _BUDGETS[len(order.screens) > 1] * (1 if order.remembers else 3)
             )
         devices.limit_met(self._state.device)
-        suspects = [Suspect(Screen.OPERATORS, s) for s in screen.cases.values() if self._is_suspect(s)]
+        suspects = [
+            Suspect(Screen.OPERATORS, s) for s in screen.cases.values() if self._is_suspect(s)
+        ]
         outcome = so_far.outcome
         if outcome.verdict is Verdict.SKIPPED:
             outcome = Outcome(Verdict.PASS if screen.compared else Verdict.SKIPPED)
@@ -97,7 +100,7 @@ class Screens:
         return replace(
             so_far,
             outcome=replace(outcome, aimed=aimed, operators=tuple(sorted(operators))),
-            calls=screen.compared,
+            calls=so_far.calls + screen.compared,
             suspects=(*suspects, *so_far.suspects),
         )
 
@@ -133,12 +136,16 @@ class Screens:
         return lines
 
 
-class _Recording(CaseSides):
+class Recording(CaseSides):
     """Its first eager run is the one that the graph screen compares with, and gives the calls."""
 
     def __init__(self, state: WorkerState, run: Run) -> None:
         super().__init__(state, run)
         self.recorder, self._has_recorded = Recorder(file=self.file), False
+
+    @property
+    def distinct_calls(self) -> int:
+        return len({call.key for call in self.recorder.calls})
 
     def eager(
         self,
@@ -157,13 +164,13 @@ def _evaluated(sides: CaseSides, with_dynamo: bool) -> tuple[Outcome, Evaluated 
     needs = with_dynamo or _NEEDS_DYNAMO.search(sides.case.source)
     for route in [EvaluatedWithoutDynamo, Evaluated][bool(needs) :]:
         sides.take_route(route)
-        outcome, compilation = sides.judged(judge_roughly), sides.first_compilation
-        if not isinstance(compilation, Evaluated):
-            return outcome, None
-        if compilation.gave_up:
-            return Outcome(Verdict.SKIPPED, message=outcome.message), None
+        outcome = sides.judged(judge_roughly)
         if outcome.verdict is not Verdict.CRASH or "y = torch.ops" in sides.case.source:
             break
+    if not isinstance(compilation := sides.first_compilation, Evaluated):
+        return outcome, None
+    if compilation.gave_up:
+        return Outcome(Verdict.SKIPPED, message=outcome.message), None
     return outcome, compilation
 
 

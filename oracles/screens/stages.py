@@ -8,7 +8,9 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+import sympy
 import torch
+from torch import Tensor
 from torch._inductor import config, ir, lowering
 from torch._inductor.decomposition import select_decomp_table
 from torch._inductor.graph import GraphLowering
@@ -18,8 +20,6 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from oracles.screens.calls import Call, leaves
 from oracles.screens.lowered import Execution
-
-Tensor = torch.Tensor
 
 _TOLERANCE = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 8e-3}
 """Relative to an element's size plus the mean size. Other floats get the next."""
@@ -134,9 +134,11 @@ class Lowered:
 
 def _input(graph: Any, node: Any, fake: Tensor) -> Any:
     node.meta["val"] = fake
-    is_symbolic = fake._has_symbolic_sizes_strides
-    measure = graph.symbolic_sizes_strides if is_symbolic else graph.static_sizes_strides
-    layout = ir.FixedLayout(fake.device, fake.dtype, *measure(fake))
+    size, stride = (
+        [n.node.expr if isinstance(n, torch.SymInt) else sympy.Integer(n) for n in numbers]
+        for numbers in (fake.shape, fake.stride())
+    )
+    layout = ir.FixedLayout(fake.device, fake.dtype, size, stride)
     buffer = graph.graph_inputs_original[node.name] = ir.InputBuffer(name=node.name, layout=layout)
     box = graph.graph_inputs[node.name] = ir.TensorBox.create(buffer)
     return box

@@ -34,7 +34,7 @@ _SECOND = {"0-d": ".flatten()[0]", "row": "[:1]"}
 _LOW_THRESHOLDS = {"unroll_reductions_threshold": 1, "max_pointwise_cat_inputs": 0}
 _FIXED_FLAGS = re.compile("sparse|train|sorted|unique|half_to|implicit|pin_|blocking|check|is_")
 """Flags whose other value needs other operands, or leaves the result open."""
-_UNCHECKED = re.compile("backward|unsafe|unpool|searchsorted|bucketize")
+_UNCHECKED = re.compile(r"backward|unsafe|unpool|searchsorted|bucketize|upsample\w+\.default")
 """Eager mode trusts that their arguments fit each other."""
 _NO_DATA = "ind", "target", "offsets", "mask", "condition", "repeats"
 _CANDIDATES, _MOST_LEARNT, _MOST_REFUSALS = 5, 12, 3
@@ -92,7 +92,7 @@ class Variants:
         words: Collection[str],
     ) -> Row:
         """The arguments that these `words` name change more often than the others."""
-        choices = self._choices(call, keeps_data or bool(_UNCHECKED.search(call.name)))
+        choices = self._choices(call, keeps_data or bool(_UNCHECKED.search(str(call.op))))
         rows = []
         for _ in range(_CANDIDATES):
             row = dict.fromkeys(choices) | plain
@@ -125,7 +125,11 @@ class Variants:
                 "dtype": (0.5, _DTYPES[: 4 if takes_floats else None]),
                 "negative": (0.2, [True]),
             }
-        if not is_pointwise and count and (not _is_internal(call) or (count == 1 and "norm" not in call.name)):
+        if (
+            not is_pointwise
+            and count
+            and (not _is_internal(call) or (count == 1 and "norm" not in call.name))
+        ):
             choices["length"] = 0.25, [*_LENGTHS]
         if is_pointwise and count > 1:
             choices |= {"last dtype": (0.6, _DTYPES), "last shape": (0.5, [*_SECOND, "0-d"])}
@@ -151,6 +155,12 @@ class Variants:
 def _is_internal(call: Call) -> bool:
     """Such an operator does not check its sizes, since its caller has."""
     return call.name.startswith(("_", "native_", "mkldnn_"))
+
+
+def takes_other_sizes(call: Call) -> bool:
+    """Whether eager mode either works or raises if the operands' sizes change."""
+    is_alone = len(call.operands) == 1 and "norm" not in call.name
+    return not _UNCHECKED.search(str(call.op)) and (is_alone or not _is_internal(call))
 
 
 def _data(call: Call) -> list[Operand]:

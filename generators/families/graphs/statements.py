@@ -4,6 +4,7 @@ Each line is a statement of its own, so that it can be muted alone.
 """
 
 import contextlib
+from collections.abc import Mapping
 from dataclasses import replace
 
 from generators.builder import Builder, require
@@ -43,7 +44,7 @@ _EVERYTHING = (
 )
 
 
-def _style(lengths: tuple[int, ...], groups: dict[str, float], **fields: float) -> Style:
+def _style(lengths: tuple[int, ...], groups: Mapping[str, float], **fields: float) -> Style:
     return Style(lengths, tuple(groups.items()), **fields)  # type: ignore[arg-type]
 
 
