@@ -15,7 +15,7 @@ Way = Screen | None
 """None stands for a real compile."""
 
 _WAYS: tuple[Way, ...] = None, Screen.OPERATORS, Screen.GRAPHS, Screen.GUARDS
-_USUAL = 50, 26, 21, 3
+_USUAL = 52, 22, 24, 2
 _IN_A_HUNT = 72, 6, 20, 2
 _BY_FILE = {
     r"_dynamo/|^triton/|triton_kernel_wrap|_library/": (100, 0, 0, 0),

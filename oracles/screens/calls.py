@@ -1,13 +1,11 @@
-"""One aten call as data: recorded from an eager run, run again, or written as a case.
+"""One aten call as data: recorded from an eager run, to be run again.
 
 Uses operators' schemas and tags (torch 2.9 to 2.16).
 """
 
 import functools
-import math
 import re
 import sys
-import textwrap
 import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -35,10 +33,6 @@ class Operand:
 
     def tensor(self) -> torch.Tensor:
         return eval(_expression(self.steps), _SCOPE, {"t": self.values.clone()})
-
-    def __str__(self) -> str:
-        listed = f"{_literal(self.values.flatten().tolist())}, dtype={self.values.dtype}"
-        return f"torch.tensor({listed}, device=device).view({list(self.values.shape)}){self.steps}"
 
 
 @functools.lru_cache(maxsize=4096)
@@ -99,58 +93,6 @@ class Call:
         """The results of the operator, or of a function that stands for it."""
         args, kwargs = self.arguments(operands)
         return leaves(function(*args, **kwargs))
-
-    def source(self, later: "Call | None" = None, *, shows_metadata: bool = False) -> str:
-        """A case that makes this call, and then the same with the operands of a `later` one."""
-        names = [f"x{number}" for number in range(1, len(self.operands) + 1)]
-        shown: list[Any] = list(map(_Name, names))
-        if self.computed:
-            shown[0] = _Name("x1.flip(0).flip(0)")
-        args, kwargs = self.arguments(shown)
-        listed = [*map(_literal, args), *(f"{k}={_literal(v)}" for k, v in kwargs.items())]
-        lines = [
-            f"def fn({', '.join(names)}):",
-            f"    y = torch.ops.{self.op}({', '.join(listed)})",
-        ]
-        each = (
-            "y"
-            if len(self.op._schema.returns) > 1 or "[]" in str(self.op._schema.returns[0].type)
-            else "[y]"
-        )
-        results = ["[t.clone() for t in EACH]" if self.op.is_view else "y"]
-        results += ["[(t.shape, t.dtype) for t in EACH if t is not None]"] * shows_metadata
-        lines.append(f"    return {', '.join(results).replace('EACH', each)}\n")
-        keywords = ", dynamic=True" * self.symbolic + f", options={self.options}" * bool(
-            self.options
-        )
-        lines += [f'f = compile(fn, backend="inductor"{keywords})', "out = []"]
-        for call in filter(None, [self, later]):
-            lines += [_wrapped(f"{n} = {o}") for n, o in zip(names, call.operands, strict=True)]
-            lines.append(f"out.append([{', '.join([f'f({chr(44).join(names)})', *names])}])")
-        body = textwrap.indent("\n".join([*lines, "return out"]), "    ")
-        return f"import torch\n\n\ndef scenario(compile, device):\n{body}\n"
-
-
-class _Name(str):
-    """Source that is written as it is."""
-
-
-def _literal(value: Any) -> str:
-    if isinstance(value, (list, tuple)):
-        return f"[{', '.join(map(_literal, value))}]"
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value).replace("inf", "torch.inf").replace("nan", "torch.nan")
-    if isinstance(value, torch.device):
-        return "torch.device(device)"
-    return value if isinstance(value, _Name) else repr(value)
-
-
-def _wrapped(statement: str) -> str:
-    """Only a long list of values is broken over lines."""
-    values, closing, rest = statement.partition("]")
-    return (
-        textwrap.fill(values, 96, subsequent_indent="    ", break_on_hyphens=False) + closing + rest
-    )
 
 
 @functools.cache

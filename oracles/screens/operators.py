@@ -14,7 +14,7 @@ from torch._inductor import lowering
 
 from oracles.aim import Aim
 from oracles.judge.hazards import new_hazards
-from oracles.screens import guards
+from oracles.screens import guards, small_cases
 from oracles.screens.calls import Call, Operand, Recorder, declared
 from oracles.screens.lowered import is_own_limit
 from oracles.screens.stages import Stages, same
@@ -71,8 +71,8 @@ class OperatorScreen:
         self._spent = 0
         self._seen: set[object] = set()
         self.compared = 0
-        self.cases: dict[Any, str] = {}
-        """The source of one for each operator that differed."""
+        self.cases: dict[Any, tuple[str, bool]] = {}
+        """For each operator that differed, a case, and whether it takes Dynamo to show that."""
         self.aimed: dict[str, tuple[int, ...]] = {}
         """The watched lines that ran in a comparison, each with the line of the case behind it."""
         self.operators: set[str] = set()
@@ -237,21 +237,20 @@ class OperatorScreen:
             simpler = row | {aspect: plain.get(aspect)}
             if differs(recorded, simpler, kept := lengths if aspect != "length" else {}):
                 row, lengths = simpler, kept
-        for size in sorted({n for o in recorded.operands for n in o.values.shape if n > 4})[::-1]:
-            smaller = _cropped(recorded, size, next(n for n in (4, 3, 2, 5) if n not in lengths))
-            if (
-                size not in lengths
-                and takes_other_sizes(recorded)
-                and differs(smaller, row, lengths)
-            ):
-                recorded = smaller
+        sizes = {size for operand in recorded.operands for size in operand.values.shape}
+        unused = [size for size in (2, 3, 4, 5) if size not in sizes]
+        for size in sorted(sizes - set(lengths), reverse=True) * takes_other_sizes(recorded):
+            if unused and size > 5:
+                smaller = _cropped(recorded, size, unused.pop())
+                recorded = smaller if differs(smaller, row, lengths) else recorded
         difference, self.compared = differs(recorded, row, lengths), counted
         if difference:
             call = vary(recorded, row, lengths)
             later = vary(recorded, row, difference.lengths) if difference.lengths else None
             runs = [functools.partial(_eager, c, c.tensors()) for c in (recorded, later or call)]
-            if not new_hazards(*runs):
-                self.cases[call.op] = call.source(later, shows_metadata=difference.is_fake)
+            if not new_hazards(*runs) and _ignores_layouts(call):
+                source = small_cases.source(call, later, shows_metadata=difference.is_fake)
+                self.cases[call.op] = source, call.symbolic or difference.is_fake
 
     def _queue_backward(self, call: Call) -> None:
         known = self._memory.has_backward
@@ -271,6 +270,14 @@ class OperatorScreen:
 def _eager(call: Call, tensors: list[torch.Tensor]) -> list[Any]:
     """The results, and then the operands if it writes to any."""
     return call.apply(call.op, tensors) + tensors * bool(call.op._schema.is_mutable)
+
+
+def _ignores_layouts(call: Call) -> bool:
+    """An internal kernel of eager mode may take for granted that an operand is contiguous."""
+    with contextlib.suppress(RuntimeError):  # a view may need its strides
+        plain = _eager(call, [tensor.contiguous() for tensor in call.tensors()])
+        return same(plain, _eager(call, call.tensors()))
+    return False
 
 
 def _as_compiled(call: Call) -> list[Call]:

@@ -34,7 +34,6 @@ from oracles.worker import devices
 _NEEDS_DYNAMO = re.compile(
     r"pre_grad|permute_fusion|conv_bn|freezing|dynamic=True|_dynamo|torch\.(cond|func|compiler)\b"
     r"|while_loop|higher_order|\.item\(|tolist\(|\bnp\.|__torch_|triton|checkpoint\("
-    r"|\(t\.shape, t\.dtype"
 )
 """Passes on Dynamo's graph, symbolic sizes, and what only Dynamo can trace."""
 _WITH_DYNAMO = 0.05, 0.3
@@ -69,8 +68,10 @@ class Screens:
         return replace(screened, outcome=outcome)
 
     def _graphs(self, order: Screening, sides: "Recording") -> Screened:
+        by_chance = random.Random(order.key).random() < _WITH_DYNAMO[bool(self._aim.points)]
+        does_without = not (by_chance or _NEEDS_DYNAMO.search(sides.case.source))
         outcome, compilation = _evaluated(
-            sides, random.Random(order.key).random() < _WITH_DYNAMO[bool(self._aim.points)]
+            sides, *[EvaluatedWithoutDynamo] * does_without, Evaluated
         )
         if compilation is None:
             return Screened(outcome)
@@ -87,9 +88,8 @@ class Screens:
                 recorder.calls, _BUDGETS[len(order.screens) > 1] * (1 if order.remembers else 3)
             )
         devices.limit_met(self._state.device)
-        suspects = [
-            Suspect(Screen.OPERATORS, s) for s in screen.cases.values() if self._is_suspect(s)
-        ]
+        cases = (case[0] for case in screen.cases.values() if self._is_suspect(*case))
+        suspects = [Suspect(Screen.OPERATORS, source) for source in cases]
         outcome = so_far.outcome
         if outcome.verdict is Verdict.SKIPPED:
             outcome = Outcome(Verdict.PASS if screen.compared else Verdict.SKIPPED)
@@ -104,10 +104,13 @@ class Screens:
             suspects=(*suspects, *so_far.suspects),
         )
 
-    def _is_suspect(self, source: str) -> bool:
+    def _is_suspect(self, source: str, needs_dynamo: bool) -> bool:
         """One stage by itself may differ where the next makes up for it, or where a tie is open."""
         with CaseSides(self._state, Run(Case.parse(source))) as sides:
-            return _evaluated(sides, with_dynamo=False)[0].verdict.fails
+            verdict = _evaluated(sides, Evaluated if needs_dynamo else EvaluatedWithoutDynamo)[
+                0
+            ].verdict
+        return verdict.fails or verdict is Verdict.SKIPPED
 
     def _guards(self, order: Screening, sides: CaseSides) -> Screened:
         tracer = Tracer(self._state.watchlist.covers)
@@ -159,13 +162,11 @@ class Recording(CaseSides):
         return super().eager(*contexts, compile=compile, launches=launches)
 
 
-def _evaluated(sides: CaseSides, with_dynamo: bool) -> tuple[Outcome, Evaluated | None]:
-    """A program that raises without Dynamo is tried with it, since it may only have needed that."""
-    needs = with_dynamo or _NEEDS_DYNAMO.search(sides.case.source)
-    for route in [EvaluatedWithoutDynamo, Evaluated][bool(needs) :]:
+def _evaluated(sides: CaseSides, *routes: type[Evaluated]) -> tuple[Outcome, Evaluated | None]:
+    """By the first route that does not raise, or else by the last."""
+    for route in routes:
         sides.take_route(route)
-        outcome = sides.judged(judge_roughly)
-        if outcome.verdict is not Verdict.CRASH or "y = torch.ops" in sides.case.source:
+        if (outcome := sides.judged(judge_roughly)).verdict is not Verdict.CRASH:
             break
     if not isinstance(compilation := sides.first_compilation, Evaluated):
         return outcome, None

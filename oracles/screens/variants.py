@@ -125,11 +125,7 @@ class Variants:
                 "dtype": (0.5, _DTYPES[: 4 if takes_floats else None]),
                 "negative": (0.2, [True]),
             }
-        if (
-            not is_pointwise
-            and count
-            and (not _is_internal(call) or (count == 1 and "norm" not in call.name))
-        ):
+        if count and not is_pointwise and takes_other_sizes(call):
             choices["length"] = 0.25, [*_LENGTHS]
         if is_pointwise and count > 1:
             choices |= {"last dtype": (0.6, _DTYPES), "last shape": (0.5, [*_SECOND, "0-d"])}

@@ -81,7 +81,7 @@ def test_a_faulty_operator_becomes_a_small_case_that_fails(planted_runner, body,
     suspects = screen(planted_runner, case_of(body, grad), Screen.OPERATORS).suspects
     case = Case.parse(suspects[0].source)
     assert any(f".{name}." in case.source for name in operator.split("|"))
-    assert case.lines <= 16
+    assert case.lines <= 20
     assert planted_runner.run(case).verdict is Verdict.WRONG
 
 
