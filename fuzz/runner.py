@@ -203,9 +203,10 @@ class Runner:
     def screen(self, case: Case, screens: Sequence[Screen], key: str, remembers: bool) -> Screened:
         """What the screens make of a case, with this view's fixes on."""
         run = Run(case, fixes=self.fixes, probes=Probes(aim=bool(self.aim)))
+        order = Screening(run, tuple(screens), key, remembers, self.build.device is Device.CUDA)
         try:
             with self.slots.take("search"):
-                return self._screening.screen(Screening(run, tuple(screens), key, remembers))
+                return self._screening.screen(order)
         except SetupError as error:  # the emulator cannot start
             return Screened(Outcome(Verdict.SKIPPED, message=str(error)))
 

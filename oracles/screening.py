@@ -30,6 +30,8 @@ class Screening:
     """Decides each choice."""
     remembers: bool = False
     """Whether to go on from what the worker has screened before, and leave out repeats."""
+    is_for_a_gpu: bool = False
+    """Whether the suspects will be compiled on one."""
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"run": self.run.to_json()}
@@ -37,7 +39,11 @@ class Screening:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Screening":
         screens = tuple(map(Screen, data["screens"]))
-        return cls(Run.from_json(data["run"]), screens, data["key"], data["remembers"])
+        return cls(
+            Run.from_json(data["run"]),
+            screens,
+            *(data[name] for name in ("key", "remembers", "is_for_a_gpu")),
+        )
 
 
 @dataclass(frozen=True)

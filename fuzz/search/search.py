@@ -26,9 +26,11 @@ _REWRITTEN = 0.1
 """The share of a timed campaign's generated programs that are rewritten."""
 _BUNDLED = 0.08
 """The share of its programs that start from a bundled bug which the target does not have."""
-_OPENING = 96
-"""Of so many first programs, two in three are Python that Dynamo alone compiles. Those take a tenth
-of the time of the others, and a campaign of minutes would meet too few of them."""
+_OPENING = 144
+"""Of so many first programs, two in three are quick ones. They take a fifth of the time of the
+others, and a campaign of minutes would meet too few of them."""
+_QUICK = [(("guards", "wrappers"), "eager")] * 2 + [(("triton", "prune"), "aot_eager")]
+"""Their families and back ends, in turn."""
 _NOVEL = 0.8, 0.4
 """The share of plain tensor graphs that give way to a screened one: with no aim, and with one."""
 _FURTHER = 0.25
@@ -90,7 +92,8 @@ class Search:
         else:
             recipe = order.parent if isinstance(order, Growth) else order
             assert isinstance(recipe, Recipe)
-            order = replace(recipe, screen=screen.value, focus=plan.focus, backend="", gpu=False)
+            focus = tuple(family for family in plan.focus if family in ("tensors", "guards"))
+            order = replace(recipe, screen=screen.value, focus=focus, backend="", gpu=False)
         return Choice(order, choice.parent if choice else None)
 
     def learn_from_screen(self, choice: Choice, sifting: Sifting) -> None:
@@ -114,7 +117,8 @@ class Search:
                 return Choice(Growth(parent, key, self._leads, origin, has_passed=True))
             return Choice(self._from(plan.origins, index, key, chance))
         if index < self._opening and index % 3:
-            return Choice(replace(recipe, focus=("guards", "wrappers"), backend="eager"))
+            focus, backend = _QUICK[index // 3 % len(_QUICK)]
+            return Choice(replace(recipe, focus=focus, backend=backend))
         if self._bundled and not screen and chance.random() < _BUNDLED:
             start = chance.randrange(len(self._bundled))
             return Choice(self._from(tuple(self._bundled), start, key, chance))

@@ -73,7 +73,8 @@ class Evaluated(TorchCompile):
                 ):
                     execution = Execution(graph, dict(zip(names, args, strict=True)))
                     results = execution.results(graph.graph_outputs)
-                    self.forms |= forms.of(graph, execution.loops)
+                    with V.set_graph_handler(graph):
+                        self.forms |= forms.of(graph, execution.loops)
                     execution.spoil_donated_inputs(results)
             except Exception as error:
                 self.gave_up |= is_own_limit(error)

@@ -95,7 +95,11 @@ class Execution:
         if isinstance(node, ir.ReinterpretView):
             base, layout = self._tensor(node.get_name()), node.layout
             size, stride = (tuple(self._numbers(part)) for part in (layout.size, layout.stride))
-            view = _reinterpret_tensor(base, size, stride, *self._numbers([layout.offset]))
+            (offset,) = self._numbers([layout.offset])
+            last = offset + sum((n - 1) * step for n, step in zip(size, stride, strict=True))
+            if all(size) and last >= len(self._elements(node.get_name())):
+                raise BadAccess(f"a view of {node.get_name()} leaves its memory")
+            view = _reinterpret_tensor(base, size, stride, offset)
             return view if view.dtype is layout.dtype else view.view(layout.dtype)
         if isinstance(node, ir.Buffer):
             return self._tensor(node.get_name())

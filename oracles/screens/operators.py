@@ -14,6 +14,7 @@ from torch._inductor import lowering
 
 from oracles.aim import Aim
 from oracles.judge.hazards import new_hazards
+from oracles.screening import Screening
 from oracles.screens import guards, small_cases
 from oracles.screens.calls import Call, Operand, Recorder, declared
 from oracles.screens.lowered import is_own_limit
@@ -43,8 +44,8 @@ class Memory:
 @dataclass(frozen=True)
 class _Task:
     call: Call
-    is_derived: bool = False
-    """Whether a decomposition or a backward pass made it, with operands that suit each other."""
+    made_by: Call | None = None
+    """The call whose decomposition or backward pass it is from. Its operands suit each other."""
     is_variant: bool = False
 
 
@@ -59,10 +60,11 @@ class OperatorScreen:
     """Screens the calls of one case."""
 
     def __init__(
-        self, memory: Memory, key: str, aim: Aim, take_lines: Callable[[], Iterable[str]]
+        self, memory: Memory, order: Screening, aim: Aim, take_lines: Callable[[], Iterable[str]]
     ) -> None:
         """`take_lines` gives the watched lines that have run since it was last called."""
-        self._memory, self._chance, self._stages = memory, random.Random(key), Stages()
+        self._memory, self._chance = memory, random.Random(order.key)
+        self._stages = Stages(checks_strides=not order.is_for_a_gpu)
         self._aim, self._take_lines = aim, take_lines
         self._points, self._enclosing = set(aim.points), set(aim.enclosing)
         self._has_fake_aim = any(re.search("_meta_reg|_subclasses|_prims", f) for f in aim.files)
@@ -92,7 +94,7 @@ class OperatorScreen:
     def _offer(self, calls: Iterable[Call], made_by: Call | None = None) -> None:
         for call in calls:
             call = replace(call, line=made_by.line) if made_by else call
-            self._tasks[call.op].append(_Task(call, is_derived=bool(made_by)))
+            self._tasks[call.op].append(_Task(call, made_by))
 
     def _had(self, op: Any) -> float:
         """How many calls, for its share."""
@@ -111,7 +113,7 @@ class OperatorScreen:
         call, variants = task.call, self._memory.variants[task.call.op]
         row = plain = variants.row_of(call)
         if task.is_variant:
-            words, keeps_data = self._aim.words, task.is_derived
+            words, keeps_data = self._aim.words, bool(task.made_by)
             row = variants.draw(call, plain, self._chance, keeps_data=keeps_data, words=words)
         key = call.key, *row.values()
         if key in self._seen or row["dtype"] in self._memory.pointed[call.op]:
@@ -145,8 +147,12 @@ class OperatorScreen:
         self.aimed = dict.fromkeys(reached, (call.line,) if call.line else ()) | self.aimed
         if difference:
             self._memory.pointed[call.op].add(row["dtype"])
-            self._point_at(recorded, row, plain, lengths)
-        elif task.is_variant and not task.is_derived:
+            if task.made_by and call.op.namespace == "prims" and call.name.startswith("_"):
+                outer = replace(task.made_by, options=call.options)  # eager mode never calls those
+                self.cases[outer.op] = small_cases.source(outer), False
+            else:
+                self._point_at(recorded, row, plain, lengths)
+        elif task.is_variant and not task.made_by:
             self._queue_backward(call)
         return reached
 

@@ -34,8 +34,9 @@ from oracles.worker import devices
 _NEEDS_DYNAMO = re.compile(
     r"pre_grad|permute_fusion|conv_bn|freezing|dynamic=True|_dynamo|torch\.(cond|func|compiler)\b"
     r"|while_loop|higher_order|\.item\(|tolist\(|\bnp\.|__torch_|triton|checkpoint\("
+    r"|(?s:= compile\(.*\bcompile\()"
 )
-"""Passes on Dynamo's graph, symbolic sizes, and what only Dynamo can trace."""
+"""Passes on Dynamo's graph, symbolic sizes, what only Dynamo can trace, and nested compiles."""
 _WITH_DYNAMO = 0.05, 0.3
 """The share of the other cases that go through it too, for the passes that are always on.
 
@@ -81,8 +82,9 @@ class Screens:
 
     def _operators(self, order: Screening, recorder: Recorder, so_far: Screened) -> Screened:
         tracer = Tracer(self._state.watchlist.covers, repeats=True)
+        self._state.announce("eager")
         memory = self._memory if order.remembers else Memory()
-        screen = OperatorScreen(memory, order.key, self._aim, lambda: self._take_lines(tracer))
+        screen = OperatorScreen(memory, order, self._aim, lambda: self._take_lines(tracer))
         with self._state.isolation.side(compiles=False), self._watching(tracer), torch.no_grad():
             screen.screen(
                 recorder.calls, _BUDGETS[len(order.screens) > 1] * (1 if order.remembers else 3)

@@ -46,7 +46,9 @@ def _same(a: Any, b: Any) -> bool:
 class Stages:
     """Holds what is slow to set up. It lasts for one screening, since patches may change tables."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, checks_strides: bool) -> None:
+        """Those that external kernels give depend on the device."""
+        self._checks_strides = checks_strides
         self.decompositions = select_decomp_table()
         self._static = FakeTensorMode(allow_non_fake_inputs=True)
         self._static.cache_enabled = False  # no call comes twice
@@ -72,7 +74,7 @@ class Stages:
         mode, fakes = self.fakes(tensors, symbolic=False)
         with mode, torch._dispatch.python.enable_python_dispatcher():
             results = call.apply(call.op, fakes)
-        strides = call.op.is_view or self.is_called_as_it_is(call.op)
+        strides = call.op.is_view or (self._checks_strides and self.is_called_as_it_is(call.op))
         return all(
             _outline(real, tensors, strides) == _outline(fake, fakes, strides)
             for real, fake in zip(expected, results, strict=True)

@@ -92,7 +92,8 @@ class Variants:
         words: Collection[str],
     ) -> Row:
         """The arguments that these `words` name change more often than the others."""
-        choices = self._choices(call, keeps_data or bool(_UNCHECKED.search(str(call.op))))
+        trusts = call.op.namespace == "prims" or bool(_UNCHECKED.search(str(call.op)))
+        choices = self._choices(call, keeps_data or trusts)
         rows = []
         for _ in range(_CANDIDATES):
             row = dict.fromkeys(choices) | plain
@@ -114,7 +115,7 @@ class Variants:
         if count and call.operands[0].values.dim() and not call.op._schema.is_mutable:
             choices["computed"] = 0.25, [True]
         if count > 1:
-            choices["other layouts"] = 0.2, [*_LAYOUTS]
+            choices["other layouts"] = 0.2, [name for name in _LAYOUTS if name != "expanded"]
         if not is_pointwise:
             choices["low thresholds"] = 0.3, [True]
         if keeps_data:

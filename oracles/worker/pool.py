@@ -14,7 +14,7 @@ from oracles.worker.process import Call, GpuUnavailable, Limits, Worker, Zygote
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
 _CASES_PER_WORKER = 500
-_GROWTH_PER_WORKER = 1536 << 20
+_GROWTH_PER_WORKER = 1200 << 20
 _CALL_LIMITS = Limits(seconds=180)
 """Whatever a case may use. The first call may have to read torch's tables of operators."""
 

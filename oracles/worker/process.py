@@ -23,7 +23,7 @@ from typing import Any
 
 from oracles.aim import Aim
 from oracles.run import Run
-from oracles.screening import Screened, Screening
+from oracles.screening import Screen, Screened, Screening, Suspect
 from oracles.target import LINUX_ONLY, Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import gpus
@@ -282,9 +282,12 @@ class Worker:
         return outcome
 
     def screen(self, screening: Screening) -> Screened:
-        """A screen that dies or hangs points at nothing: eager mode may have, on a variant."""
+        """A death points at the case only while it is compiled: a variant may kill eager mode."""
         self._tail, self._phase = b"", "eager"
-        reply = self._ask({"job": "screen", "screening": screening.to_json()}, _SCREEN_SECONDS)
+        request = {"job": "screen", "screening": screening.to_json()}
+        reply = self._ask(request, _SCREEN_SECONDS)
+        if isinstance(reply, Outcome) and reply.verdict is Verdict.CRASH:
+            return Screened(reply, suspects=(Suspect(Screen.GRAPHS),), fixes=screening.run.fixes)
         if isinstance(reply, Outcome):
             return Screened(Outcome(Verdict.SKIPPED, message=reply.message, detail=reply.detail))
         if not reply["healthy"]:

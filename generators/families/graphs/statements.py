@@ -153,6 +153,12 @@ _STYLES = {
         (6, 4, 8), {"rewrites": 88, "views": 5, "writes": 4, "casts": 3}, gradients=0.08, long=0.03
     ),
     "aliasing": _style((6, 4, 8), dict(_MEMORY.groups), gradients=0.2, views=0.5, long=0.03),
+    "partitioned": _style(
+        (3, 2, 4),
+        _LAYERS | {"norms": 8, "activations": 6, "pointwise": 6, "reductions": 6, "views": 3},
+        gradients=1,
+        long=0.03,
+    ),
     "fusion": _style((4, 3, 5), _FUSED, gradients=0.1, views=0.1, long=0.7),
     "changing-fusion": _style((3, 2, 4), _FUSED, varying=1),
     "changing-views": _style(

@@ -270,6 +270,14 @@ rewrite(
     kinds="fi",
 )
 rewrite(
+    "unchanged-beside-its-source",
+    f"kept = {{{{t}} * 2|{{t}} + {{u}}|{{t}}}}\n{RESULT} = kept, "
+    "{kept.clone()|kept.repeat([1] * kept.dim())|F.pad(kept, (0, 0))|torch.cat([kept])|kept ** 1"
+    "|kept.to(kept.dtype, copy=True)|kept.flip(0).flip(0)|kept[:].clone()|kept[None].clone()}",
+    2,
+    kinds="fi",
+)
+rewrite(
     "cumsum-of-constant",
     "torch.full({{t}.shape|(2, 5)|(1, 4)}, {{number}|1|True|2.5}, "
     "{{like}|device={t}.device|dtype=torch.int32, device={t}.device}).cumsum({-1|0|{dim}})",
