@@ -226,7 +226,10 @@ def _theme(
     for family in () if screen and themes else focus:
         themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))
     liked = {
-        n: theme for n, theme in themes.items() if theme.opening and {*theme.opening} <= favoured
+        name: theme
+        for name, theme in themes.items()
+        if (theme.opening and {*theme.opening} <= favoured)
+        or (screen and f"tensors.{name}" in favoured)
     }
     weights = [(name, theme.weight) for name, theme in (liked or themes).items()]
     return themes[choices.ranked("theme", weights)[0]]

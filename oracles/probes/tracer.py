@@ -91,22 +91,32 @@ class Tracer:
     def _monitored(self) -> Iterator[None]:
         monitoring = sys.monitoring  # type: ignore[attr-defined,unused-ignore]
 
-        def on_line(code: types.CodeType, line: int) -> Any:
-            is_covered = self._covers(code)
-            if is_covered and (place := (code.co_filename, line)) not in self.lines:
-                self.lines[place] = self._note(sys._getframe(1))
-            return None if is_covered and self._repeats else monitoring.DISABLE
+        watched: list[types.CodeType] = []
 
-        _hide_from_dynamo([on_line, self._covers, self._note])
+        def on_start(code: types.CodeType, offset: int) -> Any:
+            if self._covers(code):
+                watched.append(code)
+                monitoring.set_local_events(tool, code, monitoring.events.LINE)
+            return monitoring.DISABLE
+
+        def on_line(code: types.CodeType, line: int) -> Any:
+            if (place := (code.co_filename, line)) not in self.lines:
+                self.lines[place] = self._note(sys._getframe(1))
+            return None if self._repeats else monitoring.DISABLE
+
+        _hide_from_dynamo([on_start, on_line, self._covers, self._note])
         tool = next(number for number in _TOOLS if monitoring.get_tool(number) is None)
         monitoring.use_tool_id(tool, "compile-fuzz lines")
+        monitoring.register_callback(tool, monitoring.events.PY_START, on_start)
         monitoring.register_callback(tool, monitoring.events.LINE, on_line)
         monitoring.restart_events()
-        monitoring.set_events(tool, monitoring.events.LINE)
+        monitoring.set_events(tool, monitoring.events.PY_START)
         try:
             yield
         finally:
             monitoring.set_events(tool, 0)
+            for code in watched:
+                monitoring.set_local_events(tool, code, 0)
             monitoring.free_tool_id(tool)
 
     @contextlib.contextmanager
