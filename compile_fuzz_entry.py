@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pytest
 
 _HOME = os.path.dirname(os.path.abspath(__file__))
-_STARTING_OPTIONS = {"--fuzz-programs", "--fuzz-replay"}
+_STARTING_OPTIONS = {"--fuzz-programs", "--fuzz-replay", "--fuzz-kernel"}
 
 
 def main() -> int:

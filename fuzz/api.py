@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,10 +10,13 @@ from typing import Any
 
 import generators
 from corpus import BUNDLED, Corpus
+from fuzz.kernels.hunt import Budget, hunt
+from fuzz.kernels.subject import subjects_of
 from fuzz.runner import Runner, Setup
 from fuzz.triage.confirm import check_file, judge
 from fuzz.triage.replay import replay_entry
-from oracles.case import Case
+from generators import plugins
+from oracles.case import Case, InvalidCase
 from oracles.target import Device, Target
 from oracles.worker.process import Limits
 
@@ -65,10 +69,11 @@ class Checker:
         patches: Iterable[StrPath] = (),
         jobs: int | None = None,
         timeout: float = 60.0,
+        backend: str = "",
     ) -> None:
         """The arguments are the command line's options. Raises `SetupError` if they cannot run."""
         target = Target(
-            os.fspath(python), Device(device), tuple(Path(p).resolve() for p in patches)
+            os.fspath(python), Device(device), tuple(Path(p).resolve() for p in patches), backend
         )
         self._runner = Runner(
             Setup(target, os.fspath(against), jobs, Limits(timeout)), isolated=True
@@ -87,6 +92,23 @@ class Checker:
     def check_file(self, path: StrPath) -> Result:
         """Judge a file. One that cannot be read or is no case is `invalid`."""
         return _result(check_file(self._runner, Path(path)).to_json() | {"path": os.fspath(path)})
+
+    def check_kernel(
+        self, path: StrPath, *, seconds: float | None = None, seed: int = 0
+    ) -> list[Result]:
+        """Judge the operations of a plugin file, as `kernel` does, and give their faults.
+
+        Raises `InvalidCase` if the file is no plugin, or if an operation could not be judged.
+        """
+        try:
+            subjects = subjects_of(plugins.read(Path(path)), Path(path))
+        except plugins.InvalidPlugin as error:
+            raise InvalidCase(str(error)) from None
+        records = hunt(self._runner, subjects, seed, Budget.of(seconds, time.monotonic()))
+        faults = [fault for record in records for fault in record.faults(strict=False)]
+        if not faults and (doubts := [record.doubt for record in records if record.doubt]):
+            raise InvalidCase(doubts[0])
+        return [_result(f.judgement.to_json() | {"path": os.fspath(path)}) for f in faults]
 
     def replay(self, folder: StrPath = BUNDLED) -> list[Result]:
         """Run each readable entry of a corpus again."""

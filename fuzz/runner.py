@@ -17,7 +17,7 @@ from corpus import Record
 from fuzz.slots import WorkerSlots
 from oracles.case import Case
 from oracles.run import Probes, Route, Run
-from oracles.target import Aimed, Build, Device, SetupError, Target
+from oracles.target import PLAIN_AOT, Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker.pool import Pool
 from oracles.worker.process import Call, Cancelled, Limits
@@ -27,6 +27,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _NO_PROBES = Probes()
+_BENEATH_A_BACKEND = "aot_eager", PLAIN_AOT, "inductor"
+"""What a user's back end may be built on. What one of these fails too is not the user's fault."""
 _ANSWERS_KEPT = 256
 """Reducing a failure asks for the same program many times."""
 
@@ -61,6 +63,7 @@ class Setup:
             ("--device", target.device.value, usual.target.device.value),
             ("--against", self.against, usual.against),
             *(("--patch", str(patch), "") for patch in target.patches),
+            ("--backend", target.backend, ""),
             ("--timeout", f"{self.limits.seconds:g}", f"{usual.limits.seconds:g}"),
             ("--memory", str(self.limits.memory >> 20), str(usual.limits.memory >> 20)),
         ]
@@ -84,17 +87,19 @@ class Runner:
             self._target = self._start(stack, setup.target, setup.coverage, aimed)
             self._reference = self._target
             self._call = functools.lru_cache(_ANSWERS_KEPT)(self._target.call)
-            if setup.other_python or (setup.target.patches and setup.against != "none"):
+            if setup.other_python or (setup.target.is_changed and setup.against != "none"):
                 python = setup.other_python or setup.target.python
-                self._reference = self._start(stack, Target(python, setup.target.device), False)
+                kept = setup.target.backend if setup.other_python else ""
+                reference = Target(python, setup.target.device, backend=kept)
+                self._reference = self._start(stack, reference, False)
             self.build: Build = self._target.build
             self.aim = self._target.aim
             self.reference_build: Build = self._reference.build
             if self.reference_build.device is not self.build.device:
                 raise SetupError("only one of the two interpreters sees a GPU; name a --device")
-            if setup.target.patches:
+            if setup.target.is_changed:
                 with self._target.worker():
-                    pass  # so that a patch that cannot run stops the command at its start
+                    pass  # so that code that cannot be loaded stops the command at its start
             self.jobs = setup.jobs or default_jobs(self.build.gpu_memory)
             self.slots = WorkerSlots(self.jobs)
             self._stack = stack.pop_all()
@@ -145,7 +150,14 @@ class Runner:
             return f"torch {self.reference_build.torch}"
         if self.setup.against == "fixed":
             return f"this torch with {len(self.reference_build.fixes)} built-in fixes"
-        return "none" if self.setup.against == "none" else "this torch as installed"
+        if self.setup.against == "none":
+            return "none"
+        return "torch's own back ends" if self._replaces_backend else "this torch as installed"
+
+    @property
+    def _replaces_backend(self) -> bool:
+        """Whether the reference has torch's back ends in place of the user's."""
+        return self.setup.target.has_own_backend and not self.setup.other_python
 
     def once(self, name: str, make: Callable[[], T]) -> T:
         """What `make` gave when this runner, or any view of it, was first asked for the name."""
@@ -184,9 +196,22 @@ class Runner:
         view.setup = replace(self.setup, against="none")
         return view
 
+    @contextlib.contextmanager
+    def with_own_workers(self) -> Iterator["Runner"]:
+        """A view whose workers stay warm from run to run, and end with the block."""
+        view = copy.copy(self)
+        view._isolated = False
+        try:
+            yield view
+        finally:
+            self._target.retire_idle()
+
+    def _route(self, last_stage: Stage | None = None) -> Route:
+        return Route(last_stage=last_stage, backend=self.setup.target.backend)
+
     def search(self, case: Case) -> tuple[Outcome, list[str]]:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
-        run = Run(case, fixes=self.fixes, probes=Probes(aim=bool(self.aim)))
+        run = Run(case, self._route(), self.fixes, probes=Probes(aim=bool(self.aim)))
         with self.slots.take("search"), self._target.worker() as worker:
             outcome = worker.run(run, self._patience)
             if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
@@ -207,7 +232,7 @@ class Runner:
         fresh: bool = False,
     ) -> Outcome:
         """The target's outcome."""
-        run = Run(case, Route(last_stage=last_stage), self.fixes, tuple(switches), probes)
+        run = Run(case, self._route(last_stage), self.fixes, tuple(switches), probes)
         return self._ask(self._target, run, fresh)
 
     def _ask(self, pool: Pool, run: Run, fresh: bool = False) -> Outcome:
@@ -220,13 +245,25 @@ class Runner:
         """The target's outcome with Inductor's C++ back end, which is started when first needed."""
         target = replace(self.setup.target, device=Device.CPU)
         pool = self.once("cpu", lambda: self._start(self._stack, target, False))
-        return self._ask(pool, Run(case, fixes=self.fixes))
+        return self._ask(pool, Run(case, self._route(), self.fixes))
 
     def run_reference(
         self, case: Case, last_stage: Stage | None = None, fixes: Sequence[str] | None = None
     ) -> Outcome:
         fixes = self._reference_fixes if fixes is None else fixes
-        return self._ask(self._reference, Run(case, Route(last_stage=last_stage), tuple(fixes)))
+        outcomes = []
+        for route in self._reference_routes(last_stage):
+            outcomes.append(self._ask(self._reference, Run(case, route, tuple(fixes))))
+            if outcomes[-1].verdict.differs:
+                return outcomes[-1]
+        acted = tuple(dict.fromkeys(name for outcome in outcomes for name in outcome.acted))
+        return replace(outcomes[0], acted=acted)
+
+    def _reference_routes(self, last_stage: Stage | None = None) -> list[Route]:
+        route = self._route(last_stage)
+        if not self._replaces_backend:
+            return [route]
+        return [replace(route, backend=name) for name in _BENEATH_A_BACKEND]
 
     @property
     def _reference_fixes(self) -> tuple[str, ...]:
@@ -237,7 +274,7 @@ class Runner:
     def run_reference_in_turn(self, cases: Sequence[Case]) -> list[Outcome]:
         """The reference's outcomes in one fresh process, as far as that lives."""
         with self.slots.take(self.purpose), self._reference.worker(fresh=True) as worker:
-            runs = (Run(case, fixes=self._reference_fixes) for case in cases)
+            runs = (Run(case, self._reference_routes()[0], self._reference_fixes) for case in cases)
             return [worker.run(run) for run in runs if worker.alive]
 
     def reference(

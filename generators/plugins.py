@@ -86,6 +86,8 @@ class Operation:
     """The values that some of the named sizes may have."""
     make_inputs: str = ""
     """In place of `inputs`, a function that takes the device and gives the arguments."""
+    reference: str = ""
+    """A function with the same arguments that computes the right result."""
 
     @property
     def tensors(self) -> list[TensorInput]:
@@ -122,7 +124,7 @@ def operations(text: str) -> tuple[Operation, ...]:
 
     Cached, so that a campaign's threads never parse it: overlapping parses can fail.
     """
-    tree, lines = ast.parse(text), text.split("\n")  # noqa: TID251
+    tree = ast.parse(text)  # noqa: TID251
     listed = None
     for node in filter(_is_list, tree.body):
         try:
@@ -136,18 +138,24 @@ def operations(text: str) -> tuple[Operation, ...]:
         for given in listed
         if isinstance(given, dict)
     }
-    for node in reversed(tree.body):
-        if _is_list(node) or _is_left_out(node):
-            del lines[node.lineno - 1 : node.end_lineno]
-        elif isinstance(node, ast.FunctionDef) and node.name in makers:
-            lines[node.lineno - 1] += keep_for(makers[node.name])
-    source = re.sub(r"\n{4,}", "\n\n\n", "\n".join(lines)).strip("\n")
+    source = definitions(text, tree, makers)
     defined = {
         getattr(node, "asname", None) or getattr(node, "name", None) or getattr(node, "id", None)
         for node in ast.walk(tree)
     }
     roots = {name.partition(".")[0] for name in defined if name}
     return tuple(_operation(source, given, roots) for given in listed)
+
+
+def definitions(text: str, tree: ast.Module, makers: Mapping[str, str]) -> str:
+    """What of a plugin's text can stand in another file. `makers` has the launcher of each."""
+    lines = text.split("\n")
+    for node in reversed(tree.body):
+        if _is_list(node) or _is_left_out(node):
+            del lines[node.lineno - 1 : node.end_lineno]
+        elif isinstance(node, ast.FunctionDef) and node.name in makers:
+            lines[node.lineno - 1] += keep_for(makers[node.name])
+    return re.sub(r"\n{4,}", "\n\n\n", "\n".join(lines)).strip("\n")
 
 
 def registering(text: str, registered: Iterable[Operation]) -> str:
@@ -204,6 +212,8 @@ def _operation(source: str, given: Any, defined: set[str]) -> Operation:
     operation: Operation = _build(Operation, given, source=source)
     name = operation.launcher
     _check_function("launcher", name, defined)
+    if operation.reference != "":
+        _check_function("reference", operation.reference, defined)
     if operation.make_inputs:
         _check_function("function", operation.make_inputs, defined)
         if operation.inputs or operation.result_shape is not None:

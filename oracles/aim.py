@@ -8,14 +8,17 @@ CHANGES = "changes"
 """Aims at what differs from the reference's install."""
 OPERATOR = re.compile(r"(?:torch\.ops\.)?((?:aten|prims)\.\w+)(?:\.\w+)?")
 PLACE = re.compile(
-    r"(?P<file>(?:torch|triton|functorch)(?:/\w+)+\.py)"
+    r"(?P<file>(?:torch|triton|functorch)(?:/\w+)+\.py|/[^:\n]+\.py)"
     r"(?::(?:(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?|(?P<function>[A-Za-z_][\w.]*)))?"
 )
 
 
 @dataclass(frozen=True)
 class Aim:
-    """A point is a line, as `torch/_inductor/lowering.py:131`, or an operator, as `aten.var`."""
+    """A point is a line, as `torch/_inductor/lowering.py:131`, or an operator, as `aten.var`.
+
+    A file of the user's goes by its absolute path.
+    """
 
     points: tuple[str, ...] = ()
     """What is to be reached."""

@@ -34,11 +34,21 @@ class Hints:
     """What a script finds in `sys.argv[1:]`."""
     calls: int | None = None
     """A script is stopped after so many calls of what it compiles."""
+    launcher: str = ""
+    """The function that a kernel case calls, with what its `fuzz_inputs(device)` gives."""
+    reference: str = ""
+    """The function that computes the launcher's right result."""
+    plugin: str = ""
+    """The name of the file that registers the launcher."""
+    writes: bool = False
+    """The launcher may overwrite an input that the reference leaves alone."""
+    huge: bool = False
+    """The inputs are so large that only an overflow of offsets is looked for."""
 
 
 @dataclass(frozen=True)
 class Case:
-    """Source that parses, and either defines `scenario` or calls `torch.compile` itself."""
+    """Source that parses, and defines `scenario`, calls `torch.compile`, or names a launcher."""
 
     source: str
     hints: Hints
@@ -50,6 +60,11 @@ class Case:
     def lines(self) -> int:
         """How many are not blank."""
         return sum(bool(line.strip()) for line in self.source.splitlines())
+
+    @property
+    def judges_kernel(self) -> bool:
+        """Whether what is under test is its own launcher, and not the compiler."""
+        return bool(self.hints.launcher)
 
     @property
     def has_kernel(self) -> bool:
@@ -68,6 +83,8 @@ class Case:
             raise InvalidCase(f"syntax error on line {error.lineno}: {error.msg}") from None
         except (ValueError, RecursionError, MemoryError) as error:
             raise InvalidCase(f"not Python source: {error or 'nested too deeply'}") from None
+        if "def fuzz_inputs(" in source and (hints := _hints(tree)).launcher:
+            return cls(source, hints, False, path)
         compiles = _mentions_torch_compile(tree)
         if _defines_scenario(tree, certainly=compiles):
             return cls(source, _hints(tree), False, path)

@@ -102,6 +102,8 @@ def patched_sources(diffs: Sequence[Path]) -> dict[str, str | None]:
 
 def location(name: str) -> str:
     """Where a file such as `torch/_inductor/lowering.py` is installed, or would be."""
+    if os.path.isabs(name):  # a file of the user's
+        return name
     package, _, rest = name.partition("/")
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:

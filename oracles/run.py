@@ -15,6 +15,8 @@ class Route:
     name: str = "compile"
     last_stage: Stage | None = None
     """None goes as far as the case asks."""
+    backend: str = ""
+    """Takes the place of each back end that the case names."""
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,10 @@ class Run:
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Run":
         source, path = data["case"]["source"], data["case"]["path"]
-        name, stage = data["route"]["name"], data["route"]["last_stage"]
+        route, stage = data["route"], data["route"]["last_stage"]
         return cls(
             Case.parse(source, path and Path(path)),
-            Route(name, stage and Stage(stage)),
+            Route(route["name"], stage and Stage(stage), route["backend"]),
             tuple(data["fixes"]),
             tuple(data["switches"]),
             Probes(**data["probes"]),

@@ -11,6 +11,11 @@ from oracles.diffs import is_diff
 
 LINUX_ONLY = "compile-fuzz runs programs on Linux only; use a Linux container, or WSL on Windows"
 
+TORCH_BACKENDS = "eager", "aot_eager", "inductor"
+PLAIN_AOT = "aot_eager_as_built_on"
+"""`aot_autograd` with its defaults, as other back ends use it. `aot_eager` changes some of them."""
+STOCK_BACKENDS = *TORCH_BACKENDS, PLAIN_AOT
+
 
 class SetupError(Exception):
     """A target cannot run at all. The message is one line that names the cause."""
@@ -33,6 +38,17 @@ class Target:
     device: Device = Device.AUTO
     patches: tuple[Path, ...] = ()
     """Diffs, which apply before torch is imported, and Python files, which each worker runs."""
+    backend: str = ""
+    """A registered name or `MODULE:FUNCTION`, to take the place of those that cases name."""
+
+    @property
+    def has_own_backend(self) -> bool:
+        return self.backend not in ("", *TORCH_BACKENDS)
+
+    @property
+    def is_changed(self) -> bool:
+        """Whether it has code that the same torch as installed lacks."""
+        return bool(self.patches) or self.has_own_backend
 
     @property
     def diffs(self) -> tuple[Path, ...]:

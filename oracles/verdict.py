@@ -8,6 +8,13 @@ from typing import Any
 from oracles.cause import Site
 from oracles.difference import Difference
 
+DECLINED = "declined"
+"""The kind of a skipped case that a user's back end or launcher refuses on purpose."""
+OVERFLOW = "overflow"
+"""The kind of a kernel's failure on tensors that an offset of 32 bits cannot span."""
+UNLOADABLE = "unloadable"
+"""The kind of a kernel case whose file raises as it is loaded."""
+
 
 class Verdict(str, enum.Enum):
     """How the compiled side fared against the eager side."""
@@ -40,16 +47,18 @@ class Stage(str, enum.Enum):
     INDUCTOR = "inductor"
     BACKEND = "backend"
     """A back end that is not torch's own."""
+    KERNEL = "kernel"
+    """No compiler at all: a user's kernel, judged by itself."""
 
     @property
     def part(self) -> str:
         """The name of what runs in this stage."""
         names = {"dynamo": "Dynamo", "aot": "AOTAutograd", "inductor": "Inductor"}
-        return names.get(self.value, "the case's back end")
+        return (names | {"backend": "the case's back end", "kernel": "the kernel"})[self.value]
 
     @property
     def backend(self) -> str:
-        """The `torch.compile` back end that stops after this stage. The last stage has none."""
+        """The `torch.compile` back end that stops after this stage. The last two have none."""
         return {"dynamo": "eager", "aot": "aot_eager", "inductor": "inductor"}[self.value]
 
 
@@ -68,6 +77,8 @@ class Outcome:
     stage: Stage | None = None
     backend: str = ""
     """The name of the back end that went furthest."""
+    own_backend: str = ""
+    """The name of the user's back end, if the case was to go to one that it does not define."""
     in_case: bool = False
     """Whether a crash arose in the case's own code, and not in the compiler's."""
     needs_cache: bool = False
@@ -95,6 +106,14 @@ class Outcome:
     kernels: tuple[str, ...] = ()
     """The names of the Triton kernels that the eager side launched."""
     kernels_in_graphs: tuple[str, ...] = ()
+    blocks: tuple[int, ...] = ()
+    """For a kernel case, the block sizes of its kernels."""
+    configs: int = 1
+    """For a kernel case, the most autotune configs that one of its kernels has."""
+    differentiated: bool = False
+    """For a kernel case, whether the launcher gave a gradient."""
+    notes: tuple[str, ...] = ()
+    """For a kernel case, what the verdict rests on, and what it leaves out."""
     steps: tuple[str, ...] = ()
     """The options, decompositions, passes and lowerings that were used, as names of switches."""
     sites: tuple[Site, ...] = ()
@@ -124,6 +143,13 @@ class Outcome:
     def is_anonymous(self) -> bool:
         """Whether it looks the same for many bugs, so that only its case tells which this is."""
         return self.verdict is Verdict.WRONG or (self.verdict is Verdict.CRASH and self.in_case)
+
+    @property
+    def part(self) -> str:
+        """The name of what runs in the stage that fails."""
+        if self.stage is Stage.BACKEND and self.own_backend:
+            return f"the back end {self.own_backend}"
+        return (self.stage or Stage.DYNAMO).part
 
     @property
     def untested(self) -> str | None:

@@ -53,7 +53,7 @@ class Campaign:
                 runner.cancel.set()
 
         plan = probed(runner, plan, console.warn)
-        changed = runner.setup.target.patches and runner.reference_is_another_build
+        changed = runner.setup.target.is_changed and runner.reference_is_another_build
         self._policy = Policy(
             *(time.monotonic() if started is None else started, deadline),
             adaptive=plan.adaptive,

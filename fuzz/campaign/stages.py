@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from fuzz.campaign.unmask import unmasked
 from fuzz.explain import find_cause, is_cured
+from fuzz.explain.site import find_operator
 from fuzz.reduce.source import suited_to_a_gpu
 from fuzz.runner import Runner
 from fuzz.triage.confirm import compared, confirmed, with_earliest_stage
 from fuzz.triage.known import recognized
 from fuzz.values.failure import Failure
 from oracles.cause import Cause
-from oracles.verdict import Verdict
+from oracles.verdict import Stage, Verdict
 
 
 def compare(runner: Runner, failure: Failure) -> Failure:
@@ -35,7 +36,8 @@ def diagnose(runner: Runner, failure: Failure) -> Failure:
     judgement = failure.judgement
     if judgement.cause and judgement.cure and is_cured(runner, judgement, judgement.cause):
         return failure
-    return replace(failure, judgement=replace(judgement, cause=find_cause(runner, judgement)))
+    find = find_operator if judgement.outcome.stage is Stage.BACKEND else find_cause
+    return replace(failure, judgement=replace(judgement, cause=find(runner, judgement)))
 
 
 def confirm(runner: Runner, failure: Failure) -> Failure:

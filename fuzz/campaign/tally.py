@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from generators import Program
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import DECLINED, Outcome, Verdict
 
 _COUNTED = (
     *("intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged", "rewritten"),
@@ -26,6 +26,8 @@ class Tally:
     counts: collections.Counter[str] = field(default_factory=collections.Counter)
     break_reasons: collections.Counter[str] = field(default_factory=collections.Counter)
     """For each reason, the number of programs in which it broke a graph."""
+    declined: collections.Counter[str] = field(default_factory=collections.Counter)
+    """Likewise for each reason that a user's back end gave for declining a program."""
     rewrites: collections.Counter[str] = field(default_factory=collections.Counter)
     digests: dict[int, str] = field(default_factory=dict)
     """For a fixed list, a hash of each program by its index."""
@@ -52,6 +54,7 @@ class Tally:
         self.first_messages.setdefault(verdict.value, outcome.message)
         self.reached.update(outcome.reached)
         self.break_reasons.update(set(outcome.break_reasons))
+        self.declined.update([outcome.message] * (outcome.kind == DECLINED))
         self.counts.update({name: len(getattr(outcome, name)) for name in _KERNELS})
         for part, seconds in outcome.seconds.items():
             self.seconds[part] += seconds
@@ -102,6 +105,7 @@ class Tally:
             "verdicts": dict(self.verdicts),
             **{name: self.counts[name] for name in (*_COUNTED, *_KERNELS)},
             "break_reasons": dict(self.break_reasons.most_common(_MOST_REASONS)),
+            "declined": dict(self.declined.most_common()),
             "rewrites": dict(self.rewrites.most_common()),
             "first_invalid": self.first_invalid,
             "first_verdict_seconds": self.first_verdict_seconds,

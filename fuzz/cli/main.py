@@ -18,6 +18,7 @@ from oracles.worker.process import Cancelled
 _COMMANDS = {
     "run": "generate, judge, minimize and save (the default)",
     "check": "judge the given cases or scripts",
+    "kernel": "judge your own Triton kernels, with no torch.compile",
     "explain": "say where a failure arises, and why",
     "replay": "run a corpus again, and compare with its records",
     "minimize": "shrink a failing case, or a corpus's unfinished findings",

@@ -90,18 +90,34 @@ def aim(text: str) -> str:
     from oracles.aim import CHANGES, OPERATOR, PLACE
 
     short = re.sub(r"^.*-packages/|^(\./|[ab]/)", "", text.strip())
-    if short != CHANGES and not OPERATOR.fullmatch(short) and not PLACE.fullmatch(short):
+    of_torch = PLACE.fullmatch(short) and not os.path.isabs(short)
+    if short == CHANGES or OPERATOR.fullmatch(short) or of_torch:
+        return short
+    file, colon, part = text.partition(":")
+    own = f"{Path(file).expanduser().resolve()}{colon}{part}"
+    if not PLACE.fullmatch(own) or not Path(file).expanduser().is_file():
         raise argparse.ArgumentTypeError(
             f"{text!r} is not an operator (aten.var), a file (torch/_inductor/lowering.py), "
-            "FILE:FUNCTION, FILE:120-140 or changes"
+            "a Python file of your own, FILE:FUNCTION, FILE:120-140 or changes"
         )
-    return short
+    return own
+
+
+def backend(text: str) -> str:
+    """The target checks that it has it. Nothing but a name may go into a program's source."""
+    if not re.fullmatch(r"[\w.-]+|\w+(\.\w+)*:\w+(\.\w+)*", text):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is neither a registered name (inductor) nor MODULE:FUNCTION"
+        )
+    if found := re.match(r"(.*)\.py(:.*)", text):
+        raise argparse.ArgumentTypeError(f"name the module, and not its file: {found[1]}{found[2]}")
+    return text
 
 
 def origins(text: str) -> list[list[str]]:
     """The path and the source of a case, a script or an example, or of each case in a folder."""
     from fuzz.reports import console
-    from fuzz.search.examples import read_origin
+    from fuzz.search.examples import compiling, read_origin
     from oracles.case import Case, InvalidCase
 
     given, found = Path(text).expanduser(), []
@@ -111,7 +127,7 @@ def origins(text: str) -> list[list[str]]:
     files = [entry.with_name("case.py") for entry in entries] or sorted(given.glob("*.py"))
     for path in files if given.is_dir() else [given]:
         try:
-            case = Case.read(path) if given.is_dir() else read_origin(path)
+            case = compiling(Case.read(path)) if given.is_dir() else read_origin(path)
             found.append([str(path.resolve()), case.source])
         except (InvalidCase, OSError) as error:
             if not given.is_dir():
@@ -220,8 +236,13 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "help": "a file that registers operations of your own, which every program then uses",
     },
     "backend": {
-        "choices": ("eager", "aot_eager", "inductor"),
-        "help": "send every program to this back end (default: each to the one that it needs)",
+        "type": backend,
+        "metavar": "NAME|MODULE:FUNCTION",
+        "help": "send every graph to eager, aot_eager, inductor, or a back end of your own",
+    },
+    "strict-overflow": {
+        "action": "store_true",
+        "help": "a kernel's 32-bit overflow fails even at sizes that its registration leaves open",
     },
     "from": {
         "type": origins,
@@ -235,7 +256,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "append",
         "default": [],
         "metavar": "WHAT",
-        "help": "aten.var, torch/FILE.py[:FUNCTION|:120-140], or changes (since the reference)",
+        "help": "aten.var, FILE.py[:FUNCTION|:120-140] of torch or your own, or changes",
     },
     "no-bundled": {"action": "store_true", "help": "grow no programs from the bundled bugs"},
     "shard": {"type": shard, "default": (1, 1), "metavar": "I/N", "help": "run every Nth program"},
@@ -280,7 +301,10 @@ def setup_from(args: argparse.Namespace) -> "Setup":
     from oracles.target import Device, Target
     from oracles.worker.process import Limits
 
-    target = Target(args.python, Device(args.device), tuple(path.resolve() for path in args.patch))
+    patches, asked = tuple(path.resolve() for path in args.patch), getattr(args, "backend", "")
+    target = Target(args.python, Device(args.device), patches, asked or "")
+    if hasattr(args, "focus") and not target.has_own_backend:  # generated programs name it
+        target = dataclasses.replace(target, backend="")
     return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))
 
 
@@ -296,12 +320,17 @@ def plan_from(args: argparse.Namespace) -> "Plan":
     from fuzz.search.plan import Plan
     from generators import FAMILIES
     from oracles.case import Case
+    from oracles.target import Target
 
     cases = [pair for found in getattr(args, "from", ()) for pair in found]
     seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
     first, shards = args.shard
+    for_a_backend = Target(backend=args.backend or "").has_own_backend and not (
+        cases or args.plugin
+    )
+    usual = ("tensors",) if for_a_backend else FAMILIES  # the others are mostly for Dynamo
     return Plan(
-        *(seed, args.programs, tuple(args.focus or FAMILIES), (first, shards), tuple(args.plugin)),
+        *(seed, args.programs, tuple(args.focus or usual), (first, shards), tuple(args.plugin)),
         backend=args.backend or "",
         origins=tuple(Case.parse(source, Path(path)) for path, source in cases),
         bundled=not getattr(args, "no_bundled", False),

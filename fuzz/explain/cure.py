@@ -71,7 +71,7 @@ def cause_from(experiments: Experiments) -> Cause:
     outcome = failure.outcome
     stage = outcome.stage or Stage.DYNAMO
     operators = {site.operator for site in outcome.sites} - {None}
-    cause = Cause(outcome.raised_at, subsystem=stage.part)
+    cause = Cause(outcome.raised_at, subsystem=outcome.part)
     if len(operators) == 1 and stage is not Stage.DYNAMO:
         cause = replace(cause, operator=operators.pop())
     if outcome.verdict is Verdict.TIMEOUT:  # each experiment might take as long
@@ -84,7 +84,7 @@ def cause_from(experiments: Experiments) -> Cause:
             return replace(
                 cause,
                 operator=switches.operator(cure) or cause.operator,
-                subsystem=switches.subsystem(cure),
+                subsystem=outcome.part if stage is Stage.BACKEND else switches.subsystem(cure),
                 workaround=advice if advice and experiments.works_round([cure]) else None,
                 cure=(cure,),
                 ambiguous=bool(masks),

@@ -37,6 +37,8 @@ def explain(runner: Runner, failure: Judgement, deadline: float = float("inf")) 
 
     A model is first reduced to a few calls of its graph, on which each experiment is quick.
     """
+    if failure.case.judges_kernel:
+        return Cause(subsystem=failure.outcome.part, functions=failure.outcome.kernels)
     if failure.outcome.verdict is Verdict.TIMEOUT:
         return find_cause(runner, failure)
     whole = Experiments(runner, failure)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from fuzz.explain.cure import Experiments
-from oracles.cause import Site
+from fuzz.runner import Runner
+from fuzz.values.judgement import Judgement
+from oracles.cause import Cause, Site
 from oracles.run import Probes
-from oracles.verdict import Stage
+from oracles.verdict import Stage, Verdict
 
 
 def first_site(experiments: Experiments) -> tuple[Site, bool]:
@@ -20,6 +22,13 @@ def first_site(experiments: Experiments) -> tuple[Site, bool]:
     count = _shortest(experiments, lambda n: Probes(first_nodes=n), len(outcome.sites))
     passes = count > 1 and experiments.works_round(probes=Probes(first_nodes=count - 1))
     return last_site(outcome.sites[:count]), passes
+
+
+def find_operator(runner: Runner, failure: Judgement) -> Cause:
+    """The cause of a failure in a user's back end, of which no part can be switched off."""
+    hangs = failure.outcome.verdict is Verdict.TIMEOUT  # each experiment might take as long
+    site = Site() if hangs else first_site(Experiments(runner, failure))[0]
+    return Cause(site.line, site.module, site.operator, failure.outcome.part)
 
 
 def last_site(sites: Sequence[Site]) -> Site:

@@ -1,4 +1,4 @@
-"""Ranks the functions of torch by how likely each is to hold a bug.
+"""Ranks the functions of torch, or of a user's back end or pass, as suspects.
 
 Coverage alone leaves hundreds of functions level, and misses a line that always runs. So a function
 scores by the product of several signs, each a weight that is 1 where it says nothing.
@@ -80,7 +80,16 @@ def rank(spectrum: Spectrum, failure: Judgement, cause: Cause) -> list[str]:
         ]
         return math.prod(signs)
 
-    return sorted(lines, key=score, reverse=True) or list(outcome.frames)
+    ranked = sorted(lines, key=score, reverse=True) or list(outcome.frames)
+    own = [function for function in ranked if not function.startswith("torch/")]
+    own.sort(key=lambda function: function not in outcome.frames[:1])
+    return own * _blames_own_code(failure) + [name for name in ranked if name not in own]
+
+
+def _blames_own_code(failure: Judgement) -> bool:
+    """Whether a user's back end fails, or their pass has changed a graph that torch gets right."""
+    custom = any(re.match(f"{switches.PASS}.*custom", step) for step in failure.outcome.steps)
+    return failure.outcome.stage is Stage.BACKEND or (custom and failure.is_introduced)
 
 
 def _topic(failure: Judgement, cause: Cause, functions: Iterable[str]) -> dict[str, float]:

@@ -11,7 +11,13 @@ from fuzz.cli.options import OPTIONS
 from fuzz.pytest_plugin import rootdir
 
 _REPLAY = {"action": "append", "metavar": "DIR", "help": "one test for each entry of this corpus"}
-_OPTIONS = {f"--fuzz-{name}": spec for name, spec in (OPTIONS | {"replay": _REPLAY}).items()}
+_KERNEL = {
+    "action": "append",
+    "metavar": "FILE",
+    "help": "one test for each operation of this file",
+}
+_STARTING = {"replay": _REPLAY, "kernel": _KERNEL}
+_OPTIONS = {f"--fuzz-{name}": spec for name, spec in (OPTIONS | _STARTING).items()}
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -32,7 +38,7 @@ def pytest_load_initial_conftests(
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    if config.getoption("fuzz_programs") or config.getoption("fuzz_replay"):
+    if any(config.getoption(f"fuzz_{name}") for name in ("programs", *_STARTING)):
         _check_platform(config)
         from fuzz.pytest_plugin import controller
 

@@ -21,7 +21,8 @@ from oracles.aim import Aim
 from oracles.target import Device
 from oracles.verdict import Outcome
 
-_COUNTS = "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons"
+_COUNTS = "uncompiled", "unjudged", "kernels", "kernels_in_graphs", "break_reasons", "declined"
+_SEEDED = f"{NODE_PREFIX}program", f"{NODE_PREFIX}kernel"
 _FAILED_SEED = "compile-fuzz/failed-seed"
 
 
@@ -49,7 +50,7 @@ class Controller:
         if self._cache and reruns and self._args.seed is None:
             self._args.seed = self._cache.get(_FAILED_SEED, None)
         self._corpus = Corpus(self._args.corpus or options.DEFAULT_CORPUS)
-        if self._args.programs:
+        if self._args.programs or config.getoption("fuzz_kernel"):
             self._corpus.check_writable()
         self.order = order.prepare(config, self._args, self._corpus)
         if self._args.exitfirst:
@@ -59,11 +60,13 @@ class Controller:
         self._doubt: str | None = None
         self._programs: list[dict[str, Any]] = []
         self._results: list[dict[str, Any]] = []
+        self._operations: list[dict[str, Any]] = []
+        self._kernel_lines: list[str] = []
         self._findings: dict[str, dict[str, Any]] = {}
         self._timeline: list[list[float]] = []
 
     def pytest_report_header(self) -> Iterator[str]:
-        if self._args.programs:
+        if self._args.programs or self.order.kernels:
             yield f"compile-fuzz: seed {self.order.options['seed']}, corpus {self._corpus.folder}"
 
     @pytest.hookimpl(optionalhook=True)
@@ -82,7 +85,7 @@ class Controller:
         return scheduler
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._cache and report.failed and report.nodeid.startswith(f"{NODE_PREFIX}program"):
+        if self._cache and report.failed and report.nodeid.startswith(_SEEDED):
             self._cache.set(_FAILED_SEED, self.order.options["seed"])
         news = json.loads(getattr(report, "fuzz_news", "{}"))
         if "aim" in news and self._progress is None:
@@ -92,10 +95,15 @@ class Controller:
             self._progress.count(Outcome.from_json(news["outcome"]))
         if "outcome" in news:
             self._tally.count(Outcome.from_json(news["outcome"]))
+        if "operation" in news:
+            self._operations.append(news["operation"])
+            self._kernel_lines += news["lines"]
         if "result" in news:
             self._results.append(news["result"])
         for packed in news.get("findings", ()):
-            entry = self._corpus.add(Entry.loads(packed["entry"]), packed["files"])
+            entry = self._corpus.add(
+                Entry.loads(packed["entry"]), packed["files"], replaces="operation" in news
+            )
             hits = self._findings.get(entry.id, {"hits": 0})["hits"] + 1
             stored = {
                 "path": str(self._corpus.case_path(entry)),
@@ -112,7 +120,8 @@ class Controller:
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         lists_only = any(session.config.getoption(name) for name in ("collectonly", "setuponly"))
-        if session.exitstatus == pytest.ExitCode.OK and not lists_only:
+        compiles = self._args.programs or self.order.replayed or not self.order.kernels
+        if session.exitstatus == pytest.ExitCode.OK and compiles and not lists_only:
             self._doubt = self._tally.doubt(replayed=not self._args.programs)
             self._doubt = self._doubt or (self._progress.doubt() if self._progress else None)
         if self._doubt:
@@ -130,6 +139,7 @@ class Controller:
             "seed": seed,
             "program_digests": {program["index"]: program["digest"] for program in programs},
             "results": self._results,
+            "operations": self._operations,
         }
         console.write_json(self._args.json, result)
         if programs:
@@ -146,7 +156,7 @@ class Controller:
                 self._findings.values(), key=lambda f: (severity.order(f["severity"]), f["known"])
             )
             terminalreporter.line(console.findings_table(findings))
-        for note in console.compile_notes(self._tally.to_json()):
+        for note in self._kernel_lines + console.compile_notes(self._tally.to_json()):
             terminalreporter.line(note)
         for line in self._progress.report() if self._progress else ():
             terminalreporter.line(line)

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import functools
 import json
+import math
 import re
 import sys
 import tempfile
@@ -19,6 +20,9 @@ from corpus import Corpus, Entry
 from fuzz.campaign.campaign import Campaign
 from fuzz.campaign.tally import digest
 from fuzz.cli import options
+from fuzz.kernels import results
+from fuzz.kernels.hunt import Budget, hunt
+from fuzz.kernels.subject import Subject, subjects_of
 from fuzz.pytest_plugin.order import Order, Packed
 from fuzz.reports import console, stored
 from fuzz.runner import Runner
@@ -35,7 +39,7 @@ News = dict[str, Any]
 
 
 class FuzzItem(pytest.Item):
-    """One program of a campaign, or one entry of a corpus."""
+    """One program of a campaign, one entry of a corpus, or one operation of a plugin."""
 
     def __init__(self, *, work: Callable[[News], None], **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -77,6 +81,8 @@ class ItemSource:
             work[name + "+" * sum(other.startswith(name) for other in work)] = functools.partial(
                 self._replay, packed
             )
+        for name, subject, is_brief in self._subjects():
+            work[name] = functools.partial(self._judge_kernel, subject, is_brief)
         for name, job in work.items():
             items.append(
                 FuzzItem.from_parent(session, name=name, nodeid=NODE_PREFIX + name, work=job)
@@ -84,6 +90,18 @@ class ItemSource:
             session.ihook.pytest_itemcollected(item=items[-1])
         if reporter := self._config.pluginmanager.get_plugin("terminalreporter"):
             reporter._numcollected += len(work)
+
+    def _subjects(self) -> list[tuple[str, Subject, bool]]:
+        """This shard's operations. Those of a campaign's plugins are judged only briefly."""
+        listed = [
+            (s, False) for path, text in self._order.kernels for s in subjects_of(text, Path(path))
+        ]
+        listed += [
+            (s, True) for s in results.with_references(self._plan.plugins) if self._args.programs
+        ]
+        named = [(f"kernel[{n}-{s.name}]", s, is_brief) for n, (s, is_brief) in enumerate(listed)]
+        shard, shards = self._plan.shard
+        return named[shard - 1 :: shards]
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -106,8 +124,9 @@ class ItemSource:
         """Started by the first test. If that fails, so does every test, at once."""
         args = argparse.Namespace(**vars(self._args), patch=[])
         args.python, args.jobs = args.python or sys.executable, args.jobs or 1
-        for number, (name, text) in enumerate(self._order.patches):
-            args.patch.append(self._folder / f"patch-{number}" / name)
+        for number, (path, text) in enumerate(self._order.patches):
+            args.patch.append(self._folder.resolve() / f"patch-{number}" / Path(path).name)
+            args.aim = [aim.replace(path, str(args.patch[-1])) for aim in args.aim]
             args.patch[-1].parent.mkdir(exist_ok=True)
             args.patch[-1].write_bytes(text.encode(errors="surrogateescape"))
         worker = getattr(self._config, "workerinput", {}).get("workerid", "0")
@@ -156,6 +175,27 @@ class ItemSource:
                 pytest.fail(console.printable(self._explain(finding, index)), pytrace=False)
         if findings:
             pytest.xfail(f"{findings[0].id}: {console.one_line(findings[0].judgement.title)}")
+
+    def _judge_kernel(self, subject: Subject, is_brief: bool, news: News) -> None:
+        """`--fuzz-time` is for each operation."""
+        runner, seed, strict = self._runner, self._plan.seed, self._args.strict_overflow
+        whole = Budget.of(self._args.time, time.monotonic())
+        (record,) = hunt(
+            runner, [subject], seed, results.brief_budget(math.inf) if is_brief else whole
+        )
+        corpus = Corpus(self._folder / "kernels")
+        findings = [results.saved(runner, corpus, fault, seed) for fault in record.faults(strict)]
+        caveats = [f"    {console.one_line(said, 400)}" for said in results.caveats(record, strict)]
+        news["operation"], news["findings"] = record.to_json(), list(map(self._packed, findings))
+        news["lines"] = [] if findings or is_brief else [results.passed(record), *caveats]
+        where = self._config.getoption("fuzz_corpus") or options.DEFAULT_CORPUS
+        said = [
+            f"{results.described(finding)}\nFor a script: "
+            + console.command("show", Path(where, finding.id), "--format", "script")
+            for finding in findings
+        ]
+        if said or record.doubt:
+            pytest.fail("\n".join(said) or console.printable(record.doubt or ""), pytrace=False)
 
     def _packed(self, finding: Finding) -> News:
         options = finding.entry.options | {"arguments": self._arguments()}

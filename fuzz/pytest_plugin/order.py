@@ -3,6 +3,7 @@
 import argparse
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -22,9 +23,11 @@ class Order:
     options: dict[str, Any]
     """Parsed options by their names in the command line, other than those that name files."""
     patches: list[list[str]]
-    """Each one's name and text."""
+    """Each one's path and text."""
     known: list[Packed]
     replayed: list[Packed]
+    kernels: list[list[str]]
+    """The path and the text of each file whose operations are judged."""
 
     def dumps(self) -> str:
         return json.dumps(asdict(self))
@@ -50,6 +53,13 @@ def parse(config: pytest.Config) -> argparse.Namespace:
     return args
 
 
+def _plugin(name: str) -> list[str]:
+    try:
+        return [str(Path(name).expanduser().resolve()), options.plugin(name)]
+    except argparse.ArgumentTypeError as error:
+        raise options.UsageError(f"--fuzz-kernel: {error}") from None
+
+
 def prepare(config: pytest.Config, args: argparse.Namespace, corpus: Corpus) -> Order:
     plain = {k: v for k, v in vars(args).items() if k not in ("patch", "corpus", "json")}
     plain["seed"] = options.plan_from(args).seed
@@ -67,7 +77,11 @@ def prepare(config: pytest.Config, args: argparse.Namespace, corpus: Corpus) -> 
 
     return Order(
         plain,
-        [[path.name, path.read_bytes().decode(errors="surrogateescape")] for path in args.patch],
+        [
+            [str(path.resolve()), path.read_bytes().decode(errors="surrogateescape")]
+            for path in args.patch
+        ],
         [packed(corpus, entry) for entry in corpus.entries()] if args.programs else [],
         [packed(*pair) for pair in replayed[shard - 1 :: shards]],
+        [_plugin(name) for name in config.getoption("fuzz_kernel") or ()],
     )

@@ -115,7 +115,7 @@ def take_earliest_stage(problem: Problem) -> None:
     stage, source = problem.best.outcome.stage, problem.best.case.source
     if stage and stage is not Stage.BACKEND:
         backend = f'backend="{stage.backend}"'
-        problem.first([(0, re.sub(r"""backend=["'](inductor|aot_eager)["']""", backend, source))])
+        problem.first([(0, re.sub(r"""backend=["'](?!eager["'])[\w.:-]+["']""", backend, source))])
 
 
 def _drop_name_numbers(problem: Problem) -> None:

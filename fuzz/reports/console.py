@@ -60,6 +60,10 @@ def compile_notes(counts: dict[str, Any]) -> list[str]:
         notes.append(f"No CUDA graph ran in {plural(unreplayed, 'program')} that asked for one.")
     for reason, programs in list(counts["break_reasons"].items())[:_MOST_REASONS]:
         notes.append(f"Graphs broke in {plural(programs, 'program')}: {one_line(reason, 140)}")
+    for reason, programs in list(counts["declined"].items())[:_MOST_REASONS]:
+        notes.append(f"In {plural(programs, 'program')}, {one_line(reason, 160)}")
+    if others := sum(list(counts["declined"].values())[_MOST_REASONS:]):
+        notes.append(f"It declines {plural(others, 'more program')}; --json has the reasons.")
     return notes
 
 

@@ -21,6 +21,12 @@ _MEASURED = "module", "operator", "subsystem", "suspects", "workaround"
 def write(corpus: Corpus, entry: Entry, python: str = sys.executable) -> str:
     """It has the fix as a diff if that fits this interpreter's torch."""
     case, outcome = entries.case_of(corpus, entry), stored.outcome_of(entry)
+    if case.judges_kernel:  # it is for the kernel's own tracker
+        script, rows = entries.script(corpus, entry), builds.rows(entry)
+        table = markdown.table(builds.HEADERS, rows)
+        return templating.fill(
+            "kernel.md", entry=entry, outcome=outcome, script=script, builds=table
+        )
     bundled, importance, diff = entries.bundled_as(entry), entries.importance(entry), ""
     with contextlib.suppress(fixes.NoDiff):
         diff = fixes.diff_of(entry, python)

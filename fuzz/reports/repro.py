@@ -3,7 +3,7 @@
 import contextlib
 import re
 
-from fuzz.reports.scripts import embedded, flat, harness
+from fuzz.reports.scripts import embedded, flat, harness, kernel
 from fuzz.reports.scripts.sides import Request, Sides
 from fuzz.reports.scripts.text import NotFlat, indented
 from oracles import syntax
@@ -65,6 +65,15 @@ _PATCHES_AFTER_DIFFS = (
     "patches = [runpy.run_path(path) for path in sys.argv[1:] if path not in DIFFS]"
 )
 
+_OWN_BACKEND = """\
+import pkgutil, sys, torch
+sys.path.append("")  # the working folder
+
+def compile_with_own_backend(model=None, *, stock=torch.compile, **options):
+    return stock(model, **dict(options, backend={backend}{dropped}))
+
+torch.compile = compile_with_own_backend"""
+
 _IN_CHILD = """\
 if "IN_CHILD" not in os.environ:  # the bug kills the process
     import subprocess
@@ -94,6 +103,8 @@ if not torch.cuda.is_available():
 
 def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) -> str:
     """The script for an issue, which also works when it is piped to `python -`."""
+    if case.judges_kernel:
+        return kernel.pasted(case, outcome)
     needs_gpu = case.has_kernel or device is Device.CUDA
     where = '"cuda"' if needs_gpu else _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=True), "case")
@@ -102,6 +113,7 @@ def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) 
         NEEDS_GPU if needs_gpu and 'device = "cuda"' not in sides.definitions else "",
         _SANITIZE_IT if outcome.kind == "KernelFault" else "",
         _PATCHES if patched else "",
+        _own_backend(case, outcome),
         sides.definitions,
         sides.inputs,
         "\n".join(filter(None, calls)),
@@ -112,6 +124,8 @@ def script(
     case: Case, outcome: Outcome, device: Device, patched: bool, diffed: bool = False
 ) -> str:
     """`repro.py`, which also prints both sides, and exits with 2 if it lacks the GPU it needs."""
+    if case.judges_kernel:
+        return kernel.script(case, outcome)
     where = _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=False), "case")
     may_be_damaged = "class " in case.source
@@ -128,6 +142,7 @@ def script(
         _START,
         _PATCHES_AFTER_DIFFS if diffed else _PATCHES if patched else "",
         _IN_CHILD if outcome.kind == "dead worker" else "",
+        _own_backend(case, outcome),
         f"import torch\n\n{_EXITS_WITHOUT_GPU}" if case.has_kernel else "",
         sides.definitions,
         _SHOW if may_be_damaged and sides.check.test and not sides.check.observes else "",
@@ -141,16 +156,31 @@ def script(
 
 def as_test(case: Case, outcome: Outcome, device: Device, name: str) -> str:
     """A pytest test that fails while the bug is there."""
+    if case.judges_kernel:
+        return kernel.as_test(case, outcome, name)
     request = Request(case, outcome, _device(case, outcome, device), pasted=False)
     sides = _sides(request, f"case_{name}")
+    definition, _, _ = _own_backend(case, outcome).rpartition("\n\n")
     body = _joined(
+        'monkeypatch.setattr(torch, "compile", compile_with_own_backend)' * bool(definition),
         _SKIPS_WITHOUT_GPU if case.has_kernel else "",
         'monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))\ntorch.compiler.reset()',
         sides.inputs,
         "\n".join(filter(None, [sides.eager, sides.compiled, sides.check.test])),
     )
     test = f"def test_{name}(tmp_path, monkeypatch):\n{indented(body)}"
-    return _joined(sides.definitions, test)
+    return _joined(definition, sides.definitions, test)
+
+
+def _own_backend(case: Case, outcome: Outcome) -> str:
+    """Source that sends every graph to the user's back end, or as far as the failure needs."""
+    name, stage = outcome.own_backend, outcome.stage
+    if not name or stage is None or not (stage is Stage.BACKEND or name in case.source):
+        return ""
+    backend = f"pkgutil.resolve_name({name!r})" if ":" in name else repr(name)
+    backend = backend if stage is Stage.BACKEND else repr(stage.backend)
+    dropped = ", mode=None, options=None" * (name not in case.source)  # they are for another
+    return _OWN_BACKEND.format(backend=backend, dropped=dropped)
 
 
 def _sides(request: Request, module: str) -> Sides:

@@ -24,6 +24,7 @@ class Area:
 
 
 _AREAS = (
+    Area(r"^/", _GRAPHS, ("inductor",)),  # a user's pass or back end
     Area(r"^triton/|triton_kernel_wrap|_library/triton", ("triton", "prune"), ("",)),
     Area(r"_dynamo/variables/(higher_order|torch\.|tensor\.)", _GRAPHS, ("aot_eager", "")),
     Area(r"_dynamo/", _PYTHON, ("eager",)),

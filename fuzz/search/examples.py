@@ -16,9 +16,15 @@ def read_origin(path: Path) -> Case:
     """A case, a script, or else an example whose last call is then compiled."""
     source = read_source(path)
     try:
-        return Case.parse(source, path.resolve())
+        return compiling(Case.parse(source, path.resolve()))
     except NothingCompiled:
         return Case.parse(with_last_call_compiled(source), path.resolve())
+
+
+def compiling(case: Case) -> Case:
+    if case.judges_kernel:
+        raise InvalidCase("it judges a kernel, and compiles nothing; give its file to --plugin")
+    return case
 
 
 def with_last_call_compiled(source: str) -> str:

@@ -100,6 +100,8 @@ def _tried_on_the_reference(runner: Runner, flaky: Judgement, earlier: Sequence[
 def judge(runner: Runner, case: Case) -> Judgement:
     """Everything about one case."""
     outcome = runner.run(case, probes=Probes(aim=bool(runner.aim)))
+    if case.judges_kernel:  # no fix or stage of the compiler has a part in it
+        return Judgement(case, outcome)
     judgement = examine(runner, Judgement(case, outcome, fixes=runner.fixes))
     judgement = replace(judgement, outcome=replace(judgement.outcome, aimed=outcome.aimed))
     return confirmed(runner, judgement) if judgement.verdict.differs else judgement

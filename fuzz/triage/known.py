@@ -71,7 +71,7 @@ def recognized(runner: Runner, failure: Judgement) -> Judgement:
     bug's very case is enough. What the change under test broke is never a known bug.
     """
     failure, bugs = replace(failure, bundled=None, perhaps=None), bundled_bugs(runner)
-    patched = bool(runner.setup.target.patches) and failure.is_introduced
+    patched = runner.setup.target.is_changed and failure.is_introduced
     if not failure.verdict.differs or failure.intended or failure.faulty_fixes or patched:
         return failure
     if failure.fixed_by:

@@ -33,12 +33,16 @@ def signature(failure: "Judgement") -> str:
     outcome = failure.outcome
     if not outcome.verdict.differs:
         return ""
+    if failure.case.judges_kernel:
+        return failure.symptom
     if failure.fixed_by and not failure.is_introduced:
         return _of_fix(failure.fixed_by)
     if failure.faulty_fixes:
         return f"a fault of the fix {' or '.join(failure.faulty_fixes)}"
     if failure.cure and failure.is_vague:
         return _provisional(failure, failure.cure)
+    if outcome.stage is Stage.BACKEND and outcome.is_anonymous and (at := _operator(failure)):
+        return _provisional(failure, at)
     if outcome.where and not outcome.is_anonymous:
         return failure.symptom
     if outcome.needs_cache:
@@ -96,6 +100,12 @@ def symptom_in(signature: str) -> str:
 def identifier(text: str) -> str:
     """A short, stable name for a signature."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
+
+
+def _operator(failure: "Judgement") -> str | None:
+    """What tells the faults of a user's back end apart. One with layouts may show anywhere."""
+    is_told = failure.outcome.own_backend and failure.outcome.kind not in SUBTLE_KINDS
+    return failure.cause.operator if is_told and failure.cause else None
 
 
 def _of_fix(fix: str) -> str:

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 from oracles import syntax
 from oracles.case import Case
 from oracles.difference import DISTRIBUTION, ZEROS_FOR_NONE, Difference
-from oracles.verdict import Outcome, Stage, Verdict
+from oracles.verdict import OVERFLOW, Outcome, Stage, Verdict
 
 _MEMORY_FAULTS = {"KernelFault": "a kernel leaves its memory", "dead worker": "the process dies"}
+_MEMORY_FAULTS[OVERFLOW] = "a kernel leaves its memory, on a huge tensor"
 _GRADIENT = r"\.grad$|<gradient of "
 _SHORT_CASE = 15
 """A case of at most so many lines is taken to need all that it contains."""
@@ -62,6 +63,9 @@ def rate(case: Case, outcome: Outcome, *, regressed: bool = False) -> Rating | N
     if regressed:
         return Rating(Severity.HIGH, "a regression: the reference passes")
     rating = _rate_effect(outcome)
+    if case.judges_kernel:
+        is_silent = outcome.differences and outcome.verdict is Verdict.WRONG
+        return Rating(Severity.HIGH, "a kernel is silently wrong") if is_silent else rating
     if rating.severity is not Severity.LOW and (rare := rare_construct(case, outcome.stage)):
         return Rating(Severity.LOW, f"the case has {rare}")
     return rating

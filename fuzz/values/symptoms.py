@@ -56,6 +56,9 @@ _GENERIC_CRASH = re.compile(
 
 def symptom(case: Case, outcome: Outcome) -> str:
     """What a failure looks like, apart from the case that met it."""
+    if case.judges_kernel:
+        launcher = ":".join(filter(None, [case.hints.plugin, case.hints.launcher]))
+        return f"{outcome.verdict.value} in the kernel {launcher}: {outcome.kind}"
     if outcome.verdict is Verdict.WRONG:
         return f"wrong in {outcome.stage and outcome.stage.value}: {outcome.kind}"
     if outcome.verdict is Verdict.TIMEOUT:

@@ -15,6 +15,9 @@ _LONGEST_VALUE = 40
 
 def title(case: Case, outcome: Outcome, cause: Cause | None = None) -> str:
     cause = cause or Cause()
+    if case.judges_kernel:  # a process that died could not say whose fault that is
+        named = outcome.message.startswith(case.hints.launcher) or not outcome.verdict.differs
+        return outcome.message if named else f"{case.hints.launcher}: {outcome.message}"
     if outcome.verdict is Verdict.WRONG:
         return _of_wrong_result(outcome, cause)
     if outcome.verdict in (Verdict.CRASH, Verdict.GRAPH_BREAK):
@@ -29,7 +32,7 @@ def _of_wrong_result(outcome: Outcome, cause: Cause) -> str:
     """It names the operator at fault. Where none is known, it gives both sides' values."""
     first, *_ = outcome.differences or [Difference(outcome.where, outcome.kind, "", "")]
     stage, what = outcome.stage or Stage.DYNAMO, f"wrong {severity.subject(first)}"
-    place = (cause.subsystem or stage.part).removesuffix(f" ({cause.operator})")
+    place = (cause.subsystem or outcome.part).removesuffix(f" ({cause.operator})")
     alone = outcome.operators if len(outcome.operators) == 1 and stage is not Stage.DYNAMO else ()
     if operator := cause.operator or next(iter(alone), None):
         return f"{what} from {operator} in {place}"

@@ -21,12 +21,13 @@ from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 
 from oracles.emulator import gpu_paths, scalars
-from oracles.emulator.errors import EmulatorLimit, KernelFault, OutOfBounds
+from oracles.emulator.errors import EmulatorLimit, KernelFault, OffsetOverflow, OutOfBounds
 from oracles.emulator.limits import install as install_limits
 from oracles.emulator.limits import limits
 from oracles.emulator.machine import Machine
 from oracles.emulator.memory import Descriptor, Memory
 from oracles.emulator.numbers import convert
+from oracles.emulator.sampling import sampling
 
 _TARGET = GPUTarget("cpu", 90, 32)
 
@@ -78,6 +79,10 @@ class Launcher:
             _run(text, grid, values, memory, deadline)
         except OutOfBounds as access:
             place = self._place(access.line)
+            if sampling.wrapped:
+                wraps = f"a number wraps ({self._place(sampling.wrapped.line)})"
+                where = "there" if sampling.wrapped.line == access.line else f"({place})"
+                raise OffsetOverflow(f"{wraps}, and a {access} goes astray {where}") from None
             raise KernelFault(f"a kernel made an out-of-bounds {access} ({place})") from None
         except EmulatorLimit as limit:
             limits.meet(str(limit))

@@ -9,6 +9,10 @@ class KernelFault(RuntimeError):
     """The kernel did what traps on a GPU: a stray access or a failed device assertion."""
 
 
+class OffsetOverflow(KernelFault):
+    """A stray access in a sampled launch, after a number that did not fit into 32 bits."""
+
+
 class OutOfBounds(Exception):
     """An access outside every argument's storage. The launcher turns it into a `KernelFault`."""
 

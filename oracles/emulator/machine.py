@@ -1,6 +1,7 @@
 """Runs a TTIR module: control flow, reductions and memory operations, one program at a time."""
 
 import math
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from oracles.emulator.errors import EmulatorLimit, KernelFault, OutOfBounds
 from oracles.emulator.limits import Pace
 from oracles.emulator.memory import Descriptor, Memory
 from oracles.emulator.numbers import Array, signed, stored_dtype
+from oracles.emulator.sampling import sampling
 from oracles.emulator.ttir import Op, Region
 
 Scope = dict[str, Any]
@@ -46,11 +48,13 @@ class Machine:
             raise EmulatorLimit("the kernel's parameters are laid out in an unknown way")
         self.grid, self.memory, self.deadline, self.waiting = grid, memory, deadline, 0
         count = math.prod(max(size, 0) for size in grid)
-        self._arguments, self._unstarted = arguments, iter(range(count))
-        pace = Pace(count, deadline)
+        numbers = sampling.programs(grid) if sampling.is_on else range(count)
+        self._arguments, self._unstarted = arguments, iter(numbers)
+        pace = Pace(len(numbers), deadline)
         with np.errstate(all="ignore"):
-            for number in self._unstarted:
-                pace.check(number)
+            for done, number in enumerate(self._unstarted):
+                pace.check(done)
+                sampling.wrapped = None
                 self._run_program(number)
 
     def make_way(self) -> bool:
@@ -101,6 +105,8 @@ class Machine:
             if id(op) not in self._built:
                 self._built[id(op)] = arithmetic.build(op)
             value = self._built[id(op)](*operands)
+            if sampling.is_on:
+                sampling.note(op, operands, value)
         if op.results:
             scope.update(zip(op.results, value if type(value) is list else [value], strict=True))
 
@@ -146,7 +152,8 @@ def _if(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
 def _for(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
     start, stop, step = operands[1:4]
     names, carried = op.operands[4::2], operands[5::2]
-    indices = range(int(start), int(stop), int(step))
+    turns = range(int(start), int(stop), int(step))
+    indices = sampling.few(turns) if sampling.is_on else turns
     pace = Pace(len(indices), machine.deadline)
     for done, index in enumerate(indices):
         pace.check(done)
@@ -161,6 +168,8 @@ def _while(machine: Machine, op: Op, operands: list[Any], scope: Scope) -> Any:
     names, carried = op.operands[::2], operands[1::2]
     spins = 0
     while True:
+        if sampling.is_on and time.monotonic() > machine.deadline:
+            raise EmulatorLimit("a `while` loop over a huge tensor cannot be sampled")
         scope.update(zip(names, carried, strict=True))
         again, *passed = machine.run(op.regions[0], scope)
         if not _truth(again):

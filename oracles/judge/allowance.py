@@ -19,9 +19,15 @@ _FEW_RUNS, _USUAL_RUNS, _MOST_RUNS = 4, 12, 36
 class Allowance:
     """Makes only the runs that a comparison needs, and remembers them for the next."""
 
-    def __init__(self, eager: Facts, exact: bool, rerun: Callable[[RegionMode], Facts]) -> None:
+    def __init__(
+        self,
+        eager: Facts,
+        exact: bool,
+        rerun: Callable[[RegionMode], Facts],
+        rounding: Callable[[int], Rounding] = Rounding,
+    ) -> None:
         """`rerun` runs the eager side under a mode, and gives no facts if that fails."""
-        self._eager, self._exact, self._rerun = eager, exact, rerun
+        self._eager, self._exact, self._rerun, self._rounding = eager, exact, rerun, rounding
         self._slack: Facts = {}
         self._open: set[str] = set()
         """Paths that hold something, other than elements, that a correct run may change."""
@@ -35,6 +41,14 @@ class Allowance:
         """Whether the case draws random numbers in what it compiles."""
         self._try_choices()
         return bool(self._is_random)
+
+    def allow(self, path: str, slack: torch.Tensor) -> None:
+        """Let each element there move so far, whatever the runs show."""
+        self._slack[path, "values"] = slack
+
+    def allow_errors_like(self, correct: Facts) -> None:
+        """Let each element move a few times as far as it has in a run that counts as correct."""
+        self._widen(correct, _SPREAD_FACTOR)
 
     def differences(self, other: Facts, zero_signs: bool) -> list[Difference]:
         """Those that neither rounding nor an open choice accounts for."""
@@ -103,7 +117,7 @@ class Allowance:
 
     def _round_twice(self) -> None:
         for _ in range(2):
-            facts = self._rerun(mode := Rounding(self._rounded_runs))
+            facts = self._rerun(mode := self._rounding(self._rounded_runs))
             if not mode.moved:
                 self._rounded_runs = _MOST_RUNS
                 return

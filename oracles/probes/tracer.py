@@ -16,6 +16,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from oracles import diffs, syntax
+from oracles.probes import own_code
 
 COMPILER = tuple(
     f"torch/{start}"
@@ -128,7 +129,8 @@ class Tracer:
 
 
 def _in_compiler(code: types.CodeType) -> bool:
-    return code.co_filename.startswith(_COMPILER)
+    """The user's own files count too. This calls no Python, which Dynamo would try to compile."""
+    return code.co_filename.startswith((*_COMPILER, *own_code.patches, *own_code.backends))
 
 
 def _no_note(frame: types.FrameType) -> None:
@@ -142,10 +144,11 @@ def _hide_from_dynamo(callbacks: Collection[Any]) -> None:
 
 
 def function_at(file: str, line: int) -> str | None:
-    """The function or method of torch around a line. An inner function counts as its outer one."""
-    if not file.startswith(_ROOT) or (name := _functions(file).get(line)) is None:
+    """The function of torch or of the user's around a line. An inner one counts as its outer."""
+    is_own = own_code.has(file)
+    if not (is_own or file.startswith(_ROOT)) or (name := _functions(file).get(line)) is None:
         return None
-    return f"torch/{file.removeprefix(_ROOT)}:{name}"
+    return f"{own_code.short_name(file) if is_own else 'torch/' + file.removeprefix(_ROOT)}:{name}"
 
 
 @functools.cache

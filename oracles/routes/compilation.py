@@ -23,14 +23,21 @@ class Compilation(abc.ABC):
         announce: Callable[[Stage], None],
         nodes: "Nodes",
         around: Callable[[Compiled], Compiled] | None = None,
+        instead: str = "",
     ) -> None:
-        """`announce` is told of each stage before it runs. `around` wraps each compiled graph."""
+        """`announce` is told of each stage before it runs. `around` wraps each compiled graph.
+
+        `instead` is a back end to take the place of those that the subject names.
+        """
+        self._instead = instead
         self._last_stage, self._announce = last_stage, announce
         self._nodes, self._around = nodes, around
         self.stage = Stage.DYNAMO
         """The last stage that any graph was sent through."""
         self.backend = ""
         """The name of the back end that took it there."""
+        self.own_backend = ""
+        """The name of the user's back end, if one was asked for."""
         self.graphs = self.frames = 0
         """How many graphs reached a back end, and how many frames were traced."""
         self.operators: set[str] = set()

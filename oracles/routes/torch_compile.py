@@ -15,6 +15,7 @@ from unittest import mock
 import torch
 
 from oracles.probes.operators import operator_of
+from oracles.routes.backends import Choice
 from oracles.routes.compilation import Compilation, Context
 from oracles.verdict import Stage
 from oracles.worker.isolation import compilations
@@ -65,14 +66,17 @@ class TorchCompile(Compilation):
 
     @contextlib.contextmanager
     def installed(self) -> Iterator[None]:
+        wrappers = torch._TorchCompileWrapper, torch._TorchCompileInductorWrapper
+        choice, stocks = Choice(self._instead), {kind: kind.__call__ for kind in wrappers}
         with contextlib.ExitStack() as stack:
-            stack.callback(self._read_counters)
-            for wrapper in (torch._TorchCompileWrapper, torch._TorchCompileInductorWrapper):
-                hook = self._hook(wrapper.__call__)
-                stack.enter_context(mock.patch.object(wrapper, "__call__", hook))
+            stack.callback(self._read_counters, choice)
+            stack.enter_context(choice.installed())
+            for kind in wrappers:
+                stack.enter_context(mock.patch.object(kind, "__call__", self._hook(stocks, choice)))
             yield
 
-    def _read_counters(self) -> None:
+    def _read_counters(self, choice: Choice) -> None:
+        self.own_backend = choice.own
         counters = torch._dynamo.utils.counters
         self.frames = compilations()
         for message, count in counters["graph_break"].items():
@@ -81,8 +85,11 @@ class TorchCompile(Compilation):
         self.hit_recompile_limit = any("recompile" in r.lower() for r in counters["unimplemented"])
         self.hit_cache = any(counters[group][name] for group, name in _CACHE_HITS)
 
-    def _hook(self, stock: Callable[..., Any]) -> Callable[..., Any]:
-        def compile_graph(wrapper: Any, graph: Any, inputs: Any, **options: Any) -> Any:
+    def _hook(self, stocks: dict[type, Callable[..., Any]], choice: Choice) -> Callable[..., Any]:
+        def compile_graph(named: Any, graph: Any, inputs: Any, **options: Any) -> Any:
+            wrapper = choice.wrapper_for(named)
+            stock = next(call for kind, call in stocks.items() if isinstance(wrapper, kind))
+            options = options if wrapper is named else {}
             asked = _stage_of(wrapper)
             stage = min(asked, self._last_stage or asked, key=list(Stage).index)
             self._note(stage, _nodes_of(graph))

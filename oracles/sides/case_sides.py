@@ -15,6 +15,7 @@ from typing import Any
 
 import torch
 
+from oracles.case import Case
 from oracles.judge import poison
 from oracles.judge.calls import untouched
 from oracles.judge.facts import Facts, observe
@@ -50,6 +51,8 @@ class WorkerState:
 
 def judge_case(state: WorkerState, run: Run) -> Outcome:
     """Let each autotune config win in turn, unless the case names one, until a run fails."""
+    if run.case.judges_kernel:
+        return _judge_kernel(state, run.case)
     with CaseSides(state, run) as sides:
         outcome = sides.judged()
         for winner in range(1, min(sides.configs, _MOST_WINNERS)):
@@ -58,6 +61,14 @@ def judge_case(state: WorkerState, run: Run) -> Outcome:
             sides.let_win(winner)
             outcome = sides.judged()
         return outcome
+
+
+def _judge_kernel(state: WorkerState, case: Case) -> Outcome:
+    if state.device is Device.CPU:
+        return Outcome(Verdict.SKIPPED, message="a kernel needs --device cuda or emulated")
+    from oracles.kernels.case_verdict import judge_kernel  # which needs Triton
+
+    return judge_kernel(case, state.device, state.folder, state.announce)
 
 
 class CaseSides(Subject):
@@ -116,6 +127,7 @@ class CaseSides(Subject):
             outcome,
             compiled=compilation.graphs > 0 and not compilation.hit_recompile_limit,
             backend=compilation.backend,
+            own_backend=compilation.own_backend,
             hit_recompile_limit=compilation.hit_recompile_limit,
             skipped_cuda_graphs=compilation.asked_for_cuda_graphs
             and self._state.device is not Device.CUDA,
@@ -189,7 +201,8 @@ class CaseSides(Subject):
         probes = run.probes if is_first else replace(run.probes, lines=False, aim=False)
         switching = Switching(run.switches, probes, str(self._file), state.watchlist)
         compilation = ROUTES[run.route.name](
-            last_stage or run.route.last_stage, state.announce, switching.nodes, around
+            *(last_stage or run.route.last_stage, state.announce, switching.nodes, around),
+            instead=run.route.backend,
         )
         self._first = self._first or (compilation, switching)
         contexts = self._tuned(eager=False), *contexts, compilation.installed()

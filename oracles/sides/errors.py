@@ -8,9 +8,10 @@ import traceback
 
 from torch._dynamo import eval_frame, exc
 
+from oracles.probes import own_code
 from oracles.probes.tracer import function_at
 from oracles.sides.script import ScriptExit
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import DECLINED, Outcome, Verdict
 from oracles.worker import gpus
 
 # These raise on behalf of their callers, so they say nothing about where a failure arose.
@@ -39,6 +40,10 @@ _ONLY_ON_A_GPU = re.compile(
     r"(?i)(\b|is_)(cuda|gpu)s?\b|(not|un) ?(yet )?(support|implement|available).*\bcpu\b"
     r"|cpu.* (not|un) ?(yet )?(support|implement|available)|from the 'CPU' backend"
 )
+_DECLINES = re.compile(
+    r"(?i)unsupported|unimplemented|NotImplemented|(not|n't) ?(yet |currently )?(support|implement)"
+    r"|no (conversion rule|converter|lowering|translation)"
+)
 _SLIPS = AttributeError, ImportError, NameError, TypeError
 """A case that raises one of these would do so on a GPU too."""
 
@@ -60,6 +65,9 @@ def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
     """`graph-break` if Dynamo declined the program, else `crash`."""
     declined = isinstance(error, (exc.Unsupported, exc.UserError))
     cause = _unwrap(error)
+    if _backend_declines(cause):
+        said = _first_line(cause) or type(cause).__name__
+        return Outcome(Verdict.SKIPPED, DECLINED, f"the back end declines it: {said}")
     failure = Outcome(
         Verdict.GRAPH_BREAK if declined else Verdict.CRASH,
         kind=type(cause).__name__,
@@ -74,6 +82,17 @@ def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
         # The error comes from whichever call is next, so its place says nothing.
         return Outcome(Verdict.CRASH, "KernelFault", fault, detail=failure.detail)
     return _unmet_need(error, has_gpu) or failure
+
+
+def _backend_declines(error: BaseException) -> bool:
+    """Whether a user's back end, and not torch beneath it, says that it lacks something."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not any(own_code.is_of_a_backend(frame.f_code.co_filename) for frame in frames):
+        return False
+    in_torch = str(frames[-1].f_globals.get("__name__")).startswith("torch.")
+    is_slip = isinstance(error, TypeError) and "operand type" in _text(error)
+    said = f"{type(error).__name__}: {_text(error).partition('While executing')[0]}"
+    return not (in_torch or is_slip) and bool(_DECLINES.search(said))
 
 
 def _unmet_need(error: BaseException, has_gpu: bool) -> Outcome | None:
@@ -123,15 +142,17 @@ def _first_line(error: BaseException) -> str:
 
 
 def _innermost_frame(error: BaseException) -> str:
-    """The last function of torch on the stack. A launch counts as one place, tuned or not.
+    """The last function of torch, or of a user's back end, on the stack.
 
+    A launch counts as one place, tuned or not.
     An endless recursion stops anywhere, so it is known by the first name among those that recur.
     """
     places = []
     for frame, _ in traceback.walk_tb(error.__traceback__):
         module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         passes_on = _MESSENGERS.search(f"{module}.{function}") or frame.f_code is _MODULE_CALL
-        if module.startswith("torch.") and not passes_on:
+        is_own = own_code.is_of_a_backend(frame.f_code.co_filename)
+        if (module.startswith("torch.") or is_own) and not passes_on:
             tuned = module.endswith("triton_heuristics")
             places.append(module if tuned else f"{module}.{function}")
     recurring = [place for place in set(places) if places.count(place) > _MOST_FRAMES]

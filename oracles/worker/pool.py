@@ -95,6 +95,13 @@ class Pool:
         self._forks_work = False
         return worker
 
+    def retire_idle(self) -> None:
+        """End the workers that are not lent, and with them whatever their cases have loaded."""
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.close()
+
     def close(self) -> None:
         try:
             for worker in self._idle + self._idle_callers:

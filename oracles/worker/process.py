@@ -162,6 +162,8 @@ class Zygote:
                 "folder": str(folder),
                 "kernel_cache": str(cache),
                 "patches": self._scripts,
+                "backend": self.target.backend,
+                "working_folder": os.getcwd(),
                 **options,
             }
             return self._ask(order, descriptors)["pid"], folder, cache

@@ -17,12 +17,13 @@ from typing import Any
 from oracles.aim import Aim
 from oracles.case import Case
 from oracles.fixes import live
-from oracles.probes import reach
+from oracles.probes import own_code, reach
 from oracles.probes.tracer import Watchlist
+from oracles.routes import backends
 from oracles.run import Run
 from oracles.sides.case_sides import WorkerState, judge_case
 from oracles.sides.rehearsal import rehearse
-from oracles.target import Device
+from oracles.target import Device, SetupError
 from oracles.worker import devices
 from oracles.worker.channel import Channel
 from oracles.worker.isolation import Isolation
@@ -64,12 +65,19 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         channel.send({"error": f"cannot open the GPU: {str(error).splitlines()[0]}"})
         return
     use_folders(folder, Path(order["kernel_cache"]))
+    own_code.working_folder, own_code.patches = order["working_folder"], order["patches"]
     for number, patch in enumerate(order["patches"]):
         try:
             _run_patch(f"fuzz_patch_{number}", patch)
         except BaseException as error:
             channel.send({"error": f"the patch {patch} raised {error!r}"})
             return
+    try:
+        if order["backend"]:
+            backends.load(order["backend"])
+    except SetupError as error:
+        channel.send({"error": str(error)})
+        return
     devices.prepare_worker(device, order["timeout"])
     aim = Aim.from_json(json.loads((folder.parent / "aim.json").read_text()) or {})
     watchlist = Watchlist(aim.points + aim.enclosing + aim.calling)

@@ -14,12 +14,12 @@ from fuzz.runner import Runner
 from fuzz.search.progress import Progress
 from fuzz.triage.confirm import check_file
 from fuzz.values.judgement import Judgement
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=options.existing_file, metavar="FILE")
-    options.add(parser, "json", *options.TARGET_OPTIONS)
+    options.add(parser, "json", "backend", *options.TARGET_OPTIONS)
     options.add_script_options(parser)
 
 
@@ -35,12 +35,15 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         for path, judgement in zip(args.files, results, strict=True):
             judgements.append(judgement)
             print(console.printable(f"{path}: {_describe(judgement, len(args.files) == 1)}"))
-            for note in [*_bugs(judgement), *_notes(judgement.outcome)]:
+            for note in [*_bugs(judgement), *_notes(judgement)]:
                 print(f"    {console.one_line(note, 300)}")
         failed = [str(p) for p, j in zip(args.files, judgements, strict=True) if j.counts]
-        if failed:
+        kernels = [
+            str(p) for p, j in zip(args.files, judgements, strict=True) if j.case.judges_kernel
+        ]
+        if unexplained := [path for path in failed if path not in kernels]:
             explain = console.command(
-                "explain", *failed, *runner.setup.arguments(), *options.script_words(args)
+                "explain", *unexplained, *runner.setup.arguments(), *options.script_words(args)
             )
             print(console.printable(f"For the cause: {explain}"))
     listed = [{"path": str(p), **j.to_json()} for p, j in zip(args.files, judgements, strict=True)]
@@ -76,13 +79,18 @@ def _bugs(judgement: Judgement) -> Iterator[str]:
         yield f"with the built-in fixes, another failure remains: {reference.message}"
 
 
-def _notes(outcome: Outcome) -> Iterator[str]:
+def _notes(judgement: Judgement) -> Iterator[str]:
     """What the verdict rests on, and what it does not cover."""
+    outcome = judgement.outcome
+    yield from outcome.notes
     if outcome.moved_off_gpu:
         yield "it names a GPU, and ran on the emulated device instead"
     if outcome.skipped_cuda_graphs:
         yield "no CUDA graph ran, since that needs --device cuda"
-    if outcome.kernels and outcome.verdict in (Verdict.PASS, Verdict.WRONG):
+    is_compiled = (
+        outcome.verdict in (Verdict.PASS, Verdict.WRONG) and not judgement.case.judges_kernel
+    )
+    if outcome.kernels and is_compiled:
         launched = console.plural(len(outcome.kernels), "launched kernel")
         outside = [name for name in outcome.kernels if name not in outcome.kernels_in_graphs]
         uncompiled = f"; not compiled: {', '.join(outside)}" if outside else ""

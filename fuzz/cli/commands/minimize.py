@@ -21,7 +21,7 @@ from fuzz.triage.confirm import check_file, examine
 from fuzz.values import identity
 from fuzz.values.failure import Failure
 from fuzz.values.finding import Finding
-from oracles.verdict import Verdict
+from oracles.verdict import Stage, Verdict
 from oracles.worker.process import Cancelled
 
 _WIND_DOWN_SECONDS = 3
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="FILE or DIR")
     help_text = "where the smaller case goes (default: beside FILE, as NAME.min.py)"
     parser.add_argument("-o", "--output", type=options.output_file, metavar="OUT", help=help_text)
-    options.add(parser, "time", "json", *options.TARGET_OPTIONS)
+    options.add(parser, "time", "json", "backend", *options.TARGET_OPTIONS)
     options.add_script_options(parser)
 
 
@@ -58,6 +58,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
 
 def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[object]:
     original = check_file(runner, args.source, args.script_arguments, args.calls)
+    if original.case.judges_kernel:
+        raise options.UsageError(f"{args.source} judges a kernel; the kernel command shrinks those")
     if not original.verdict.differs:
         why = f" ({console.one_line(original.title)})" if original.title else ""
         raise options.UsageError(
@@ -105,6 +107,7 @@ def _corpus(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[ob
     located = lookup.folder(args.source)
     corpus = lookup.corpora[0] if lookup.corpora else located[0][0]  # or it is one entry's folder
     unminimized = [e for _, e in located if not e.minimized and e.verdict != Verdict.FLAKY]
+    unminimized = [entry for entry in unminimized if entry.stage != Stage.KERNEL]
     waiting = corpus.waiting.entries() if lookup.corpora else []
     if not unminimized and not waiting:
         print(f"Nothing is left to minimize in {args.source}.")

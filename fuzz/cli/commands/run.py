@@ -9,6 +9,7 @@ from dataclasses import replace
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.cli import options
+from fuzz.kernels import results
 from fuzz.reports import console
 from fuzz.runner import Runner
 from fuzz.search.plan import Plan
@@ -56,6 +57,10 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         return _end(args, "stopped before torch had started, so no program ran")
     with runner:
         print(_heading(runner, plan, seconds, args.device))
+        own = plan.plugins if plan.shard[0] == 1 else ()
+        in_kernels = results.before_a_campaign(runner, corpus, own, plan.seed, seconds)
+        for finding in in_kernels:
+            print(f"{finding.id} is a fault of your kernel: {results.described(finding)}")
         campaign = Campaign(
             runner,
             corpus,
@@ -70,9 +75,11 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         for problem in corpus.problems:
             console.warn(problem)
         campaign.run(lambda c: progress.status(c.seconds, _status(c)))
-        console.write_json(args.json, campaign.to_json())
+        result = campaign.to_json()
+        result["findings"] += [finding.to_json() for finding in in_kernels]
+        console.write_json(args.json, result)
         progress.say(_summary(campaign, corpus, args))
-    gated = [f for f in campaign.findings if args.fail_on and f.meets(args.fail_on)]
+    gated = [f for f in in_kernels + campaign.findings if args.fail_on and f.meets(args.fail_on)]
     for finding in gated:
         print(f"--fail-on {args.fail_on}: {finding.id} {console.one_line(finding.judgement.title)}")
     if not gated and campaign.progress and (missed := campaign.progress.doubt()):

@@ -12,7 +12,7 @@ from fuzz.reports.scripts.text import NotFlat
 from oracles import syntax
 from oracles.verdict import Stage
 
-_BACKENDS = [stage.backend for stage in Stage if stage is not Stage.BACKEND]
+_BACKENDS = [stage.backend for stage in (Stage.DYNAMO, Stage.AOT, Stage.INDUCTOR)]
 _ORDINALS = "first second third fourth fifth sixth seventh eighth".split()
 _HARMLESS_IMPORTS = {"numpy", "triton", *sys.stdlib_module_names}
 _INPUT = re.compile(r"\(?torch\.(ones|zeros|arange|linspace|full|tensor|eye)\(")

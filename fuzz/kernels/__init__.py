@@ -1,0 +1,1 @@
+"""Looks for faults in the operations of a plugin file themselves, with no `torch.compile`."""

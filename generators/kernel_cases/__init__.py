@@ -1,0 +1,1 @@
+"""Cases that call a plugin's operation by itself, with no compiler round it."""
