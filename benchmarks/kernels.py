@@ -55,7 +55,8 @@ def both_ways(function, device):
     return values, [t.grad for t in tensors(arguments)]
 
 def assert_close(device):
-    (values, gradients), (right, expected) = both_ways({launcher}, device), both_ways({reference}, device)
+    values, gradients = both_ways({launcher}, device)
+    right, expected = both_ways({reference}, device)
     expected = [None if given is None else one for given, one in zip(gradients, expected)]
     torch.testing.assert_close((values, gradients), (right, expected), rtol=1e-4, atol=1e-4)
 
@@ -70,7 +71,10 @@ def opcheck(device):
     def operator(given: list[torch.Tensor]) -> list[torch.Tensor]:
         return [result.contiguous() for result in tensors({launcher}(*filled(given)))]
 
-    operator.register_fake(lambda given: [r.new_empty(r.shape) for r in tensors({reference}(*filled(given)))])
+    @operator.register_fake
+    def _(given):
+        return [result.new_empty(result.shape) for result in tensors({reference}(*filled(given)))]
+
     torch.library.opcheck(operator, (tensors(arguments),))
 
 def scenario(compile, device):
@@ -143,7 +147,7 @@ def run_kernel(slip: Slip, options: list[str]) -> bool:
 
 
 def run_usual(runner: Runner, slip: Slip) -> list[str]:
-    """Those of the usual tests that fail. The emulator's check of each access counts for neither."""
+    """The usual tests that fail. The emulator's check of each access counts for neither."""
     text = plugins.read(KERNELS / f"{slip.kernel}.py")
     (operation,) = plugins.operations(text)
     call = plainest(operation, 1)

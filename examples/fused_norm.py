@@ -1,5 +1,6 @@
 """A fused RMS norm with autotuning, a prune hook and a backward, registered as an operation.
 
+python -m fuzz kernel examples/fused_norm.py
 python -m fuzz --plugin examples/fused_norm.py
 """
 
@@ -12,6 +13,7 @@ import triton.language as tl
 FUZZ_OPERATIONS = [
     {
         "launcher": "rms_norm",
+        "reference": "plain_rms_norm",
         "inputs": [
             {"shape": ["rows", "columns"], "dtypes": ["float32", "float16"]},
             {"shape": ["columns"], "contiguous": True},
@@ -76,4 +78,10 @@ class RMSNorm(torch.autograd.Function):
 
 
 def rms_norm(x: torch.Tensor, weight: torch.Tensor, eps: float) -> torch.Tensor:
+    if x.shape[1] > 1024:
+        raise ValueError("a row has to fit into one block")
     return RMSNorm.apply(x, weight, eps)
+
+
+def plain_rms_norm(x: torch.Tensor, weight: torch.Tensor, eps: float) -> torch.Tensor:
+    return torch.nn.functional.rms_norm(x, x.shape[1:], weight, eps)

@@ -16,11 +16,11 @@ from generators.layouts import layouts
 from generators.plugins import ConstantInput, NumberInput, Operation, TensorInput
 from generators.values import FLOATS
 
-FIRST_REACH, LAST_REACH = 256, 1 << 17
+FIRST_REACH, LAST_REACH = 128, 1 << 17
 """The last is twice the largest block with which libraries launch."""
 _MOST_ELEMENTS = 1 << 19
 _SMALL = 1, 2, 2, 3, 3, 4, 5, 7
-_MEDIUM = 130
+_ALWAYS_QUICK, _MEDIUM = 16, 128
 _TRIES = 20
 
 
@@ -132,10 +132,11 @@ def _sizes(operation: Operation, chance: random.Random, known: Knowledge) -> dic
     long = chance.choice(names) if names else None
     for name in names:
         reach, way = known.reach.get(name, FIRST_REACH), chance.random()
-        if name == long and way < 0.25:
+        if name == long and way < 0.2:
             sizes[name] = chance.choice((reach + 1, reach, chance.randint(reach // 2, reach)))
         elif name == long or way < 0.3:
-            most = reach + 1 if name == long else min(reach, _MEDIUM)
+            most = reach if name == long and way < 0.45 else max(reach // 8, _ALWAYS_QUICK)
+            most = (most if name == long else min(most, _MEDIUM)) + 1
             anywhere = round(most ** chance.random())
             at_edges = edges(known.blocks, most)
             sizes[name] = (

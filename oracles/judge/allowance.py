@@ -47,8 +47,8 @@ class Allowance:
         self._slack[path, "values"] = slack
 
     def allow_errors_like(self, correct: Facts) -> None:
-        """Let each element move a few times as far as it has in a run that counts as correct."""
-        self._widen(correct, _SPREAD_FACTOR)
+        """Let each element move as far as it has in a run that counts as correct."""
+        self._widen(correct, 1)
 
     def differences(self, other: Facts, zero_signs: bool) -> list[Difference]:
         """Those that neither rounding nor an open choice accounts for."""

@@ -78,7 +78,7 @@ def judge_kernel(
         differentiated=trial.is_differentiated,
         notes=tuple(trial.notes),
         winner=hints.winner or 0,
-        seconds={"kernel": time.monotonic() - started - trial.building_seconds},
+        seconds={"kernel": time.monotonic() - started - trial.launches.building_seconds},
     )
 
 

@@ -17,7 +17,8 @@ def taking_config(number: int, tunes: bool = False) -> Iterator[list[tuple[str, 
     """Collects each launch's kernel, its config, and all the configs that survived pruning.
 
     Those with other arguments count first, and then those that differ only in warps or stages.
-    With `tunes`, a trial launch comes before the real one, as on an autotuner's first call.
+    With `tunes`, a trial launch comes before the real one, as on an autotuner's first call. Only
+    config 1 has another config's trial, since building two kernels for each would take too long.
     """
     stock, taken = Autotuner.run, []
 
@@ -32,7 +33,7 @@ def taking_config(number: int, tunes: bool = False) -> Iterator[list[tuple[str, 
         taken.append((tuner.base_fn.__name__, chosen, configs))
         if tunes and len(configs) > 1:
             with mock.patch.dict(vars(tuner), do_bench=lambda launch, **_: launch()):
-                tuner._bench(*args, config=configs[0], **kwargs)
+                tuner._bench(*args, config=configs[0] if number == 1 else chosen, **kwargs)
             tuner.pre_hook(named | kwargs | chosen.all_kwargs(), reset_only=True)
         with mock.patch.object(tuner, "configs", [chosen]):
             return stock(tuner, *args, **kwargs)

@@ -5,6 +5,7 @@ Reads the TTIR of what `JITFunction.run` gives (Triton 3.5 to 3.9).
 
 import contextlib
 import re
+import time
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -15,6 +16,7 @@ from oracles.kernels.configs import taking_config
 
 _RANGE = re.compile(r"tt\.make_range \{end = (\d+)")
 _TF32 = re.compile(r"tt\.dot .*inputPrecision = tf32\b.* : tensor<[\dx]+xf32> \*")
+_BUILT: set[str] = set()
 
 
 class Launches:
@@ -28,6 +30,8 @@ class Launches:
         """The most that one kernel has. Warps and stages make a difference only on a GPU."""
         self.described: dict[int, str] = {}
         """By its number, the config that each kernel with a choice took."""
+        self.building_seconds = 0.0
+        """The time of the launches that had to build their kernel first."""
         self._has_gpu = has_gpu
 
     @contextlib.contextmanager
@@ -37,7 +41,11 @@ class Launches:
 
         def run(kernel: Any, *args: Any, **kwargs: Any) -> Any:
             self.kernels.add(kernel.fn.__name__)
+            started = time.monotonic()
             if (built := stock(kernel, *args, **kwargs)) is not None:
+                if built.hash not in _BUILT:
+                    _BUILT.add(built.hash)
+                    self.building_seconds += time.monotonic() - started
                 text = built.asm["ttir"]
                 text = text.decode() if isinstance(text, bytes) else text
                 self.blocks.update(map(int, _RANGE.findall(text)))

@@ -61,7 +61,7 @@ class Standard:
                     limits = torch.finfo(dtype)
                     floor += values.abs().nan_to_num(0, 0).clamp(min=limits.tiny) * limits.eps
                 self._allowance.allow(name, floor)
-        if truth:
+        if truth:  # to agree with the reference is right, but its sums may be sloppy too
             self._allowance.allow_errors_like(self._facts(self._own))
 
     def differences(self, seen: Seen) -> list[Difference]:

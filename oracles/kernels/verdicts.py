@@ -1,6 +1,5 @@
 """The verdict on one call of a launcher, and which kind of fault a wrong value is."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -51,18 +50,13 @@ class Trial:
         has_gpu: bool,
     ) -> None:
         self.launches, self.notes = Launches(has_gpu), list[str]()
-        self.building_seconds = 0.0
-        """About how long its kernels took to build."""
         self.is_differentiated = False
         self._caller, self._launcher, self._reference = caller, launcher, reference
         self._config, self._may_write, self._has_gpu = hints.winner or 0, hints.writes, has_gpu
 
     def judged(self) -> Outcome:
-        started = time.monotonic()
         first = self._launch(self._config, _NAN)
-        between = time.monotonic()
         tuning = self._launch(self._config, _LARGE, tunes=True)
-        self.building_seconds = max(0.0, 2 * between - started - time.monotonic())
         self.is_differentiated = any(name.startswith(GRADIENT) for name in first.values)
         again = self._referring(first.differentiated) if self._reference else self._relaunching
         expected = again(lambda function: function, [], torch.Tensor.contiguous)

@@ -116,6 +116,10 @@ def _statements(case: Case, outcome: Outcome, pins: bool) -> list[str]:
     if outcome.kind == OVERFLOW:
         compared = [f"expected = run({reference}, like=actual)", _ENDS, _ENDS_AGREE]
         return [_FILLS, first, *(compared if reference else [_ENDS])]
+    if outcome.kind == "written input":
+        second = f"expected = run({reference}, torch.Tensor.contiguous)"
+        both = (f"{side}[{outcome.where!r}]" for side in ("actual", "expected"))
+        return [first, second, "torch.testing.assert_close({}, {})".format(*both)]
     in_float64 = "in float64" in outcome.message
     change = _WIDE if in_float64 else "torch.Tensor.contiguous"
     second = f"expected = run({reference or launcher}, {change}, like=actual)"
