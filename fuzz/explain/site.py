@@ -50,6 +50,17 @@ def _first_line(experiments: Experiments) -> tuple[Site, bool]:
 
 
 def _shortest(experiments: Experiments, first: Callable[[int], Probes], most: int) -> int:
-    """The least count, from 1, at which the failure persists. At `most` it is known to."""
-    counts = range(1, most)
-    return 1 + bisect.bisect_left(counts, True, key=lambda n: experiments.persists(probes=first(n)))
+    """The least count, from 1, at which the failure persists. At `most` it is known to.
+
+    A cut through a context, as that of `torch.func.grad`, fails in a way of its own. That says
+    nothing, so the counts below such a cut are searched too.
+    """
+
+    def least(below: int, holds: Callable[[Probes], bool]) -> int:
+        return 1 + bisect.bisect_left(range(1, below), True, key=lambda n: holds(first(n)))
+
+    count = least(most, lambda probes: experiments.persists(probes=probes))
+    earlier = count
+    if count > 1 and not experiments.passes((), first(count - 1)):
+        earlier = least(count - 1, lambda probes: not experiments.passes((), probes))
+    return earlier if earlier < count and experiments.persists(probes=first(earlier)) else count

@@ -39,6 +39,8 @@ def compared(runner: Runner, judgement: Judgement) -> Judgement:
         if reference and reference.verdict is Verdict.PASS:
             reference = runner.reference(case, outcome)
     judgement = replace(judgement, reference=reference, against_other_build=other_build)
+    stock = runner.setup.target.has_own_backend and runner.setup.against == "stock"
+    judgement = replace(judgement, against_stock_backends=stock)
     if other_build and judgement.is_regression and reference and reference.acted:
         unpatched = runner.run_reference(case, fixes=())
         judgement = replace(judgement, fails_unpatched=unpatched.verdict is not Verdict.PASS)

@@ -27,6 +27,8 @@ class Judgement:
     """None until it has been looked for."""
     against_other_build: bool = False
     """Whether the reference is another install, or the target's without its patches."""
+    against_stock_backends: bool = False
+    """Whether the target has a user's back end, and only what torch's own get right counts."""
     fails_unpatched: bool = False
     """Whether such a reference passes only thanks to the built-in fixes."""
     fixes: tuple[str, ...] = ()
@@ -108,7 +110,8 @@ class Judgement:
         """Whether it is a failure of the compiler that can fail a command."""
         if self.verdict is Verdict.FLAKY or self.faulty_fixes:
             return self.is_introduced
-        return self.is_regression or (self.verdict.fails and not self.intended)
+        is_torchs_own = self.against_stock_backends
+        return self.is_regression or (self.verdict.fails and not (self.intended or is_torchs_own))
 
     @functools.cached_property
     def rating(self) -> Rating | None:

@@ -11,7 +11,8 @@ from generators.values import FLOATS
 
 VALUES = {
     "normal": "",
-    "large": ".mul(32)",  # `exp` overflows, and so does a sum of squares in float16
+    "large": ".mul(32)",  # `exp` overflows, and so does a long sum of squares in float16
+    "very large": ".mul(200)",  # so does a short one
     "small": ".div(128)",  # an epsilon matters
     "positive": ".abs().add(1)",  # a sum grows with its length, and a masked 0 is the minimum
     "negative": ".abs().neg().sub(1)",

@@ -58,7 +58,7 @@ def choices_of(wanted: NumberInput | ConstantInput) -> list[object]:
     near += [(low + high) / 2] if low is not None and high is not None else []
     numbers = dict.fromkeys(map(kind, (*usual, *near)))
     inside = [n for n in numbers if (low is None or n >= low) and (high is None or n <= high)]
-    return list(inside or [low])
+    return [*inside] if inside else [low]
 
 
 def plainest(operation: Operation, size: int) -> Call:

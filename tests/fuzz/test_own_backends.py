@@ -13,7 +13,7 @@ from fuzz.campaign.tally import Tally
 from fuzz.cli import options
 from fuzz.explain import explain
 from fuzz.reports import console, repro
-from fuzz.triage.confirm import judge
+from fuzz.triage.confirm import compared, judge
 from fuzz.values.failure import Failure
 from fuzz.values.judgement import Judgement
 from oracles.target import SetupError
@@ -64,8 +64,12 @@ def test_explain_blames_the_users_function(with_backend, make_case):
 
 def test_what_torchs_own_back_end_gets_wrong_too_is_no_regression(with_backend, make_case):
     case = make_case("return x + compiling", backend='"not_on_the_reference:backend"')
-    outcome = with_backend("own_backends:right").run_reference(case, fixes=())
+    right = with_backend("own_backends:right")
+    outcome = right.run_reference(case, fixes=())
     assert (outcome.verdict, outcome.backend) == (Verdict.WRONG, "aot_eager")
+    failure = Judgement(case, right.run(case))
+    right.setup = replace(right.setup, against="stock")
+    assert failure.counts and not compared(right, failure).counts
 
 
 def test_a_declined_operator_is_counted_and_is_no_finding(with_backend, make_case):

@@ -41,7 +41,7 @@ def hunted(runner, name, cases=40):
 FAULTS = [
     ("row_max_masked_zero", {"values": "negative"}, "values", "reference in float64"),
     ("row_max_unit_stride", {"layout": "transposed"}, "values", "with strides (1, 3)"),
-    ("total_in_half", {"rows": 8, "columns": 600}, "values", "bfloat16[8, 600]"),
+    ("total_in_half", {"rows": 64, "columns": 600}, "values", "bfloat16[64, 600]"),
     ("total_one_bad_config", {"columns": 5, "config": 1}, "configs", "BLOCK=2"),
     ("total_never_reset", {}, "autotuning", "reset_to_zero"),
     ("CubeWrongSlope.apply", {}, "gradient", "the gradient of input 1"),
@@ -75,7 +75,7 @@ def test_a_script_passes_once_the_kernel_is_mended(any_runner):
 @pytest.mark.parametrize(
     ("name", "changes"),
     [
-        ("total", {"rows": 8, "columns": 600}),
+        ("total", {"rows": 64, "columns": 600}),
         ("total_one_bad_config", {"columns": 4, "config": 1}),
         ("Cube.apply", {"gradient_layout": "expanded", "layout": "strided", "values": "large"}),
         ("cube_in_place", {}),
