@@ -11,7 +11,7 @@ from generators.kernel_cases.call import Call
 from generators.kernel_cases.draws import FIRST_REACH, LAST_REACH, Knowledge, open_sizes
 from oracles.verdict import UNLOADABLE, Outcome, Verdict
 
-_QUICK, _SLOW = 0.4, 2.0
+_QUICK, _SLOW = 0.3, 1.5
 """Seconds for a case. A size may grow while it is quick, and has to shrink once it is slow."""
 _LEAST_REACH = 16
 _HOPELESS = 40

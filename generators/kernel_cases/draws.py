@@ -130,8 +130,11 @@ def _sizes(operation: Operation, chance: random.Random, known: Knowledge) -> dic
     sizes = {name: chance.choice(allowed) for name, allowed in operation.sizes.items()}
     names = open_sizes(operation)
     long = chance.choice(names) if names else None
+    far = chance.random()
+    narrow = far < 0.45 and chance.random() < 0.8  # or the time would be that of their product
     for name in names:
-        reach, way = known.reach.get(name, FIRST_REACH), chance.random()
+        reach = known.reach.get(name, FIRST_REACH)
+        way = far if name == long else 1.0 if narrow else chance.random()
         if name == long and way < 0.2:
             sizes[name] = chance.choice((reach + 1, reach, chance.randint(reach // 2, reach)))
         elif name == long or way < 0.3:
@@ -143,5 +146,5 @@ def _sizes(operation: Operation, chance: random.Random, known: Knowledge) -> dic
                 chance.choice(at_edges) if at_edges and chance.random() < 0.6 else anywhere
             )
         else:
-            sizes[name] = chance.choice(_SMALL)
+            sizes[name] = chance.choice(_SMALL[:4] if narrow else _SMALL)
     return sizes

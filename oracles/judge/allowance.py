@@ -25,8 +25,13 @@ class Allowance:
         exact: bool,
         rerun: Callable[[RegionMode], Facts],
         rounding: Callable[[int], Rounding] = Rounding,
+        lucky_share: float = 0.0,
     ) -> None:
-        """`rerun` runs the eager side under a mode, and gives no facts if that fails."""
+        """`rerun` runs the eager side under a mode, and gives no facts if that fails.
+
+        If a few runs may leave a `lucky_share` of the elements in place, that gets all the runs.
+        """
+        self._lucky_share = lucky_share
         self._eager, self._exact, self._rerun, self._rounding = eager, exact, rerun, rounding
         self._slack: Facts = {}
         self._open: set[str] = set()
@@ -102,6 +107,10 @@ class Allowance:
         """
         if not _FEW_RUNS <= self._rounded_runs < _MOST_RUNS:
             return self._rounded_runs < _FEW_RUNS
+        if self._lucky_share:
+            left = self._beyond(other, False)
+            if all(d.count <= max(8, d.total * self._lucky_share) for d in left):
+                return True
         factor, tolerated = (32, 8) if self._rounded_runs < _USUAL_RUNS else (4, 0)
         wide = {key: slack * factor for key, slack in self._slack.items()}
         found = compare.differences(self._eager, other, self._exact, False, wide)

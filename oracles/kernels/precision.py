@@ -1,12 +1,14 @@
 """Runs a reference in more precision than its inputs have, or in as little as a kernel may keep.
 
-Uses `TorchDispatchMode` and `torch.utils._pytree` (torch 2.9 to 2.16).
+Uses `TorchDispatchMode`, `decomposition_table` and `torch.utils._pytree` (torch 2.9 to 2.16).
 """
 
+import re
 from typing import Any
 
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
+from torch._decomp import decomposition_table
+from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from oracles.judge.regions import EagerMode, is_plain, name_of
 from oracles.judge.rounding import Rounding
@@ -17,6 +19,7 @@ _NUDGES = {torch.float32: 2.0**-18, torch.float64: 2.0**-47}
 """32 units: about what adding up some thousand terms one by one does to each."""
 _TF32_NUDGE = 2.0**-10
 _NEARLY = 2.0**-16
+_FUSED = re.compile(r"softmax|_norm|_backward")
 
 
 class Widened(EagerMode):
@@ -51,7 +54,8 @@ class Coarse(Rounding):
     def __init__(self, run: int, least: torch.dtype, tf32: bool) -> None:
         super().__init__(run)
         self.moved = True  # its inputs do
-        self._least, self._tf32 = least, tf32
+        self._run, self._least, self._tf32 = run, least, tf32
+        self._is_within = False
 
     def nudged(self, tensor: torch.Tensor) -> torch.Tensor:
         """An input with each element moved a little, which also breaks its ties."""
@@ -63,18 +67,36 @@ class Coarse(Rounding):
         return (tensor.double() * (1 + step * shifts)).to(tensor.dtype).contiguous()
 
     def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        result = super().run(op, args, kwargs)
         least = torch.float16 if self._tf32 and self._least.itemsize > 2 else self._least
+        if least.itemsize == 2 and (stepwise := self._in_steps(op, args, kwargs)) is not None:
+            return stepwise
+        result = super().run(op, args, kwargs)
         reshapes = getattr(op, "is_view", True) or name_of(op) == "_unsafe_view"
         for part in tree_leaves(result) if least.itemsize == 2 and not reshapes else ():
             if is_plain(part) and part.dtype is torch.float32:
                 part.copy_(self._shortened(part.double(), torch.finfo(least)))
         return result
 
+    def _in_steps(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The result of a fused operator from its decomposition, so that each step can round."""
+        steps = decomposition_table.get(op) if _FUSED.search(name_of(op)) else None
+        if steps is None or self._is_within or op._schema.is_mutable:
+            return None
+        self._is_within = True
+        try:
+            with self:
+                result = steps(*args, **kwargs)
+        finally:
+            self._is_within = False
+        if result is NotImplemented:
+            return None
+        return tree_map_only(torch.Tensor, torch.Tensor.contiguous, result)
+
     def _shortened(self, values: torch.Tensor, limits: torch.finfo) -> torch.Tensor:
         """Each goes up or down to a neighbour in the half type, unless it all but is one."""
         magnitude = values.abs().log2().floor().exp2().clamp(min=limits.tiny)
         steps = values / (spacing := magnitude * limits.eps)
-        moved = torch.where(self._ways(values) > 0, steps.ceil(), steps.floor()) * spacing
+        up = self._ways(values * (1 + self._run / 64)) > 0  # unrelated to any other run's way
+        moved = torch.where(up, steps.ceil(), steps.floor()) * spacing
         stays = (steps - steps.round()).abs() <= steps.abs() * _NEARLY
         return torch.where(stays | ~moved.isfinite(), values, moved)

@@ -20,6 +20,8 @@ Again = Callable[[Callable[[Any], Any], Sequence[Context], Change], Seen]
 _FLOOR, _LARGEST_SCALE = 2.0**-20, 128.0
 """A formula such as `1 - tanh(x) ** 2` errs by a few units of its terms, however small its result.
 So this much of the largest input never counts. The cap is for the huge entries of a mask."""
+_LUCKY = 0.1
+"""The difference of two half floats stays as it was in each run that rounds both the same way."""
 
 
 class OutOfRange(Exception):
@@ -48,7 +50,10 @@ class Standard:
         truth = self._in_float64() if widens else None
         self.has_truth = truth is not None
         center = self._facts(truth or self._own)
-        self._allowance = Allowance(center, False, self._rerun, lambda n: Coarse(n, least, tf32))
+        lucky = _LUCKY * (least.itemsize == 2 or tf32)
+        self._allowance = Allowance(
+            center, False, self._rerun, lambda n: Coarse(n, least, tf32), lucky
+        )
         sizes = [float(t.abs().nan_to_num(0, 0).max()) for t in floats if t.numel()]
         scale = min(max([1.0, *sizes]), _LARGEST_SCALE) * (least is not torch.float64)
         for (name, _), values in center.items():

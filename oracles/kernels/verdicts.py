@@ -112,7 +112,7 @@ class Trial:
         gradients = [name for name in actual.values if name.startswith(GRADIENT)]
         for name in gradients:
             expected.values.setdefault(name, torch.zeros_like(actual.values[name]))
-        for name in expected.values.keys() - actual.values.keys() if gradients else ():
+        for name in sorted(expected.values.keys() - actual.values.keys()) if gradients else ():
             self.notes.append(f"it does not compute {name}, which is not compared")
         return [*expected.results, *sorted(written), *gradients]
 
