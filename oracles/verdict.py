@@ -145,9 +145,13 @@ class Outcome:
         return self.verdict is Verdict.WRONG or (self.verdict is Verdict.CRASH and self.in_case)
 
     @property
+    def in_own_backend(self) -> bool:
+        return self.stage is Stage.BACKEND and bool(self.own_backend)
+
+    @property
     def part(self) -> str:
         """The name of what runs in the stage that fails."""
-        if self.stage is Stage.BACKEND and self.own_backend:
+        if self.in_own_backend:
             return f"the back end {self.own_backend}"
         return (self.stage or Stage.DYNAMO).part
 

@@ -219,12 +219,11 @@ class Pipeline:
         runner = self._runner
         failure = whole = await run_stage(stages.locate, runner, failure)
         deadline = self._policy.naming_ends(failure)
-        if failure.judgement.is_vague and time.monotonic() < deadline:
+        if failure.judgement.is_vague and failure.judgement.outcome.in_own_backend:
+            failure = await run_stage(stages.diagnose, runner, failure)  # its operator names it
+        elif failure.judgement.is_vague and time.monotonic() < deadline:
             with contextlib.suppress(OutOfTime):
                 failure = await self._name(runner.limited(deadline, jobs=1), failure)
-        outcome = failure.judgement.outcome
-        if outcome.stage is Stage.BACKEND and outcome.is_anonymous and not failure.judgement.cause:
-            failure = await run_stage(stages.diagnose, runner, failure)  # its operator names it
         self._avoid([failure.trigger])
         return self.findings.count(failure) or await self._confirm(failure, whole)
 

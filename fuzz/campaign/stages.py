@@ -12,7 +12,7 @@ from fuzz.triage.confirm import compared, confirmed, with_earliest_stage
 from fuzz.triage.known import recognized
 from fuzz.values.failure import Failure
 from oracles.cause import Cause
-from oracles.verdict import Stage, Verdict
+from oracles.verdict import Verdict
 
 
 def compare(runner: Runner, failure: Failure) -> Failure:
@@ -36,7 +36,7 @@ def diagnose(runner: Runner, failure: Failure) -> Failure:
     judgement = failure.judgement
     if judgement.cause and judgement.cure and is_cured(runner, judgement, judgement.cause):
         return failure
-    find = find_operator if judgement.outcome.stage is Stage.BACKEND else find_cause
+    find = find_operator if judgement.outcome.in_own_backend else find_cause
     return replace(failure, judgement=replace(judgement, cause=find(runner, judgement)))
 
 

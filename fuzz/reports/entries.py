@@ -93,8 +93,9 @@ def plain(corpus: Corpus, entry: Entry) -> str:
         (outcome.detail or outcome.message).rstrip(),
         console.table(builds.HEADERS, builds.rows(entry)),
         f"To run it again: {console.command('check', *words)}\n"
-        f"To look for its cause: {console.command('explain', *words)}\n"
-        f"For a script: {console.command('show', corpus.folder / entry.id, '--format', 'script')}",
+        + f"To look for its cause: {console.command('explain', *words)}\n"
+        * (entry.stage != "kernel")
+        + f"For a script: {console.command('show', corpus.folder / entry.id, '--format', 'script')}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -21,13 +21,6 @@ import os, sys, tempfile
 empty_cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
 os.environ.update(TORCHINDUCTOR_CACHE_DIR=empty_cache.name, TORCHINDUCTOR_COMPILE_THREADS="1")"""
 
-_EXITS_WITHOUT_GPU = """\
-if not torch.cuda.is_available():
-    import shlex
-    case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
-    print(f"This needs a GPU. Without one, run: python -m fuzz check --device emulated {case}")
-    sys.exit(2)"""
-
 _FAILS_ALIKE = """\
 try:
 {compiled}
@@ -91,10 +84,6 @@ if "IN_CHILD" not in os.environ:  # a stray access need not trap, or change a re
     child = subprocess.run([*checked, sys.executable, *sys.argv], env=apart)
     sys.exit(1 if child.returncode else 0)"""
 
-_SANITIZE_IT = """\
-# A stray access need not trap. Run this as:
-# PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 python FILE"""
-
 _SKIPS_WITHOUT_GPU = """\
 if not torch.cuda.is_available():
     import pytest
@@ -111,7 +100,7 @@ def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) 
     calls = [sides.eager, _watchdog(outcome), sides.compiled, sides.check.test]
     return _joined(
         NEEDS_GPU if needs_gpu and 'device = "cuda"' not in sides.definitions else "",
-        _SANITIZE_IT if outcome.kind == "KernelFault" else "",
+        embedded.SANITIZE_IT if outcome.kind == "KernelFault" else "",
         _PATCHES if patched else "",
         _own_backend(case, outcome),
         sides.definitions,
@@ -143,12 +132,12 @@ def script(
         _PATCHES_AFTER_DIFFS if diffed else _PATCHES if patched else "",
         _IN_CHILD if outcome.kind == "dead worker" else "",
         _own_backend(case, outcome),
-        f"import torch\n\n{_EXITS_WITHOUT_GPU}" if case.has_kernel else "",
+        f"import torch\n\n{embedded.EXITS_WITHOUT_GPU}" if case.has_kernel else "",
         sides.definitions,
         _SHOW if may_be_damaged and sides.check.test and not sides.check.observes else "",
         sides.inputs,
         "\n".join(filter(None, [eager, _watchdog(outcome), compiled])),
-        _EXITS_WITHOUT_GPU if tries_cpp else "",
+        embedded.EXITS_WITHOUT_GPU if tries_cpp else "",
         _SANITIZED if outcome.kind == "KernelFault" else "",
         'print("The two sides agree.")',
     )

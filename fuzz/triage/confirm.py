@@ -23,6 +23,8 @@ def with_earliest_stage(runner: Runner, failure: Judgement) -> Judgement:
     """The failure as the first stage that has it shows it."""
     stages, case, outcome = list(Stage), failure.case, failure.outcome
     backends = {outcome.backend: outcome.verdict.value} if outcome.backend else {}
+    if failure.against_stock_backends and failure.is_regression:  # they have all been tried
+        return replace(failure, backends=backends)
     for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
         earlier = runner.with_fixes(failure.fixes).run(case, stage)
         backends[stage.backend] = earlier.verdict.value

@@ -41,8 +41,8 @@ def signature(failure: "Judgement") -> str:
         return f"a fault of the fix {' or '.join(failure.faulty_fixes)}"
     if failure.cure and failure.is_vague:
         return _provisional(failure, failure.cure)
-    if outcome.stage is Stage.BACKEND and outcome.is_anonymous and (at := _operator(failure)):
-        return _provisional(failure, at)
+    if outcome.in_own_backend and failure.is_vague and failure.cause and failure.cause.operator:
+        return _provisional(failure, failure.cause.operator)
     if outcome.where and not outcome.is_anonymous:
         return failure.symptom
     if outcome.needs_cache:
@@ -100,12 +100,6 @@ def symptom_in(signature: str) -> str:
 def identifier(text: str) -> str:
     """A short, stable name for a signature."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:10]
-
-
-def _operator(failure: "Judgement") -> str | None:
-    """What tells the faults of a user's back end apart. One with layouts may show anywhere."""
-    is_told = failure.outcome.own_backend and failure.outcome.kind not in SUBTLE_KINDS
-    return failure.cause.operator if is_told and failure.cause else None
 
 
 def _of_fix(fix: str) -> str:

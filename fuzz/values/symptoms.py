@@ -59,6 +59,8 @@ def symptom(case: Case, outcome: Outcome) -> str:
     if case.judges_kernel:
         launcher = ":".join(filter(None, [case.hints.plugin, case.hints.launcher]))
         return f"{outcome.verdict.value} in the kernel {launcher}: {outcome.kind}"
+    if outcome.verdict is Verdict.WRONG and outcome.in_own_backend:
+        return f"wrong in {outcome.part}: {outcome.kind}"
     if outcome.verdict is Verdict.WRONG:
         return f"wrong in {outcome.stage and outcome.stage.value}: {outcome.kind}"
     if outcome.verdict is Verdict.TIMEOUT:
@@ -75,6 +77,8 @@ def symptom(case: Case, outcome: Outcome) -> str:
 
 def is_vague(case: Case, outcome: Outcome) -> bool:
     """Whether many bugs share its symptom: a wrong result, or an error with a generic message."""
+    if outcome.verdict is Verdict.WRONG and outcome.in_own_backend:
+        return outcome.kind in ("values", "dtype", "shape")  # it loses gradients, say, everywhere
     return outcome.is_anonymous or bool(_GENERIC_CRASH.search(symptom(case, outcome)))
 
 

@@ -10,7 +10,7 @@ import torch
 from torch._decomp import decomposition_table
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
-from oracles.judge.regions import EagerMode, is_plain, name_of
+from oracles.judge.regions import EagerMode, draws_numbers, is_plain, name_of
 from oracles.judge.rounding import Rounding
 
 FLOATS = torch.bfloat16, torch.float16, torch.float32, torch.float64
@@ -19,6 +19,7 @@ _NUDGES = {torch.float32: 2.0**-18, torch.float64: 2.0**-47}
 """32 units: about what adding up some thousand terms one by one does to each."""
 _TF32_NUDGE = 2.0**-10
 _NEARLY = 2.0**-16
+_ACCUMULATES = re.compile(r"sum|mean|mm$|^mv$|conv|norm|_backward|index_(add|put)|scatter")
 _FUSED = re.compile(r"softmax|_norm|_backward")
 
 
@@ -42,6 +43,22 @@ class Widened(EagerMode):
             return op(*args, **kwargs or {})
         args, kwargs = tree_map(self.widened, (args, kwargs or {}))
         return tree_map(self.widened, op(*args, **kwargs))
+
+
+class RoundedOnce(EagerMode):
+    """Keeps every dtype, but has each operator work in float64 and round only its results."""
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        result = op(*args, **kwargs)
+        if op.namespace != "aten" or op.is_view or op._schema.is_mutable:
+            return result
+        if _ACCUMULATES.search(name_of(op)) and not draws_numbers(op, args, kwargs):
+            args, kwargs = tree_map(Widened(torch.float64).widened, (args, kwargs))
+            for part, exact in zip(*map(tree_leaves, (result, op(*args, **kwargs))), strict=True):
+                if is_plain(part) and part.dtype in FLOATS:
+                    part.copy_(exact)
+        return result
 
 
 class Coarse(Rounding):

@@ -7,11 +7,12 @@ from typing import Any
 import torch
 
 from oracles.difference import Difference
+from oracles.judge import compare
 from oracles.judge.allowance import Allowance
 from oracles.judge.facts import Facts
 from oracles.judge.regions import RegionMode
 from oracles.kernels.calls import Change, Seen
-from oracles.kernels.precision import FLOATS, Coarse, Widened
+from oracles.kernels.precision import FLOATS, Coarse, RoundedOnce, Widened
 from oracles.routes.compilation import Context
 
 Again = Callable[[Callable[[Any], Any], Sequence[Context], Change], Seen]
@@ -66,11 +67,21 @@ class Standard:
                     limits = torch.finfo(dtype)
                     floor += values.abs().nan_to_num(0, 0).clamp(min=limits.tiny) * limits.eps
                 self._allowance.allow(name, floor)
-        if truth:  # to agree with the reference is right, but its sums may be sloppy too
-            self._allowance.allow_errors_like(self._facts(self._own))
+        self._center, self._lacks_own_errors = center, self.has_truth
 
     def differences(self, seen: Seen) -> list[Difference]:
-        return self._allowance.differences(self._facts(seen.values), zero_signs=False)
+        facts = self._facts(seen.values)
+        if self._lacks_own_errors and compare.differences(self._center, facts, False, False, {}):
+            self._allowance.allow_errors_like(self._facts(self._in_own_dtypes()))
+            self._lacks_own_errors = False
+        return self._allowance.differences(facts, zero_signs=False)
+
+    def _in_own_dtypes(self) -> dict[str, torch.Tensor]:
+        """A kernel may cast and overflow where the reference does. Some of torch's operators
+        accumulate in half precision, which must not excuse a kernel that does so too."""
+        with contextlib.suppress(Exception):
+            return self._again(lambda f: f, [RoundedOnce()], torch.Tensor.contiguous).values
+        return self._own
 
     def unjudged(self, seen: Seen) -> list[str]:
         """The values that differ, and of which nothing can be said."""

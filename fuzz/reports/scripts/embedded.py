@@ -10,6 +10,17 @@ from oracles import syntax
 
 _ORACLES = Path(oracles.__file__).parent
 
+EXITS_WITHOUT_GPU = """\
+if not torch.cuda.is_available():
+    import shlex
+    case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
+    print(f"This needs a GPU. Without one, run: python -m fuzz check --device emulated {case}")
+    sys.exit(2)"""
+
+SANITIZE_IT = """\
+# A stray access need not trap. Run this as:
+# PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 python FILE"""
+
 WATCHED = """\
 def watched(compile, before=lambda: None, after=lambda result: None):  # around each call
     def wrap(fn=None, **options):

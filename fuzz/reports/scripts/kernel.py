@@ -40,15 +40,6 @@ for number, value in inputs.items():
         seen[f"the gradient of input {number}"] = zeros if value.grad is None else value.grad"""
 _WIDE = "lambda t: (t.double() if t.is_floating_point() else t).contiguous()"
 _FILLS = "torch.use_deterministic_algorithms(True, warn_only=True)  # fills new tensors with NaN"
-_SANITIZE = """\
-# A stray access need not trap. Run this as:
-# PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 python FILE"""
-_WITHOUT_GPU = """\
-if not torch.cuda.is_available():
-    import os, shlex, sys
-    case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
-    print(f"This needs a GPU. Without one, run: python -m fuzz check {case}")
-    sys.exit(2)"""
 _ENDS = """\
 for name in filter(lambda name: torch.is_tensor(actual[name]), actual):
     end = actual[name].reshape(-1)[-1024:].float()
@@ -66,7 +57,7 @@ def pasted(case: Case, outcome: Outcome) -> str:
 
 def script(case: Case, outcome: Outcome) -> str:
     """`repro.py`, which exits with 2 if it has no GPU."""
-    start = _heading(outcome), f"import torch\n\n{_WITHOUT_GPU}"
+    start = _heading(outcome), f"import os, sys, torch\n\n{embedded.EXITS_WITHOUT_GPU}"
     return "\n\n".join([*start, *_parts(case, outcome), 'print("No fault was seen.")']) + "\n"
 
 
@@ -78,7 +69,7 @@ def as_test(case: Case, outcome: Outcome, name: str) -> str:
 
 def _heading(outcome: Outcome) -> str:
     said = re.sub(r"[^ -~]+", " ", outcome.message)
-    return f"# {said}" + f"\n{_SANITIZE}" * (outcome.kind == "KernelFault")
+    return f"# {said}" + f"\n{embedded.SANITIZE_IT}" * (outcome.kind == "KernelFault")
 
 
 def _parts(case: Case, outcome: Outcome) -> tuple[str, str]:
