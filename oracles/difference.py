@@ -10,6 +10,8 @@ ZEROS_FOR_NONE = "zeros for None"
 """The kind that a gradient has which nothing reached. It is common, and so must hide no other."""
 MEMORY_FORMAT = "memory format"
 """The kind of a result that is contiguous or channels-last in eager mode alone."""
+REUSED_MEMORY = "values after a later call"
+"""The kind of a result that is right until a user's back end uses its memory again."""
 DISTRIBUTION = "distribution"
 """The kind of a random result whose numbers could not have come from eager mode."""
 

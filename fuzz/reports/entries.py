@@ -86,6 +86,7 @@ def plain(corpus: Corpus, entry: Entry) -> str:
         stored.outcome_of(entry),
         [corpus.case_path(entry), *stored.arguments_of(entry)],
     )
+    cause = f"To look for its cause: {console.command('explain', *words)}\n"
     parts = [
         f"{entry.id}: {entry.title}",
         "\n".join(f"{name + ':':13} {value}" for name, value in facts(entry).items()),
@@ -93,8 +94,7 @@ def plain(corpus: Corpus, entry: Entry) -> str:
         (outcome.detail or outcome.message).rstrip(),
         console.table(builds.HEADERS, builds.rows(entry)),
         f"To run it again: {console.command('check', *words)}\n"
-        + f"To look for its cause: {console.command('explain', *words)}\n"
-        * (entry.stage != "kernel")
+        + cause * (entry.stage != "kernel")
         + f"For a script: {console.command('show', corpus.folder / entry.id, '--format', 'script')}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

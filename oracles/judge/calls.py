@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from oracles.judge.facts import Flattener
 
@@ -59,6 +60,11 @@ def watching(
         return call
 
     return compile
+
+
+def with_results_cloned(graph: Callable[..., Any]) -> Callable[..., Any]:
+    """A compiled graph whose results no later call can overwrite."""
+    return lambda *inputs: tree_map_only(torch.Tensor, torch.clone, graph(*inputs))
 
 
 def differentiable(value: Any) -> list[torch.Tensor]:

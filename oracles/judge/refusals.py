@@ -17,14 +17,12 @@ from unittest import mock
 
 import torch
 from torch.utils._config_module import ConfigModule
-from torch.utils._pytree import tree_map_only
 
 from oracles.judge import intended
 from oracles.judge.baseline import Baseline
-from oracles.judge.calls import Call, differentiable, untouched, watching
+from oracles.judge.calls import Call, differentiable, untouched, watching, with_results_cloned
 from oracles.judge.regions import RegionMode
 from oracles.judge.subject import CompiledSide
-from oracles.routes.compilation import Compiled
 from oracles.verdict import Outcome, Verdict
 
 _WHILE_COMPILING = r"_dynamo\.exc\.|convert_frame|InductorError"
@@ -138,10 +136,7 @@ def _calls_as_strided_itself(refused: Refused) -> bool:
 
 @_refusal("cuda-graph-output-reused", r"tensor output of CUDAGraphs that has been overwritten")
 def _passes_with_results_cloned(refused: Refused) -> bool:
-    def cloning(graph: Compiled) -> Compiled:
-        return lambda *inputs: tree_map_only(torch.Tensor, torch.clone, graph(*inputs))
-
-    return not refused.baseline.compile(around=cloning).failure
+    return not refused.baseline.compile(around=with_results_cloned).failure
 
 
 @_refusal("custom-operator-needs-fake", r"There was no fake impl registered")

@@ -3,9 +3,10 @@
 import re
 from dataclasses import replace
 
-from oracles.difference import ZEROS_FOR_NONE, Difference
+from oracles.difference import REUSED_MEMORY, ZEROS_FOR_NONE, Difference
 from oracles.judge import intended, refusals, soundness
 from oracles.judge.baseline import Baseline
+from oracles.judge.calls import with_results_cloned
 from oracles.judge.chance import Chance
 from oracles.judge.facts import UNREAD, Facts
 from oracles.judge.subject import CompiledSide, Subject, call_of, is_gradient
@@ -91,6 +92,9 @@ class _Trial:
         baseline, compilation = self._baseline, compiled.compilation
         found.sort(key=lambda d: (not d.beyond_default, d.kind == ZEROS_FOR_NONE))
         del found[_MOST_DIFFERENCES:]
+        may_reuse = compilation.own_backend and found[0].kind == "values"
+        if may_reuse and baseline.agrees(baseline.compile(around=with_results_cloned)):
+            found[0] = replace(found[0], kind=REUSED_MEMORY)
         return Outcome(
             Verdict.WRONG,
             kind=found[0].kind,

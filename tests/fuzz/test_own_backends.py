@@ -52,6 +52,14 @@ def test_a_fault_is_put_down_to_the_back_end_and_its_operator(with_backend, make
     assert "pkgutil.resolve_name('own_backends:faulty')" in script
 
 
+def test_reused_memory_is_one_fault_whatever_the_operator(with_backend, make_case):
+    reusing, signatures = with_backend("own_backends:reusing"), set()
+    for body in ("return x.exp()", "return x * 2"):
+        case = make_case(body, result="f(x), f(x + 1)")
+        signatures.add(Judgement(case, reusing.run(case)).signature)
+    assert signatures == {"wrong in the back end own_backends:reusing: values after a later call"}
+
+
 def test_explain_blames_the_users_function(with_backend, make_case):
     runner = with_backend("").alone()
     case = make_case("return x.erfc()", backend='"own_backends:faulty"')

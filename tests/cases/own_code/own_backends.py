@@ -27,3 +27,14 @@ def rewrite(module, inputs):
 
 
 right, faulty = aot_autograd(fw_compiler=boxed), aot_autograd(fw_compiler=rewrite)
+
+
+def reusing(module, inputs):
+    kept = []
+
+    def run(*arguments):
+        results = module(*arguments)
+        kept[:] = kept or results
+        return [old.copy_(new) for old, new in zip(kept, results)]
+
+    return run
