@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from fuzz.kernels.subject import Fault, Subject, fails
 from fuzz.runner import Runner
-from generators.kernel_cases.call import Argument, Call, elements, shape_of
+from generators.kernel_cases.call import VALUES, Argument, Call, elements, shape_of
 from generators.kernel_cases.draws import dtypes_of, edges, plainest
 from generators.layouts import layouts
 from generators.plugins import TensorInput
@@ -63,6 +63,9 @@ class _Shrinker:
             if self.takes(self.best.call.resized(name, smaller)):
                 break
             passing = smaller
+        if not listed and self.best.call.sizes[name] > 1:  # a fault may need rare values
+            single = self.best.call.resized(name, 1)
+            any(self.takes(replace(single, values=values)) for values in VALUES)
         is_first = True
         while not listed and (size := self.best.call.sizes[name]) - passing > 1:
             middle = size - 1 if is_first and size - 1 in blocks else (passing + size) // 2

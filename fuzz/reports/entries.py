@@ -9,7 +9,7 @@ from fuzz.reports import builds, console, fixes, repro, stored
 from oracles.case import Case, InvalidCase
 from oracles.cause import Cause
 from oracles.target import Device
-from oracles.verdict import Outcome
+from oracles.verdict import Outcome, Stage
 
 _MOST_FUNCTIONS = 5
 
@@ -87,15 +87,15 @@ def plain(corpus: Corpus, entry: Entry) -> str:
         [corpus.case_path(entry), *stored.arguments_of(entry)],
     )
     cause = f"To look for its cause: {console.command('explain', *words)}\n"
+    cause = "" if entry.stage == Stage.KERNEL else cause
     parts = [
         f"{entry.id}: {entry.title}",
         "\n".join(f"{name + ':':13} {value}" for name, value in facts(entry).items()),
         case_of(corpus, entry).source.rstrip(),
         (outcome.detail or outcome.message).rstrip(),
         console.table(builds.HEADERS, builds.rows(entry)),
-        f"To run it again: {console.command('check', *words)}\n"
-        + cause * (entry.stage != "kernel")
-        + f"For a script: {console.command('show', corpus.folder / entry.id, '--format', 'script')}",
+        f"To run it again: {console.command('check', *words)}\n{cause}"
+        f"For a script: {console.command('show', corpus.folder / entry.id, '--format', 'script')}",
     ]
     return "\n\n".join(filter(None, parts)) + "\n"
 

@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+from dataclasses import replace
 
 from fuzz.reports.scripts import embedded, flat, harness, kernel
 from fuzz.reports.scripts.sides import Request, Sides
 from fuzz.reports.scripts.text import NotFlat, indented
 from oracles import syntax
 from oracles.case import Case
+from oracles.difference import REUSED_MEMORY
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -173,6 +175,8 @@ def _own_backend(case: Case, outcome: Outcome) -> str:
 
 
 def _sides(request: Request, module: str) -> Sides:
+    if request.outcome.kind == REUSED_MEMORY:  # a script sees just the values
+        request = replace(request, outcome=replace(request.outcome, kind="values"))
     with contextlib.suppress(NotFlat, SyntaxError, UnicodeError, RecursionError):
         sides = flat.write(request)
         syntax.parse(_joined(sides.definitions, sides.inputs, sides.eager, sides.compiled))
