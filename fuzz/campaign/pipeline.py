@@ -219,7 +219,9 @@ class Pipeline:
         runner = self._runner
         failure = whole = await run_stage(stages.locate, runner, failure)
         deadline = self._policy.naming_ends(failure)
-        if failure.judgement.is_vague and time.monotonic() < deadline:
+        if failure.judgement.is_vague and failure.judgement.outcome.in_own_backend:
+            failure = await run_stage(stages.diagnose, runner, failure)  # its operator names it
+        elif failure.judgement.is_vague and time.monotonic() < deadline:
             with contextlib.suppress(OutOfTime):
                 failure = await self._name(runner.limited(deadline, jobs=1), failure)
         self._avoid([failure.trigger])

@@ -2,12 +2,14 @@
 
 import contextlib
 import re
+from dataclasses import replace
 
-from fuzz.reports.scripts import embedded, flat, harness
+from fuzz.reports.scripts import embedded, flat, harness, kernel
 from fuzz.reports.scripts.sides import Request, Sides
 from fuzz.reports.scripts.text import NotFlat, indented
 from oracles import syntax
 from oracles.case import Case
+from oracles.difference import REUSED_MEMORY
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 
@@ -20,13 +22,6 @@ import os, sys, tempfile
 
 empty_cache = tempfile.TemporaryDirectory()  # a cached graph could hide the bug, or a fix
 os.environ.update(TORCHINDUCTOR_CACHE_DIR=empty_cache.name, TORCHINDUCTOR_COMPILE_THREADS="1")"""
-
-_EXITS_WITHOUT_GPU = """\
-if not torch.cuda.is_available():
-    import shlex
-    case = shlex.quote(os.path.join(os.path.dirname(__file__), "case.py"))
-    print(f"This needs a GPU. Without one, run: python -m fuzz check --device emulated {case}")
-    sys.exit(2)"""
 
 _FAILS_ALIKE = """\
 try:
@@ -65,6 +60,15 @@ _PATCHES_AFTER_DIFFS = (
     "patches = [runpy.run_path(path) for path in sys.argv[1:] if path not in DIFFS]"
 )
 
+_OWN_BACKEND = """\
+import pkgutil, sys, torch
+sys.path.append("")  # the working folder
+
+def compile_with_own_backend(model=None, *, stock=torch.compile, **options):
+    return stock(model, **dict(options, backend={backend}{dropped}))
+
+torch.compile = compile_with_own_backend"""
+
 _IN_CHILD = """\
 if "IN_CHILD" not in os.environ:  # the bug kills the process
     import subprocess
@@ -82,10 +86,6 @@ if "IN_CHILD" not in os.environ:  # a stray access need not trap, or change a re
     child = subprocess.run([*checked, sys.executable, *sys.argv], env=apart)
     sys.exit(1 if child.returncode else 0)"""
 
-_SANITIZE_IT = """\
-# A stray access need not trap. Run this as:
-# PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --error-exitcode 1 python FILE"""
-
 _SKIPS_WITHOUT_GPU = """\
 if not torch.cuda.is_available():
     import pytest
@@ -94,14 +94,17 @@ if not torch.cuda.is_available():
 
 def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) -> str:
     """The script for an issue, which also works when it is piped to `python -`."""
+    if case.judges_kernel:
+        return kernel.pasted(case, outcome)
     needs_gpu = case.has_kernel or device is Device.CUDA
     where = '"cuda"' if needs_gpu else _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=True), "case")
     calls = [sides.eager, _watchdog(outcome), sides.compiled, sides.check.test]
     return _joined(
         NEEDS_GPU if needs_gpu and 'device = "cuda"' not in sides.definitions else "",
-        _SANITIZE_IT if outcome.kind == "KernelFault" else "",
+        embedded.SANITIZE_IT if outcome.kind == "KernelFault" else "",
         _PATCHES if patched else "",
+        _own_backend(case, outcome),
         sides.definitions,
         sides.inputs,
         "\n".join(filter(None, calls)),
@@ -112,6 +115,8 @@ def script(
     case: Case, outcome: Outcome, device: Device, patched: bool, diffed: bool = False
 ) -> str:
     """`repro.py`, which also prints both sides, and exits with 2 if it lacks the GPU it needs."""
+    if case.judges_kernel:
+        return kernel.script(case, outcome)
     where = _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=False), "case")
     may_be_damaged = "class " in case.source
@@ -128,12 +133,13 @@ def script(
         _START,
         _PATCHES_AFTER_DIFFS if diffed else _PATCHES if patched else "",
         _IN_CHILD if outcome.kind == "dead worker" else "",
-        f"import torch\n\n{_EXITS_WITHOUT_GPU}" if case.has_kernel else "",
+        _own_backend(case, outcome),
+        f"import torch\n\n{embedded.EXITS_WITHOUT_GPU}" if case.has_kernel else "",
         sides.definitions,
         _SHOW if may_be_damaged and sides.check.test and not sides.check.observes else "",
         sides.inputs,
         "\n".join(filter(None, [eager, _watchdog(outcome), compiled])),
-        _EXITS_WITHOUT_GPU if tries_cpp else "",
+        embedded.EXITS_WITHOUT_GPU if tries_cpp else "",
         _SANITIZED if outcome.kind == "KernelFault" else "",
         'print("The two sides agree.")',
     )
@@ -141,19 +147,36 @@ def script(
 
 def as_test(case: Case, outcome: Outcome, device: Device, name: str) -> str:
     """A pytest test that fails while the bug is there."""
+    if case.judges_kernel:
+        return kernel.as_test(case, outcome, name)
     request = Request(case, outcome, _device(case, outcome, device), pasted=False)
     sides = _sides(request, f"case_{name}")
+    definition, _, _ = _own_backend(case, outcome).rpartition("\n\n")
     body = _joined(
+        'monkeypatch.setattr(torch, "compile", compile_with_own_backend)' * bool(definition),
         _SKIPS_WITHOUT_GPU if case.has_kernel else "",
         'monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))\ntorch.compiler.reset()',
         sides.inputs,
         "\n".join(filter(None, [sides.eager, sides.compiled, sides.check.test])),
     )
     test = f"def test_{name}(tmp_path, monkeypatch):\n{indented(body)}"
-    return _joined(sides.definitions, test)
+    return _joined(definition, sides.definitions, test)
+
+
+def _own_backend(case: Case, outcome: Outcome) -> str:
+    """Source that sends every graph to the user's back end, or as far as the failure needs."""
+    name, stage = outcome.own_backend, outcome.stage
+    if not name or stage is None or not (stage is Stage.BACKEND or name in case.source):
+        return ""
+    backend = f"pkgutil.resolve_name({name!r})" if ":" in name else repr(name)
+    backend = backend if stage is Stage.BACKEND else repr(stage.backend)
+    dropped = ", mode=None, options=None" * (name not in case.source)  # they are for another
+    return _OWN_BACKEND.format(backend=backend, dropped=dropped)
 
 
 def _sides(request: Request, module: str) -> Sides:
+    if request.outcome.kind == REUSED_MEMORY:  # a script sees just the values
+        request = replace(request, outcome=replace(request.outcome, kind="values"))
     with contextlib.suppress(NotFlat, SyntaxError, UnicodeError, RecursionError):
         sides = flat.write(request)
         syntax.parse(_joined(sides.definitions, sides.inputs, sides.eager, sides.compiled))

@@ -18,6 +18,7 @@ _WAYS: tuple[Way, ...] = None, Screen.OPERATORS, Screen.GRAPHS, Screen.GUARDS
 _USUAL = 52, 22, 24, 2
 _IN_A_HUNT = 72, 6, 20, 2
 _BY_FILE = {
+    r"^/": (25, 0, 75, 0),  # a user's own pass
     r"_dynamo/|^triton/|triton_kernel_wrap|_library/": (100, 0, 0, 0),
     r"_decomp/|_refs/|_prims|decomposition|_meta_reg|lowering\.py|/kernel/": (20, 65, 15, 0),
     r"_inductor/ir\.py|_subclasses/": (35, 40, 25, 0),
@@ -114,8 +115,7 @@ def _row(file: str) -> tuple[int, ...]:
 
 
 def _suits(plan: Plan, screen: Screen) -> bool:
-    """A screen runs parts of Inductor, on tensor code that is generated or grown."""
-    if not plan.screens or plan.plugins or plan.backend not in ("", "inductor"):
+    if not plan.screens:
         return False
     if plan.origins:
         return screen is Screen.GRAPHS

@@ -23,6 +23,8 @@ def with_earliest_stage(runner: Runner, failure: Judgement) -> Judgement:
     """The failure as the first stage that has it shows it."""
     stages, case, outcome = list(Stage), failure.case, failure.outcome
     backends = {outcome.backend: outcome.verdict.value} if outcome.backend else {}
+    if failure.against_stock_backends and failure.is_regression:  # they have all been tried
+        return replace(failure, backends=backends)
     for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
         earlier = runner.with_fixes(failure.fixes).run(case, stage)
         backends[stage.backend] = earlier.verdict.value
@@ -39,6 +41,8 @@ def compared(runner: Runner, judgement: Judgement) -> Judgement:
         if reference and reference.verdict is Verdict.PASS:
             reference = runner.reference(case, outcome)
     judgement = replace(judgement, reference=reference, against_other_build=other_build)
+    stock = runner.setup.target.has_own_backend and runner.setup.against == "stock"
+    judgement = replace(judgement, against_stock_backends=stock)
     if other_build and judgement.is_regression and reference and reference.acted:
         unpatched = runner.run_reference(case, fixes=())
         judgement = replace(judgement, fails_unpatched=unpatched.verdict is not Verdict.PASS)
@@ -100,6 +104,8 @@ def _tried_on_the_reference(runner: Runner, flaky: Judgement, earlier: Sequence[
 def judge(runner: Runner, case: Case) -> Judgement:
     """Everything about one case."""
     outcome = runner.run(case, probes=Probes(aim=bool(runner.aim)))
+    if case.judges_kernel:  # no fix or stage of the compiler has a part in it
+        return Judgement(case, outcome)
     judgement = examine(runner, Judgement(case, outcome, fixes=runner.fixes))
     judgement = replace(judgement, outcome=replace(judgement.outcome, aimed=outcome.aimed))
     return confirmed(runner, judgement) if judgement.verdict.differs else judgement

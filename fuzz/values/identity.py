@@ -33,12 +33,16 @@ def signature(failure: "Judgement") -> str:
     outcome = failure.outcome
     if not outcome.verdict.differs:
         return ""
+    if failure.case.judges_kernel:
+        return failure.symptom
     if failure.fixed_by and not failure.is_introduced:
         return _of_fix(failure.fixed_by)
     if failure.faulty_fixes:
         return f"a fault of the fix {' or '.join(failure.faulty_fixes)}"
     if failure.cure and failure.is_vague:
         return _provisional(failure, failure.cure)
+    if outcome.in_own_backend and failure.is_vague and failure.cause and failure.cause.operator:
+        return _provisional(failure, failure.cause.operator)
     if outcome.where and not outcome.is_anonymous:
         return failure.symptom
     if outcome.needs_cache:

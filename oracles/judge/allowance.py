@@ -19,9 +19,20 @@ _FEW_RUNS, _USUAL_RUNS, _MOST_RUNS = 4, 12, 36
 class Allowance:
     """Makes only the runs that a comparison needs, and remembers them for the next."""
 
-    def __init__(self, eager: Facts, exact: bool, rerun: Callable[[RegionMode], Facts]) -> None:
-        """`rerun` runs the eager side under a mode, and gives no facts if that fails."""
-        self._eager, self._exact, self._rerun = eager, exact, rerun
+    def __init__(
+        self,
+        eager: Facts,
+        exact: bool,
+        rerun: Callable[[RegionMode], Facts],
+        rounding: Callable[[int], Rounding] = Rounding,
+        lucky_share: float = 0.0,
+    ) -> None:
+        """`rerun` runs the eager side under a mode, and gives no facts if that fails.
+
+        If a few runs may leave a `lucky_share` of the elements in place, that gets all the runs.
+        """
+        self._lucky_share = lucky_share
+        self._eager, self._exact, self._rerun, self._rounding = eager, exact, rerun, rounding
         self._slack: Facts = {}
         self._open: set[str] = set()
         """Paths that hold something, other than elements, that a correct run may change."""
@@ -35,6 +46,14 @@ class Allowance:
         """Whether the case draws random numbers in what it compiles."""
         self._try_choices()
         return bool(self._is_random)
+
+    def allow(self, path: str, slack: torch.Tensor) -> None:
+        """Let each element there move so far, whatever the runs show."""
+        self._slack[path, "values"] = slack
+
+    def allow_errors_like(self, correct: Facts) -> None:
+        """Let each element move as far as it has in a run that counts as correct."""
+        self._widen(correct, 1)
 
     def differences(self, other: Facts, zero_signs: bool) -> list[Difference]:
         """Those that neither rounding nor an open choice accounts for."""
@@ -88,6 +107,10 @@ class Allowance:
         """
         if not _FEW_RUNS <= self._rounded_runs < _MOST_RUNS:
             return self._rounded_runs < _FEW_RUNS
+        if self._lucky_share:
+            left = self._beyond(other, False)
+            if all(d.count <= max(8, d.total * self._lucky_share) for d in left):
+                return True
         factor, tolerated = (32, 8) if self._rounded_runs < _USUAL_RUNS else (4, 0)
         wide = {key: slack * factor for key, slack in self._slack.items()}
         found = compare.differences(self._eager, other, self._exact, False, wide)
@@ -103,7 +126,7 @@ class Allowance:
 
     def _round_twice(self) -> None:
         for _ in range(2):
-            facts = self._rerun(mode := Rounding(self._rounded_runs))
+            facts = self._rerun(mode := self._rounding(self._rounded_runs))
             if not mode.moved:
                 self._rounded_runs = _MOST_RUNS
                 return

@@ -26,8 +26,8 @@ from oracles.verdict import Stage
 class Evaluated(TorchCompile):
     """Its verdicts only point at suspects. They count for nothing once it `gave_up`."""
 
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         self.gave_up = False
         self.forms: set[str] = set()
         """What the scheduler would have met, from `oracles.screens.forms`."""

@@ -57,7 +57,7 @@ def test_a_screen_that_does_not_reach_the_aim_gives_way_to_what_does():
 
 @pytest.mark.parametrize(
     "plan",
-    [Plan(1), Plan(1, screens=True, backend="eager"), Plan(1, focus=("item",), screens=True)],
+    [Plan(1), Plan(1, focus=("item",), screens=True)],
 )
 def test_nothing_is_screened_that_the_options_leave_out(plan):
     shares = Shares(plan, None, print)
