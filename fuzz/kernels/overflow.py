@@ -11,12 +11,12 @@ from generators.kernel_cases.call import Call, elements
 from generators.kernel_cases.draws import dtypes_of, open_sizes, plainest
 from generators.plugins import Operation, TensorInput, names_in
 from oracles.target import Device
-from oracles.verdict import OVERFLOW, Verdict
+from oracles.verdict import OVERFLOW, Outcome, Verdict
 from oracles.worker.process import Cancelled
 
 LONGEST = 1 << 24
 """The most rows or tokens that a registration is taken to promise by leaving a size open."""
-_LIMIT = 1 << 31
+_LIMIT, _FAR_BELOW = 1 << 31, 1 << 20
 _NARROW, _WIDEST, _ALL_OTHERS = 2, 1024, 1 << 15
 
 
@@ -40,7 +40,7 @@ def look_for_overflow(runner: Runner, subject: Subject) -> Overflow:
         wide, narrow = (_start(operation, name, width) for width in (_width(operation), _NARROW))
         if not (size := _size_for(operation, wide, name, goal)):
             continue
-        fault = _attempt(runner, subject, wide.resized(name, size))
+        fault = _attempt(runner, subject, wide.resized(name, size), name)
         if fault.judgement.verdict is Verdict.PASS or fails(fault.judgement):
             tried = True
         else:
@@ -50,7 +50,7 @@ def look_for_overflow(runner: Runner, subject: Subject) -> Overflow:
         alone = fault
         if wide != narrow or size > LONGEST:
             size = min(_size_for(operation, narrow, name, goal), LONGEST)
-            alone = _attempt(runner, subject, narrow.resized(name, size))
+            alone = _attempt(runner, subject, narrow.resized(name, size), name)
         if _overflows(alone) and (smallest := _first(runner, subject, alone, name)):
             return Overflow(smallest, is_promised=True)
         found = found if found.fault else Overflow(_first(runner, subject, fault, name))
@@ -62,12 +62,19 @@ def _overflows(fault: Fault) -> bool:
     return fault.judgement.outcome.kind == OVERFLOW
 
 
-def _attempt(runner: Runner, subject: Subject, call: Call) -> Fault:
-    """If there is no room for the backward, the forward is tried alone."""
-    judgement, plain = subject.judged(runner, call), call.without_gradients()
-    if judgement.verdict in (Verdict.SKIPPED, Verdict.INVALID) and plain != call:
-        return Fault(plain, subject.judged(runner, plain))
-    return Fault(call, judgement)
+def _attempt(runner: Runner, subject: Subject, call: Call, name: str) -> Fault:
+    """If the backward has no room or cannot be judged, the forward is tried alone."""
+    fault, plain = Fault(call, subject.judged(runner, call)), call.without_gradients()
+    if _overflows(fault) and runner.build.device is Device.CUDA:
+        small = call.resized(name, _size_for(subject.operation, call, name, _FAR_BELOW))
+        if subject.judged(runner, small).verdict is not Verdict.PASS:
+            said = "with no allowance, its results seem wrong far below the limit too"
+            fault = Fault(
+                call, replace(fault.judgement, outcome=Outcome(Verdict.SKIPPED, message=said))
+            )
+    if fault.judgement.verdict in (Verdict.SKIPPED, Verdict.INVALID) and plain != call:
+        return _attempt(runner, subject, plain, name)
+    return fault
 
 
 def _first(runner: Runner, subject: Subject, fault: Fault, name: str) -> Fault | None:
@@ -78,7 +85,8 @@ def _first(runner: Runner, subject: Subject, fault: Fault, name: str) -> Fault |
     passing, on_gpu = 0, runner.build.device is Device.CUDA
     if on_gpu:
         passing = _size_for(subject.operation, fault.call, name, _LIMIT - _LIMIT // 64)
-        if fails(subject.judged(runner, fault.call.resized(name, passing))):
+        is_smaller = passing < fault.call.sizes[name]
+        if is_smaller and fails(subject.judged(runner, fault.call.resized(name, passing))):
             return None
     with contextlib.suppress(Cancelled):
         forward = fault.call.without_gradients()

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -14,11 +15,13 @@ from fuzz.kernels.overflow import look_for_overflow
 from fuzz.kernels.subject import Fault, subjects_of
 from fuzz.reports import entries, issue, repro
 from fuzz.triage.replay import Status, replay_entry
+from fuzz.values.judgement import Judgement
 from generators import plugins
 from generators.kernel_cases.call import elements
 from generators.kernel_cases.draws import Knowledge, draw, plainest
 from oracles.case import Case
-from oracles.verdict import Verdict
+from oracles.target import Device
+from oracles.verdict import OVERFLOW, Outcome, Verdict
 
 FILE = Path(__file__).parents[1] / "cases" / "own_code" / "kernels.py"
 SUBJECTS = {subject.name: subject for subject in subjects_of(plugins.read(FILE), FILE)}
@@ -153,6 +156,20 @@ def test_a_gpu_shows_an_overflow_on_a_large_tensor(gpu_runner):
     assert look_for_overflow(gpu_runner, SUBJECTS["pick_in_32_bits"]).is_promised
     correct = look_for_overflow(gpu_runner, SUBJECTS["pick"])
     assert (correct.fault, correct.untried) == (None, "")
+
+
+@pytest.mark.parametrize(("wrong_from", "is_overflow"), [(1, False), (1 << 31, True)])
+def test_on_a_gpu_only_what_passes_at_a_small_size_is_an_overflow(wrong_from, is_overflow):
+    operation = SUBJECTS["pick"].operation
+    overflow = Outcome(Verdict.WRONG, OVERFLOW, "overflows a 32-bit offset")
+
+    def judged(runner, call):
+        is_wrong = elements(operation, call.sizes) >= wrong_from
+        return Judgement(None, overflow if is_wrong else Outcome(Verdict.PASS))
+
+    on_gpu = SimpleNamespace(build=SimpleNamespace(device=Device.CUDA))
+    found = look_for_overflow(on_gpu, SimpleNamespace(operation=operation, judged=judged))
+    assert (bool(found.fault), bool(found.untried)) == (is_overflow, not is_overflow)
 
 
 def test_calls_keep_to_the_registration_and_cover_it():
