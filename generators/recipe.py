@@ -94,9 +94,9 @@ def _for_screen(weight: float, style: str, calls: int = 1) -> Theme:
 _SIZE_TESTS = "guards.size-arithmetic", "guards.size-decides", "guards.size-arithmetic"
 _SCREENED = {
     "operators": {
-        "operators": _for_screen(70, "operators"),
-        "catalogue": _for_screen(24, "catalogue"),
-        "dtypes": _for_screen(6, "dtypes"),
+        "operators": _for_screen(60, "operators"),
+        "catalogue": _for_screen(35, "listed"),
+        "dtypes": _for_screen(5, "dtypes"),
     },
     "graphs": {
         "fusion": _for_screen(28, "fusion"),

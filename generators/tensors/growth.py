@@ -125,6 +125,7 @@ class _Growth:
     def extend(self, name: str) -> None:
         """Add a line from the named rule, or from any if this graph does without that one."""
         scene = self.scene
+        scene.turn += 1
         rule = RULES[name if name in self._weights else scene.weighted(self._weights)]
         for attempt in range(_ATTEMPTS):
             scene.write_next = ""
@@ -201,6 +202,7 @@ class _Growth:
             p.feature or rule.feature, code, p.traits, (), p.written.name if p.written else ""
         )
         dull = t.constant or rule.group in ("creation", "writes") or scene.chance(0.05)
+        dull = dull or scene.style.even  # its variants will have other values
         line = self._keep(line, dull)
         self.options |= p.options
         for name in mentions_in_order(code):

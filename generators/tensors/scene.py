@@ -90,6 +90,8 @@ class Scene:
         self.write_next = ""
         """The value that the next line should write to, if the last one prepared for that."""
         start = random.Random(request.rotation.key).random()
+        self.turn = int(start * 10**6) + request.rotation.turn * max(style.lengths)
+        """Counts the lines that are tried, on from those of the rotation's earlier graphs."""
         self.differentiated = (start + request.rotation.turn * math.sqrt(2)) % 1 < style.gradients
         self.dtype = self.pick(*_DTYPES) if style.is_about_dtypes else self.weighted(_DTYPES)
         self._names: collections.Counter[str] = collections.Counter()

@@ -127,7 +127,8 @@ def test_a_write_to_an_argument_that_the_program_only_reads_shows(sample):
     shown = []
     for program in sample:
         reads_only = not any(step.writes for step in program.at(Place.BODY))
-        if reads_only and "compile(fn," in program.source and "grad" not in program.source:
+        takes_any_values = not re.search("grad|cross_entropy", program.source)
+        if reads_only and "compile(fn," in program.source and takes_any_values:
             results = tree_leaves(run_with(scribbling, program.source)[0])
             shown.append(any(torch.is_tensor(t) and (t == 777).any() for t in results))
     assert sum(shown) > 0.8 * len(shown) > 5

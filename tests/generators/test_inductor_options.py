@@ -94,6 +94,7 @@ WITNESSES = {
     "tiled-reductions": ("x[:, :5].sum()", (8, 8)),
     "combo-kernels": ("x[1:] + 1, x[2:] * 2", (8, 8)),
     "no-unrolling": ("x.sum(1)", (4, 3)),
+    "early-buffers": ("(y := (x.sin() + x.flip(0)).cos()) + y.mT", (8, 8)),
     "no-split-reductions": ("x.sum()", (9001,)),
     "cooperative-reductions": ("x.sum()", (33000,)),
     "no-online-softmax": ("x.softmax(1)", (2, 2050)),

@@ -149,6 +149,7 @@ _STYLES = {
         gradients=0.7,
         even=True,
     ),
+    "listed": _style((24,), {"catalogue": 1}, gradients=0.4, even=True),
     "patterns": _style(
         (6, 4, 8), {"rewrites": 88, "views": 5, "writes": 4, "casts": 3}, gradients=0.08, long=0.03
     ),

@@ -21,6 +21,8 @@ _DOMAINS = {
     "positive": "({}.abs() + 0.5)",
     "above-one": "({}.abs() + 1.5)",
 }
+_STRIDE = 7919
+"""A prime, so that operators which take turns all come, and like ones do not come together."""
 _SHARES = {"float64": 3, "int64": 2, "bool": 2}
 """Those of the narrow integers are 1."""
 
@@ -59,7 +61,8 @@ def _sorting(source: str) -> str:
 @listed.rule(4)
 def listed_operator(p: Proposal) -> str:
     operators = catalogue().operators
-    name = p.pick(*favoured_listed(p.scene.favoured) or operators)
+    names = favoured_listed(p.scene.favoured) or list(operators)
+    name = names[p.scene.turn * _STRIDE % len(names)] if p.scene.style.even else p.pick(*names)
     call = p.pick(*operators[name])
     return _source(p, name, _in_other_dtype(p, call) if p.chance(0.4) else call)
 
