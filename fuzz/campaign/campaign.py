@@ -12,7 +12,7 @@ from fuzz.campaign.findings import Announce
 from fuzz.campaign.pipeline import Pipeline
 from fuzz.campaign.policy import Policy
 from fuzz.campaign.priorities import Step, Urgency
-from fuzz.campaign.screening import sift
+from fuzz.campaign.screening import Screener
 from fuzz.campaign.tally import Tally, digest
 from fuzz.reports import console
 from fuzz.reports.console import plural
@@ -22,12 +22,8 @@ from fuzz.search.plugins import probed
 from fuzz.search.programs import CannotRewrite
 from fuzz.search.progress import Progress
 from fuzz.search.search import Search
-from fuzz.search.shares import Shares
-from fuzz.search.trials import Sifting, Trial
+from fuzz.search.trials import Trial
 from fuzz.values.finding import Finding
-from oracles.case import Case
-from oracles.screening import Screen
-from oracles.verdict import Outcome
 
 
 class Campaign:
@@ -70,13 +66,13 @@ class Campaign:
         self.runner, self.plan, self.tally = runner, plan, Tally()
         self.pipeline = Pipeline(runner, corpus, self._policy, plan.seed, on_event)
         self.search = Search(runner, plan)
-        self.shares = Shares(plan, self.search.aim, console.warn)
-        self.screen_outcomes: list[Outcome] = []
-        """Of the latest screened program and its suspects. They count only towards the aim."""
-        self._to_screen = {screen: iter(plan.indices()) for screen in Screen}
         asked = bool(runner.setup.aim)
-        self.progress = runner.aim and Progress(runner.aim, runner.build.device, asked=asked)
+        self.progress = (
+            Progress(runner.aim, runner.build.device, asked=asked) if runner.aim else None
+        )
         """Towards the aim, if there is one."""
+        self.screener = Screener(runner, plan, self.search, self.pipeline.steering, self.progress)
+        self.tally.screened = self.screener.counts
         self._corpus, self._triage = corpus, triage
 
     @property
@@ -114,7 +110,6 @@ class Campaign:
         pipeline, trials, found = self.pipeline, list[Trial](), list[str]()
 
         async def work() -> None:
-            self.screen_outcomes = []
             trials.extend(await self._try_listed(index))
             for failure in filter(None, (trial.failure for trial in trials)):
                 for finding in await pipeline.examine(failure):
@@ -163,49 +158,26 @@ class Campaign:
 
     async def _try_listed(self, index: int) -> list[Trial]:
         """The trial of a fixed list's program, and then those of its screen's suspects."""
-        trial, screen = await self._try(index), self.shares.beside(index)
-        sifting = screen and await self._screen(screen, index)
+        trial, screen = await self._try(index), self.screener.shares.beside(index)
+        sifting = screen and await self.screener.screen(screen, index)
         return [trial, *(sifting.compiled if sifting else ())]
 
     async def _try_what_is_due(
         self, indices: Iterator[int], patience: float, *, only_compile: bool
     ) -> list[Trial]:
-        screen = self.shares.next(can_screen=self.runner.can_screen_at_once and not only_compile)
+        screen = self.screener.shares.next(
+            can_screen=self.runner.can_screen_at_once and not only_compile
+        )
         started = time.monotonic()
         if screen is None:
             trials = [first := await self._try(next(indices), patience)]
-            self.shares.count(None, time.monotonic() - started, first.outcome)
+            self.screener.shares.count(None, time.monotonic() - started, first.outcome)
             return trials
-        sifting = await self._screen(screen, next(self._to_screen[screen]), patience)
-        self.shares.count(
+        sifting = await self.screener.screen(screen, patience=patience)
+        self.screener.shares.count(
             screen, time.monotonic() - started, sifting.trial.outcome if sifting else None
         )
         return list(sifting.compiled) if sifting else []
-
-    async def _screen(
-        self, screen: Screen, index: int, patience: float = math.inf
-    ) -> Sifting | None:
-        """Screens look for new bugs, so they have the fixes of all known ones on."""
-        fixes = set(self.runner.build.fixes) - self.pipeline.steering.faulty_fixes
-        runner = self.runner.impatient(patience).with_fixes(fixes).for_search()
-        choice = self.search.choose_to_screen(screen, index)
-        assert not isinstance(choice.order, Case)
-        detours = self.pipeline.steering.detours()
-        try:
-            sifting = await asyncio.to_thread(
-                sift, runner, screen, choice.order, detours, remembers=self.plan.adaptive
-            )
-        except CannotRewrite as refusal:
-            self.search.give_up(refusal)
-            return None
-        self.search.learn_from_screen(choice, sifting)
-        self.shares.watch(sifting)
-        self.tally.screened.update(sifting.counts)
-        self.screen_outcomes = [trial.outcome for trial in (sifting.trial, *sifting.compiled)]
-        for outcome in self.screen_outcomes:
-            if self.progress:
-                self.progress.count(outcome)
-        return sifting
 
     async def _try(self, index: int, patience: float = math.inf) -> Trial:
         steering, tally = self.pipeline.steering, self.tally
@@ -242,7 +214,7 @@ class Campaign:
             "findings": [finding.to_json() for finding in self.findings],
             "aim": self.progress and self.progress.to_json(),
             "seed": self.plan.seed,
-            "screens_given_up": self.shares.unable,
+            "screens_given_up": self.screener.shares.unable,
             "torch": build.torch,
             "device": build.device.value,
             "jobs": self.runner.jobs,

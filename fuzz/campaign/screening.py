@@ -1,13 +1,68 @@
-"""Makes one program, screens it, and has a real compile judge each suspect."""
+"""Screens a campaign's programs, and has a real compile judge each suspect."""
+
+import asyncio
+import collections
+import math
 
 from fuzz.reduce.program import leading_to
+from fuzz.reports import console
 from fuzz.runner import Runner
-from fuzz.search.programs import rewritten
+from fuzz.search.plan import Plan
+from fuzz.search.programs import CannotRewrite, rewritten
+from fuzz.search.progress import Progress
+from fuzz.search.search import Search
+from fuzz.search.shares import Shares
+from fuzz.search.steering import Steering
 from fuzz.search.trials import Detours, Growth, Sifting, Trial, draw, try_case
 from generators import Program, Recipe
 from oracles.case import Case
 from oracles.screening import Screen, Suspect
 from oracles.verdict import Outcome, Verdict
+
+
+class Screener:
+    """Only the campaign's event loop uses it. `sift` is what then runs on a thread."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        plan: Plan,
+        search: Search,
+        steering: Steering,
+        progress: Progress | None,
+    ) -> None:
+        self._runner, self._plan, self._search = runner, plan, search
+        self._steering, self._progress = steering, progress
+        self._indices = {screen: iter(plan.indices()) for screen in Screen}
+        self.shares = Shares(plan, search.aim, console.warn)
+        self.counts: collections.Counter[str] = collections.Counter()
+        self.outcomes: list[Outcome] = []
+        """Of the latest screened program and its suspects. They count only towards the aim."""
+
+    async def screen(
+        self, screen: Screen, index: int | None = None, patience: float = math.inf
+    ) -> Sifting | None:
+        """By default the screen's next program. It looks for new bugs, so all fixes are on."""
+        fixes = set(self._runner.build.fixes) - self._steering.faulty_fixes
+        runner = self._runner.impatient(patience).with_fixes(fixes).for_search()
+        index = next(self._indices[screen]) if index is None else index
+        choice, detours = self._search.choose_to_screen(screen, index), self._steering.detours()
+        assert not isinstance(choice.order, Case)
+        try:
+            sifting = await asyncio.to_thread(
+                sift, runner, screen, choice.order, detours, remembers=self._plan.adaptive
+            )
+        except CannotRewrite as refusal:
+            self._search.give_up(refusal)
+            return None
+        self._search.learn_from_screen(choice, sifting)
+        self.shares.watch(sifting)
+        self.counts.update(sifting.counts)
+        self.outcomes = [trial.outcome for trial in (sifting.trial, *sifting.compiled)]
+        for outcome in self.outcomes:
+            if self._progress:
+                self._progress.count(outcome)
+        return sifting
 
 
 def sift(

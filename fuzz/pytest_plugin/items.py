@@ -153,12 +153,12 @@ class ItemSource:
         if time.monotonic() > self._deadline:
             pytest.skip("--fuzz-time is used up")
         campaign = self._campaign
-        before = campaign.tally.screened.copy()
+        before, campaign.screener.outcomes = campaign.tally.screened.copy(), []
         trial, findings = campaign.run_one(index, minimize_until=self._deadline)
         outcome = trial.outcome
         news["screened"] = campaign.tally.screened - before
-        news["screens_given_up"] = campaign.shares.unable
-        news["screen_outcomes"] = list(map(_brief, campaign.screen_outcomes))
+        news["screens_given_up"] = campaign.screener.shares.unable
+        news["screen_outcomes"] = list(map(_brief, campaign.screener.outcomes))
         news["outcome"] = _brief(outcome)
         if (aim := self._runner.aim) and campaign.tally.programs == 1:
             news["aim"] = Aim(aim.points, aim.enclosing, at_start=aim.at_start).to_json()

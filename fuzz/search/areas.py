@@ -10,6 +10,8 @@ from oracles.aim import Aim
 _DECOMPOSED = "aot_eager_decomp_partition"
 _PYTHON = "guards", "wrappers"
 _GRAPHS = ("tensors",)
+SCHEDULING = r"scheduler|codegen/|dependencies|loop_body|_inductor/runtime/"
+"""The files of Inductor that no screen runs."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ _AREAS = (
     Area(r"_functorch/|autograd", _GRAPHS, (_DECOMPOSED, "aot_eager"), ("graph.backward",)),
     Area(r"_decomp/|_refs/|_prims|decomposition", _GRAPHS, (_DECOMPOSED, "inductor")),
     Area(r"fx_passes/|pattern_matcher|constant_folding", _GRAPHS, ("",), ("tensors.rewrites",)),
+    Area(SCHEDULING, _GRAPHS, ("inductor",), ("tensors.fusion",)),
     Area(r"_inductor/|_meta_registrations|_subclasses/|_higher_order_ops/", _GRAPHS, ("inductor",)),
 )
 _BY_WORD = {
@@ -87,6 +90,10 @@ def narrowed(
     focus = tuple(family for family in FAMILIES if family in families and family in recipe.focus)
     backend = recipe.backend or backend
     return replace(recipe, focus=focus or recipe.focus, backend=backend, favoured=favoured)
+
+
+def is_past_the_screens(aim: Aim) -> bool:
+    return any(re.search(SCHEDULING, file) for file in aim.files)
 
 
 def ends_in_dynamo(aim: Aim) -> bool:

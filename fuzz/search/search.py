@@ -31,8 +31,8 @@ _OPENING = 144
 others, and a campaign of minutes would meet too few of them."""
 _QUICK = [(("guards", "wrappers"), "eager")] * 2 + [(("triton", "prune"), "aot_eager")]
 """Their families and back ends, in turn."""
-_NOVEL = 0.8, 0.4
-"""The share of plain tensor graphs that give way to a screened one: with no aim, and with one."""
+_NOVEL = 0.8
+"""The share of plain tensor graphs that give way to a screened one."""
 _FURTHER = 0.25
 """The share of the programs from `--from` that go on from an earlier one."""
 _MOST_DESCENDANTS = 200
@@ -78,7 +78,7 @@ class Search:
         choice = self._drawn(index)
         if isinstance(choice.order, Recipe) and choice.order.is_plain_graph and not choice.parent:
             chance = random.Random(f"{self._plan.seed}/{index}/novel")
-            if chance.random() < _NOVEL[bool(self.aim)] and (recipe := self._novelty.take()):
+            if chance.random() < _NOVEL and (recipe := self._novelty.take()):
                 return Choice(recipe)
         return choice
 
@@ -101,7 +101,9 @@ class Search:
         if self._seeds:
             self._seeds.learn(trial, choice.parent, random.Random(trial.case.source))
         is_sound = trial.outcome.verdict is Verdict.PASS and not screened.suspects
-        if self._plan.adaptive and trial.recipe and screened.forms and is_sound:
+        # A screen cannot tell which programs will reach the scheduler's lines.
+        may_reach = not self.aim or trial.outcome.aimed or areas.is_past_the_screens(self.aim)
+        if self._plan.adaptive and trial.recipe and screened.forms and is_sound and may_reach:
             self._novelty.offer(trial.recipe, screened.forms, screened.operations)
 
     def _drawn(self, index: int, screen: Screen | None = None) -> Choice:

@@ -4,6 +4,7 @@ import collections
 import re
 from collections.abc import Callable
 
+from fuzz.search.areas import SCHEDULING
 from fuzz.search.plan import Plan
 from fuzz.search.progress import points_of
 from fuzz.search.trials import Sifting
@@ -24,7 +25,7 @@ _BY_FILE = {
     r"_inductor/ir\.py|_subclasses/": (35, 40, 25, 0),
     r"fx/experimental/|_sympy/|sizevars": (35, 10, 15, 40),
     r"_functorch/|fx_passes/|pattern_matcher|constant_folding|_inductor/graph\.py": (25, 0, 75, 0),
-    r"scheduler|codegen/|dependencies|loop_body|runtime/": (80, 0, 20, 0),
+    SCHEDULING: (75, 0, 25, 0),
 }
 """The cheapest way that runs a file gets the most. For the scheduler, a screen only chooses."""
 _HUNT_FROM = 3600
