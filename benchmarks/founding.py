@@ -32,7 +32,7 @@ def measure(seed: int, args: argparse.Namespace) -> dict[str, object]:
                 runner.cancel.set()
 
         campaign = Campaign(
-            *(runner, Corpus(Path(to)), Plan(seed, bundled=False)),
+            *(runner, Corpus(Path(to)), Plan(seed, bundled=False, screens=True)),
             started=started,
             deadline=started + args.time,
             announce=announce,
@@ -46,7 +46,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="*", type=int, default=[1, 2, 3])
     options.add(parser, "time", *options.TARGET_OPTIONS)
-    parser.set_defaults(time=120.0, aim=[])
+    parser.set_defaults(time=120.0, aim=[], backend=None, plugin=[], no_screens=False)
     args = parser.parse_args()
     rows = [measure(seed, args) for seed in args.seeds]
     print(tabulate(rows, "keys", "github"))

@@ -116,7 +116,7 @@ def by_default(bench: Bench) -> float:
     started = time.monotonic()
     with Runner(bench.setup) as runner, tempfile.TemporaryDirectory() as folder:
         deadline = started + bench.seconds
-        corpus, plan = Corpus(Path(folder)), Plan(bench.seed)
+        corpus, plan = Corpus(Path(folder)), Plan(bench.seed, screens=True)
         campaign = Campaign(runner, corpus, plan, started=started, deadline=deadline)
         campaign.run()
         tally, spent = campaign.tally, runner.slots.spent

@@ -28,8 +28,13 @@ _LAYOUTS = {
     "cropped": ".tile(2).chunk(2, -1)[-1]",
     "expanded": "[:1].expand(SHAPE)",
 }
-_LENGTHS = {"one": (1,), "short": (2, 3, 5, 8, 9), "long": (67, 131, 300), "longest": (1031, 8209)}
-"""The long ones are past the lengths at which reductions are looped or split."""
+_LENGTHS = {
+    "one": (1,),
+    "short": (2, 3, 5, 8, 9),
+    "long": (67, 131, 256, 300),
+    "longest": (1031, 1024, 8209, 16384),
+}
+"""The long ones are past the lengths at which reductions are looped or split, evenly or not."""
 _SECOND = {"0-d": ".flatten()[0]", "row": "[:1]"}
 _LOW_THRESHOLDS = {"unroll_reductions_threshold": 1, "max_pointwise_cat_inputs": 0}
 _FIXED_FLAGS = re.compile("sparse|train|sorted|unique|half_to|implicit|pin_|blocking|check|is_")
