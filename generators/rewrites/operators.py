@@ -140,13 +140,17 @@ def drop_argument(s: Subject) -> None:
 
 @rewrite(Kind.TENSORS, 4)
 def swap_operator(s: Subject) -> None:
-    """For one that takes the same arguments."""
+    """For one that takes the same arguments, most likely one that the aimed code names."""
     binary = [node for node in s.compiled(ast.BinOp) if s.seen(node).tensor]
     node = s.choose([*binary, *_operators(s)])
     if isinstance(node, ast.BinOp):
         node.op = s.pick(_ARITHMETIC)()
     elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-        node.func.attr = s.pick(s.pick(names for names in _KIN if _name(node) in names))
+        kin = s.pick(names for names in _KIN if _name(node) in names)
+        aimed = [
+            name for name in kin if f"aten.{name}" in s.leads.operators and name != _name(node)
+        ]
+        node.func.attr = s.pick(aimed if aimed and s.chance(0.7) else kin)
 
 
 @rewrite(Kind.TENSORS, 3)
