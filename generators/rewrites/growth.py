@@ -88,7 +88,13 @@ class _Growth:
         shares = _SHARES["eager" if dynamo_alone else "inductor"]
         names = self._request["only"] or sorted(REWRITES)
         weights = [REWRITES[name].weight * shares[REWRITES[name].kind] for name in names]
-        named = [set(name.split("-")) & set(self._leads.words) - _VERBS for name in names]
+        named: list[object] = [
+            set(name.split("-")) & set(self._leads.words) - _VERBS for name in names
+        ]
+        if len(self._leads.operators) > 3:  # the aimed code has a table of them, to go through
+            named = [
+                words or name == "swap-operator" for name, words in zip(names, named, strict=True)
+            ]
         weights = [w * (_FAVOUR if words else 1) for w, words in zip(weights, named, strict=True)]
         drawn = self._random.choices(names, weights, k=_MOST_DRAWS)
         is_aimed = self._leads.operators or self._leads.lines

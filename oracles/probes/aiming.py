@@ -195,6 +195,8 @@ class Aiming:
             or self._registered(self._callers(callers) if len(callers) <= _MOST_CALLERS else [])
             or OPERATOR.findall(named + own)
         )
+        for file in filter(lambda file: file.startswith("/"), self._lines):  # a user's own
+            operators += OPERATOR.findall("".join(self._outline(file).lines))  # its tables too
         tests = [t for f, at in self._lines.items() for t in self._outline(f).conditions_of(at)]
         tested = (getattr(part, "value", None) for test in tests for part in ast.walk(test))
         strings = {text for text in tested if isinstance(text, str) and text.isidentifier()}

@@ -16,6 +16,7 @@ from fuzz.reports import console, repro
 from fuzz.triage.confirm import compared, judge
 from fuzz.values.failure import Failure
 from fuzz.values.judgement import Judgement
+from oracles.probes.aiming import Aiming
 from oracles.target import SetupError
 from oracles.verdict import Stage, Verdict
 
@@ -92,6 +93,11 @@ def test_a_declined_operator_is_counted_and_is_no_finding(with_backend, make_cas
 def test_only_a_name_is_taken_as_a_back_end(text):
     with pytest.raises(argparse.ArgumentTypeError):
         options.backend(text)
+
+
+def test_the_operators_in_the_tables_of_an_aimed_pass_are_favoured():
+    path = Path(__file__).resolve().parents[2] / "examples" / "my_pass.py"
+    assert {"aten.relu", "aten.tanh"} <= set(Aiming({}, [str(path)], "").finished().operators)
 
 
 def test_an_aim_may_be_a_file_of_the_users(monkeypatch):
