@@ -71,8 +71,9 @@ class Campaign:
             Progress(runner.aim, runner.build.device, asked=asked) if runner.aim else None
         )
         """Towards the aim, if there is one."""
-        self.screener = Screener(runner, plan, self.search, self.pipeline.steering, self.progress)
-        self.tally.screened = self.screener.counts
+        self.screener = Screener(
+            runner, plan, self.search, self.pipeline.steering, self.tally, self.progress
+        )
         self._corpus, self._triage = corpus, triage
 
     @property

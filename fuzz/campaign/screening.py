@@ -1,9 +1,9 @@
 """Screens a campaign's programs, and has a real compile judge each suspect."""
 
 import asyncio
-import collections
 import math
 
+from fuzz.campaign.tally import Tally
 from fuzz.reduce.program import leading_to
 from fuzz.reports import console
 from fuzz.runner import Runner
@@ -29,13 +29,13 @@ class Screener:
         plan: Plan,
         search: Search,
         steering: Steering,
+        tally: Tally,
         progress: Progress | None,
     ) -> None:
         self._runner, self._plan, self._search = runner, plan, search
-        self._steering, self._progress = steering, progress
+        self._steering, self._tally, self._progress = steering, tally, progress
         self._indices = {screen: iter(plan.indices()) for screen in Screen}
         self.shares = Shares(plan, search.aim, console.warn)
-        self.counts: collections.Counter[str] = collections.Counter()
         self.outcomes: list[Outcome] = []
         """Of the latest screened program and its suspects. They count only towards the aim."""
 
@@ -57,7 +57,7 @@ class Screener:
             return None
         self._search.learn_from_screen(choice, sifting)
         self.shares.watch(sifting)
-        self.counts.update(sifting.counts)
+        self._tally.screened.update(sifting.counts)
         self.outcomes = [trial.outcome for trial in (sifting.trial, *sifting.compiled)]
         for outcome in self.outcomes:
             if self._progress:

@@ -323,6 +323,11 @@ def _screens(args: argparse.Namespace) -> bool:
     return is_inductor and not (getattr(args, "no_screens", True) or args.plugin)
 
 
+def seed_from(args: argparse.Namespace) -> int:
+    """That of `--seed`, or else a new one."""
+    return random.SystemRandom().randrange(10**9) if args.seed is None else int(args.seed)
+
+
 def plan_from(args: argparse.Namespace) -> "Plan":
     """The programs that the options name. Without a seed, one is drawn."""
     from fuzz.search.plan import Plan
@@ -331,7 +336,7 @@ def plan_from(args: argparse.Namespace) -> "Plan":
     from oracles.target import Target
 
     cases = [pair for found in getattr(args, "from", ()) for pair in found]
-    seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
+    seed = seed_from(args)
     first, shards = args.shard
     for_a_backend = Target(backend=args.backend or "").has_own_backend and not (
         cases or args.plugin

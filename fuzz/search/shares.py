@@ -18,10 +18,11 @@ Way = Screen | None
 _WAYS: tuple[Way, ...] = None, Screen.OPERATORS, Screen.GRAPHS, Screen.GUARDS
 _USUAL = 52, 22, 24, 2
 _IN_A_HUNT = 72, 6, 20, 2
+_FOR_OPERATORS = 20, 65, 15, 0
 _BY_FILE = {
     r"^/": (25, 0, 75, 0),  # a user's own pass
     r"_dynamo/|^triton/|triton_kernel_wrap|_library/": (100, 0, 0, 0),
-    r"_decomp/|_refs/|_prims|decomposition|_meta_reg|lowering\.py|/kernel/": (20, 65, 15, 0),
+    r"_decomp/|_refs/|_prims|decomposition|_meta_reg|lowering\.py|/kernel/": _FOR_OPERATORS,
     r"_inductor/ir\.py|_subclasses/": (35, 40, 25, 0),
     r"fx/experimental/|_sympy/|sizevars": (35, 10, 15, 40),
     r"_functorch/|fx_passes/|pattern_matcher|constant_folding|_inductor/graph\.py": (25, 0, 75, 0),
@@ -42,10 +43,9 @@ class Shares:
     """Only the campaign's event loop uses it."""
 
     def __init__(self, plan: Plan, aim: Aim | None, warn: Callable[[str], None]) -> None:
-        self._aim, self._warn = aim, warn
+        self._warn = warn
         self._near = {*aim.points, *aim.enclosing} if aim else set()
-        rows = [_row(file) for file in sorted(aim.files)] if aim else []
-        rows += [_BY_FILE[next(p for p in _BY_FILE if "lowering" in p)]] * bool(aim and not rows)
+        rows = ([_row(file) for file in aim.files] or [_FOR_OPERATORS]) if aim else []
         self._aimed = dict(zip(_WAYS, map(sum, zip(*rows, strict=True)), strict=False))
         self._usable = [way for way in _WAYS if way is None or _suits(plan, way)]
         self._spent: dict[Way, float] = collections.defaultdict(float)

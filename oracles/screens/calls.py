@@ -71,23 +71,21 @@ class Call:
         """New ones each time, so that they may be written to."""
         return [operand.tensor() for operand in self.operands]
 
+    def _given_with(self, operands: Sequence[Any]) -> dict[str, Any]:
+        remaining = iter(operands)
+        return {name: _filled(value, remaining) for name, value in self.given.items()}
+
     def with_operands(self, operands: Sequence[Any]) -> "Call":
-        given = dict(
-            zip(self.given, _filled(list(self.given.values()), iter(operands)), strict=True)
-        )
-        return replace(self, given=given)
+        return replace(self, given=self._given_with(operands))
 
     def arguments(self, operands: Sequence[Any]) -> tuple[list[Any], dict[str, Any]]:
         """The positional arguments and the keywords, with these in place of the operands."""
-        given = dict(
-            zip(self.given, _filled(list(self.given.values()), iter(operands)), strict=True)
-        )
+        given = self._given_with(operands)
         positional = [a for a in declared(self.op) if not a.kwarg_only]
         while positional and positional[-1].name not in given:
             positional.pop()
-        return [
-            given.pop(a.name) if a.name in given else a.default_value for a in positional
-        ], given
+        args = [given.pop(a.name) if a.name in given else a.default_value for a in positional]
+        return args, given
 
     def apply(self, function: Callable[..., Any], operands: Sequence[Any]) -> list[Any]:
         """The results of the operator, or of a function that stands for it."""

@@ -162,9 +162,9 @@ class OperatorScreen:
         is_aimed = self._memory.nearness.get(call.op, 1) > 1
         first, step = (24, 60) if call.op in self._stages.decompositions else (4, 24)
         first, step = (2, 8) if is_aimed else (first, step)
-        has_sizes = call.operands and min(call.operands[0].tensor().shape, default=0) > 1
-        suits = has_sizes and not is_external and (is_aimed or not _is_pointwise(call.op))
-        symbolic = bool(suits) and variants.tried >= first + step * variants.tried_symbolic
+        is_due = variants.tried >= first + step * variants.tried_symbolic
+        suits = bool(call.operands) and not is_external and (is_aimed or not _is_pointwise(call.op))
+        symbolic = is_due and suits and min(call.operands[0].tensor().shape, default=0) > 1
         variants.tried_symbolic += symbolic
         fake = is_external or is_aimed or self._has_fake_aim or variants.tried % 16 == 2
         return {"fake": fake, "symbolic": symbolic}

@@ -109,10 +109,8 @@ class Screens:
     def _is_suspect(self, source: str, needs_dynamo: bool) -> bool:
         """One stage by itself may differ where the next makes up for it, or where a tie is open."""
         with CaseSides(self._state, Run(Case.parse(source))) as sides:
-            verdict = _evaluated(sides, Evaluated if needs_dynamo else EvaluatedWithoutDynamo)[
-                0
-            ].verdict
-        return verdict.fails or verdict is Verdict.SKIPPED
+            outcome, _ = _evaluated(sides, Evaluated if needs_dynamo else EvaluatedWithoutDynamo)
+        return outcome.verdict.fails or outcome.verdict is Verdict.SKIPPED
 
     def _guards(self, order: Screening, sides: CaseSides) -> Screened:
         tracer = Tracer(self._state.watchlist.covers)

@@ -24,6 +24,10 @@ from oracles.screens.lowered import Execution
 _TOLERANCE = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 8e-3}
 """Relative to an element's size plus the mean size. Other floats get the next."""
 _COARSEST = 5e-2
+_FILLED_BY_LOWERING = """
+    operations buffers name_to_buffer name_to_op name_to_users mutated_buffers
+    graph_inputs graph_inputs_original constants
+""".split()
 
 
 def same(expected: Sequence[Any], actual: Sequence[Any]) -> bool:
@@ -36,8 +40,8 @@ def _same(a: Any, b: Any) -> bool:
         return a is None or b is None or bool(a == b)
     if a.dtype is not b.dtype or a.shape != b.shape:
         return False
-    if torch.equal(a, b) or not a.is_floating_point():
-        return bool(torch.equal(a, b))
+    if (is_equal := bool(torch.equal(a, b))) or not a.is_floating_point():
+        return is_equal
     tolerance, a, b = _TOLERANCE.get(a.dtype, _COARSEST), a.double(), b.double()
     usual = float(a.nan_to_num(0, 0, 0).abs().mean())
     return bool(torch.allclose(b, a, tolerance, tolerance * (usual + 1e-2), equal_nan=True))
@@ -164,10 +168,6 @@ def _empty_graph(shapes: Any) -> Any:
 
 
 def _cleared(graph: Any) -> Any:
-    for (
-        name
-    ) in "operations buffers name_to_buffer name_to_op name_to_users mutated_buffers".split():
-        getattr(graph, name).clear()
-    for name in "graph_inputs graph_inputs_original constants".split():
+    for name in _FILLED_BY_LOWERING:
         getattr(graph, name).clear()
     return graph

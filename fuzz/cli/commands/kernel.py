@@ -1,7 +1,6 @@
 """`kernel`: judge the operations of a plugin file themselves."""
 
 import argparse
-import random
 import threading
 import time
 from dataclasses import replace
@@ -34,7 +33,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         raise options.UsageError(str(error)) from None
     if args.device == "cpu":
         raise options.UsageError("a kernel needs --device cuda or emulated")
-    seed = random.SystemRandom().randrange(10**9) if args.seed is None else args.seed
+    seed = options.seed_from(args)
     budget, corpus = Budget.of(args.time, started), Corpus(args.corpus or options.DEFAULT_CORPUS)
     corpus.check_writable()
     with options.cancelled_at(budget.deadline, cancel):
