@@ -93,7 +93,7 @@ class Screens:
         cases = (case[0] for case in screen.cases.values() if self._is_suspect(*case))
         suspects = [Suspect(Screen.OPERATORS, source) for source in cases]
         outcome = so_far.outcome
-        if outcome.verdict is Verdict.SKIPPED:
+        if Screen.GRAPHS not in order.screens:
             outcome = Outcome(Verdict.PASS if screen.compared else Verdict.SKIPPED)
         aimed, operators = (
             screen.aimed | dict(outcome.aimed),

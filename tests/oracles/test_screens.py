@@ -68,6 +68,14 @@ def test_what_the_evaluator_cannot_do_is_skipped_and_not_suspected(runner):
     assert (screened.outcome.verdict, screened.suspects) == (Verdict.SKIPPED, ())
 
 
+def test_single_calls_do_not_hide_that_the_graph_screen_compared_nothing(runner):
+    case = case_of("return x.sin() + torch.rand_like(x)")
+    screened = screen(runner, case, Screen.GRAPHS, Screen.OPERATORS)
+    assert screened.calls
+    assert screened.outcome.verdict is Verdict.SKIPPED
+    assert screened.outcome.message
+
+
 @pytest.mark.parametrize(
     ("body", "grad", "operator"),
     [
