@@ -10,13 +10,17 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fuzz.api import Checker, Result, generate
+    from fuzz.api import Checker, generate
+    from fuzz.values.result import Result
+    from fuzz.watching.inside import assert_same, watch
     from oracles.case import InvalidCase
     from oracles.target import SetupError
 
-__all__ = ["Checker", "InvalidCase", "Result", "SetupError", "generate"]
+__all__ = ["Checker", "InvalidCase", "Result", "SetupError", "assert_same", "generate", "watch"]
 
 _HOMES = {"InvalidCase": "oracles.case", "SetupError": "oracles.target"}
+_HOMES |= {"Result": "fuzz.values.result"}
+_HOMES |= dict.fromkeys(("assert_same", "watch"), "fuzz.watching.inside")
 
 
 class _SiblingFinder:

@@ -3,10 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import generators
 from corpus import BUNDLED, Corpus
@@ -15,41 +13,11 @@ from fuzz.kernels.subject import subjects_of
 from fuzz.runner import Runner, Setup
 from fuzz.triage.confirm import check_file, judge
 from fuzz.triage.replay import replay_entry
+from fuzz.values.result import Result, StrPath
 from generators import plugins
 from oracles.case import Case, InvalidCase
 from oracles.target import Device, Target
 from oracles.worker.process import Limits
-
-StrPath = str | os.PathLike[str]
-
-
-@dataclass(frozen=True)
-class Result:
-    """What `check` and `replay` say about a case. The fields are those of their JSON."""
-
-    verdict: str
-    stage: str | None
-    title: str
-    signature: str
-    reference: str | None
-    fixed_by: str | None
-    compiled: bool
-    intended: str | None
-    detail: str
-    failure_rate: float | None
-    path: str | None = None
-    status: str | None = None
-    """From `replay`: `still failing`, `fixed`, `regressed` and so on."""
-    severity: str | None = None
-    severity_reason: str | None = None
-    cause: dict[str, Any] | None = None
-    unjudged: Sequence[str] = ()
-    kernels: Sequence[str] = ()
-    kernels_in_graphs: Sequence[str] = ()
-    break_reasons: Sequence[str] = ()
-    known_as: str | None = None
-    upstream: str | None = None
-    perhaps: str | None = None
 
 
 def generate(seed: int, index: int = 0, focus: Iterable[str] = generators.FAMILIES) -> str:
@@ -68,7 +36,7 @@ class Checker:
         against: StrPath = "fixed",
         patches: Iterable[StrPath] = (),
         jobs: int | None = None,
-        timeout: float = 60.0,
+        timeout: float | None = None,
         backend: str = "",
     ) -> None:
         """The arguments are the command line's options. Raises `SetupError` if they cannot run."""
@@ -76,7 +44,7 @@ class Checker:
             os.fspath(python), Device(device), tuple(Path(p).resolve() for p in patches), backend
         )
         self._runner = Runner(
-            Setup(target, os.fspath(against), jobs, Limits(timeout)), isolated=True
+            Setup(target, os.fspath(against), jobs, Limits.given(timeout)), isolated=True
         )
 
     def __enter__(self) -> "Checker":
@@ -87,11 +55,13 @@ class Checker:
 
     def check(self, source: str) -> Result:
         """Judge the text of a case or a script. Raises `InvalidCase` if it is neither."""
-        return _result(judge(self._runner, Case.parse(source)).to_json())
+        return Result.from_json(judge(self._runner, Case.parse(source)).to_json())
 
     def check_file(self, path: StrPath) -> Result:
         """Judge a file. One that cannot be read or is no case is `invalid`."""
-        return _result(check_file(self._runner, Path(path)).to_json() | {"path": os.fspath(path)})
+        return Result.from_json(
+            check_file(self._runner, Path(path)).to_json() | {"path": os.fspath(path)}
+        )
 
     def check_kernel(
         self, path: StrPath, *, seconds: float | None = None, seed: int = 0
@@ -108,7 +78,7 @@ class Checker:
         faults = [fault for record in records for fault in record.faults(strict=False)]
         if not faults and (doubts := [record.doubt for record in records if record.doubt]):
             raise InvalidCase(doubts[0])
-        return [_result(f.judgement.to_json() | {"path": os.fspath(path)}) for f in faults]
+        return [Result.from_json(f.judgement.to_json() | {"path": os.fspath(path)}) for f in faults]
 
     def replay(self, folder: StrPath = BUNDLED) -> list[Result]:
         """Run each readable entry of a corpus again."""
@@ -118,8 +88,4 @@ class Checker:
         replays = self._runner.map(
             lambda e: replay_entry(self._runner, corpus, e), corpus.entries()
         )
-        return [_result(replay.to_json()) for replay in replays]
-
-
-def _result(said: dict[str, Any]) -> Result:
-    return Result(**{name: said[name] for name in Result.__dataclass_fields__ if name in said})
+        return [Result.from_json(replay.to_json()) for replay in replays]

@@ -268,7 +268,9 @@ class Runner:
     def _ask(self, pool: Pool, run: Run, fresh: bool = False) -> Outcome:
         if time.monotonic() > self._deadline:
             raise OutOfTime
-        with self.slots.take(self.purpose), pool.worker(fresh=fresh or self._isolated) as worker:
+        fresh = fresh or self._isolated
+        lent = pool.script_worker() if run.case.is_script else pool.worker(fresh=fresh)
+        with self.slots.take(self.purpose), lent as worker:
             return worker.run(run, self._patience)
 
     def run_on_cpu(self, case: Case) -> Outcome:

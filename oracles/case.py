@@ -16,10 +16,6 @@ class InvalidCase(ValueError):
     """The text is no case. The message names the cause."""
 
 
-class NothingCompiled(InvalidCase):
-    """The text is Python, and has no part for the compiler."""
-
-
 @dataclass(frozen=True)
 class Hints:
     """The keys of a case's `FUZZ = {...}`."""
@@ -47,8 +43,18 @@ class Hints:
 
 
 @dataclass(frozen=True)
+class Module:
+    """A script that is named as `python -m` takes it, from the working folder."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return f"-m {self.name}"
+
+
+@dataclass(frozen=True)
 class Case:
-    """Source that parses, and defines `scenario`, calls `torch.compile`, or names a launcher."""
+    """Source that parses, and defines `scenario`, names a launcher, or else is a script."""
 
     source: str
     hints: Hints
@@ -85,13 +91,10 @@ class Case:
             raise InvalidCase(f"not Python source: {error or 'nested too deeply'}") from None
         if "def fuzz_inputs(" in source and (hints := _hints(tree)).launcher:
             return cls(source, hints, False, path)
-        compiles = _mentions_torch_compile(tree)
-        if _defines_scenario(tree, certainly=compiles):
+        if _defines_scenario(tree, certainly=mentions_compile(tree)):
             return cls(source, _hints(tree), False, path)
-        if not compiles:
-            raise NothingCompiled(
-                "defines no scenario(compile, device), and compiles nothing itself"
-            )
+        if not any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(tree)):
+            raise InvalidCase("defines no scenario(compile, device), and imports nothing")
         return cls(source, _hints(tree), True, path)
 
     def run_with(self, arguments: list[str], calls: int | None) -> "Case":
@@ -104,7 +107,10 @@ class Case:
         return Case.parse(f"{self.source.rstrip()}\n\nFUZZ = {given!r}\n", self.path)
 
     @classmethod
-    def read(cls, path: Path) -> "Case":
+    def read(cls, path: Path | Module) -> "Case":
+        if isinstance(path, Module):
+            running = f'runpy.run_module({path.name!r}, run_name="__main__", alter_sys=True)'
+            return cls.parse(f"import runpy\n\n{running}\n", Path.cwd() / path.name)
         return cls.parse(read_source(path), path.resolve())
 
 
@@ -123,7 +129,11 @@ def read_source(path: Path) -> str:
     if path.suffix == ".ipynb":
         try:
             return pasted.notebook_code(data)
-        except ValueError as error:
+        except ImportError:
+            raise InvalidCase(
+                "its cells are not plain Python, so it takes IPython: pip install ipython"
+            ) from None
+        except (ValueError, SyntaxError) as error:
             raise InvalidCase(f"not a Jupyter notebook: {error}") from None
     try:
         if data.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -154,7 +164,7 @@ def _defines_scenario(tree: ast.Module, *, certainly: bool) -> bool:
     return callable_value and len(names) == 1
 
 
-def _mentions_torch_compile(tree: ast.Module) -> bool:
+def mentions_compile(tree: ast.Module) -> bool:
     """Whether `compile` is named other than as a parameter, which a misnamed scenario has."""
     return any(
         (isinstance(node, ast.Attribute) and node.attr == "compile")

@@ -1,32 +1,91 @@
 """Takes the Python out of a notebook, or out of text that was copied from an issue or a console."""
 
+import ast
 import json
 import re
 import textwrap
+from typing import Any
 
 from oracles import syntax
 
 _FENCED = re.compile(r"^[ \t]*(```+|~~~+)[ \t]*(\w*)[^\n]*\n(.*?)^[ \t]*\1[ \t]*$", re.M | re.S)
 _PYTHON_TAGS = "python", "python3", "py", "pycon"
 _PROMPT = re.compile(r"[ \t]*(?:>>>|\.\.\.)(?: (.*))?")
-_MAGIC = re.compile(r"^([ \t]*)([%!][\w%.].*)", re.M)
+_QUOTES = "\"'"
+_TIMERS = "time", "timeit", "prun", "capture"
+"""IPython's commands that run the Python after them."""
 
 
 def notebook_code(text: bytes) -> str:
-    """The code cells, one after another. Raises `ValueError` if the text is no notebook."""
+    """The code cells, one after another. Raises `ValueError` if the text is no notebook.
+
+    Cells with commands of IPython's raise `ImportError` if that is not installed.
+    """
     try:
         cells = [c for c in json.loads(text)["cells"] if c["cell_type"] == "code"]
         sources = ["".join(cell["source"]) for cell in cells]
     except (KeyError, TypeError, RecursionError):
         raise ValueError("it has no list of cells") from None
-    in_python = (source for source in sources if not re.match(r"\s*%%(?!time|capture)", source))
-    return "\n\n".join(s if _parses(s) else _MAGIC.sub(_without_magic, s) for s in in_python) + "\n"
+    code = "\n\n".join(map(_as_python, sources)) + "\n"
+    return "display = print\n" * bool(re.search(r"(?<![\w.])display\(", code)) + code
 
 
-def _without_magic(line: re.Match[str]) -> str:
-    """`%time f(x)` runs its statement, and any other command to IPython or a shell is left out."""
-    timed = re.fullmatch(r"%time(?:it)?(?: +-\w *\d*)* +(.+)", line[2])
-    return line[1] + (timed[1] if timed else f"pass  # {line[2]}")
+def _as_python(cell: str) -> str:
+    """IPython turns each of its own commands into a call, and those become plain Python."""
+    if _parses(cell):
+        return cell
+    from IPython.core.inputtransformer2 import TransformerManager
+
+    code: str = TransformerManager().transform_cell(cell)  # type: ignore[no-untyped-call]
+    return ast.unparse(_Commands().visit(syntax.parse(code))) if _parses(code) else cell
+
+
+class _Commands(ast.NodeTransformer):
+    """Keeps what later cells may depend on. `!pip install` and the like are left out."""
+
+    def visit_Expr(self, node: ast.Expr) -> Any:
+        match _command(node.value):
+            case ["run_line_magic", name, line] if name in _TIMERS:
+                code = _without_options(line)
+            case ["run_cell_magic", name, _, cell] if name in _TIMERS:
+                code = cell
+            case ["run_line_magic", "env" | "set_env", line] if re.search(r"\w[ =]", line):
+                name, value = re.split(r" *[ =] *", line, maxsplit=1)
+                code = f"__import__('os').environ[{name!r}] = {value!r}"
+            case ["run_line_magic", "cd", line]:
+                code = f"__import__('os').chdir({_without_options(line).strip(_QUOTES)!r})"
+            case None:
+                return self.generic_visit(node)
+            case _:
+                code = ""
+        return syntax.parse(_as_python(code)).body or ast.Pass()
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        """A command whose value is assigned."""
+        match _command(node):
+            case ["getoutput", line]:
+                code = f"__import__('subprocess').getoutput({line!r}).splitlines()"
+            case ["run_line_magic", name, line] if name in _TIMERS:
+                code = _without_options(line)
+            case ["run_line_magic", "env", line]:
+                code = f"__import__('os').environ.get({line!r})"
+            case None:
+                return self.generic_visit(node)
+            case _:
+                code = "None"
+        return syntax.parse(code).body[0].value  # type: ignore[attr-defined]
+
+
+def _command(node: ast.expr) -> list[str] | None:
+    """The method and the arguments of a call on `get_ipython()`."""
+    match node:
+        case ast.Call(ast.Attribute(ast.Call(ast.Name("get_ipython")), method), arguments):
+            return [method, *(str(a.value) for a in arguments if isinstance(a, ast.Constant))]
+    return None
+
+
+def _without_options(line: str) -> str:
+    return re.sub(r"^(-\w *\d* +)*", "", line)
 
 
 def code_in(text: str) -> str:

@@ -29,6 +29,8 @@ class Probes:
     """Have it list which lines in and near the campaign's aim ran, as `aimed`."""
     capture_in: str | None = None
     """Run each graph eagerly, and write it into this folder as an `oracles.graph.Graph`."""
+    pieces_in: str = ""
+    """For a script, have the watcher write there just the few calls of a graph that are wrong."""
     first_nodes: int | None = None
     """Compile only so many of the outcome's `sites`, and run the rest eagerly."""
     first_lines: int | None = None

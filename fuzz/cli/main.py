@@ -18,6 +18,7 @@ from oracles.worker.process import Cancelled
 _COMMANDS = {
     "run": "generate, judge, minimize and save (the default)",
     "check": "judge the given cases or scripts",
+    "watch": "run any command, and check its compiled graphs as they run",
     "kernel": "judge your own Triton kernels, with no torch.compile",
     "explain": "say where a failure arises, and why",
     "replay": "run a corpus again, and compare with its records",
@@ -85,8 +86,8 @@ def _parse(words: list[str]) -> tuple[str, argparse.Namespace]:
     )
     name = name or "run"
     importlib.import_module(f"fuzz.cli.commands.{name}").configure(parser)
-    given = argparse.Namespace(words=words)
-    if parser.get_default("script_arguments") is not None and "--" in words[1:]:
-        end = words.index("--", 1)
+    given, first = argparse.Namespace(words=words), int(name != "watch")  # `check -- -odd.py`
+    if parser.get_default("script_arguments") is not None and "--" in words[first:]:
+        end = words.index("--", first)
         words, given.script_arguments = words[:end], words[end + 1 :]
     return name, parser.parse_intermixed_args(words, given)

@@ -11,9 +11,11 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from oracles.case import Module
 
 if TYPE_CHECKING:
     from fuzz.runner import Setup
@@ -101,6 +103,12 @@ def aim(text: str) -> str:
             "a Python file of your own, FILE:FUNCTION, FILE:120-140 or changes"
         )
     return own
+
+
+def module(text: str) -> Module:
+    if not all(map(str.isidentifier, text.split("."))) or text.endswith(".py"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not the name of a module, such as pkg.train")
+    return Module(text)
 
 
 def backend(text: str) -> str:
@@ -202,15 +210,13 @@ OPTIONS: dict[str, dict[str, Any]] = {
     },
     "timeout": {
         "type": duration,
-        "default": 60.0,
         "metavar": "60s",
-        "help": "for each side of one case",
+        "help": "for each side of one case (default: 60s, and 15m for a script)",
     },
     "memory": {
         "type": whole_number(1),
-        "default": 4096,
         "metavar": "MIB",
-        "help": "how far a case may grow a worker (default: 4096)",
+        "help": "how far a case may grow a worker (default: 4096; a script, what is free)",
     },
     "seed": {
         "type": whole_number(0),
@@ -291,6 +297,20 @@ def add_script_options(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(script_arguments=[])
 
 
+def add_module_option(parser: argparse.ArgumentParser) -> None:
+    help_text = "in place of a file, a module to run as python -m does"
+    parser.add_argument("-m", dest="module", type=module, metavar="MODULE", help=help_text)
+
+
+def with_module(args: argparse.Namespace, files: Sequence[Path]) -> list[Path | Module]:
+    """The given files, or else the module of `-m`."""
+    if bool(files) == bool(args.module):
+        raise UsageError(
+            "name a file or -m MODULE" + ", not both; its arguments go after --" * bool(files)
+        )
+    return [*files] or [args.module]
+
+
 def script_words(args: argparse.Namespace) -> list[str]:
     """Those options again, for the end of a command."""
     calls = ["--calls", str(args.calls)] if args.calls else []
@@ -306,7 +326,12 @@ def setup_from(args: argparse.Namespace) -> "Setup":
     target = Target(args.python, Device(args.device), patches, asked or "")
     if hasattr(args, "focus") and not target.has_own_backend:  # generated programs name it
         target = dataclasses.replace(target, backend="")
-    return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))
+    return Setup(
+        target,
+        args.against,
+        args.jobs,
+        Limits.given(args.timeout, args.memory and args.memory << 20),
+    )
 
 
 def campaign_setup_from(args: argparse.Namespace) -> "Setup":

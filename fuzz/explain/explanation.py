@@ -42,7 +42,7 @@ def explain(runner: Runner, failure: Judgement, deadline: float = float("inf")) 
     if failure.outcome.verdict is Verdict.TIMEOUT:
         return find_cause(runner, failure)
     whole = Experiments(runner, failure)
-    if is_model(failure) and len(failure.outcome.sites) > _FEW_CALLS:
+    if is_model(failure) and len(failure.outcome.sites) not in range(1, _FEW_CALLS + 1):
         with reduced_graph(runner, failure, deadline) as reduction:
             if reduction is not None:
                 cause = find_cause(runner, reduction.judgement)
@@ -57,6 +57,12 @@ def explain(runner: Runner, failure: Judgement, deadline: float = float("inf")) 
     if passes_before and cause.line and not cause.workaround:
         return replace(cause, workaround=f"end the compiled region before line {cause.line}")
     return cause
+
+
+def with_workaround(runner: Runner, failure: Judgement) -> Cause:
+    """The subsystem and a way round, without the search for the line and for suspects."""
+    cause = cause_from(experiments := Experiments(runner, failure))
+    return replace(cause, workaround=_workaround(experiments, cause))
 
 
 def _at(cause: Cause, site: Site) -> Cause:

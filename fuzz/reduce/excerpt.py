@@ -6,10 +6,11 @@ import itertools
 import keyword
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from oracles.graph import Graph, Sample
+from oracles.graph import Graph, Node, Sample
 
+_LARGE_SIZE, _SMALL_SIZE = 64, 8
 _TAKEN = {"torch", "F", "Path", "compile", "device", "fn", "scenario", "results", *dir(builtins)}
 
 
@@ -99,6 +100,30 @@ class Excerpt:
         )
         made = _random_like(sample, device) if self.seeded else f"torch.load({path}, {device})"
         return made + ".requires_grad_()" * trained
+
+
+def shrunk(excerpt: Excerpt) -> Excerpt | None:
+    """The excerpt with random inputs, and a small size for each large one. None if it has none.
+
+    It may well be invalid, as where a view splits a size.
+    """
+    nodes = excerpt.graph.nodes
+    large = {n for node in nodes if node.sample for n in node.sample.shape if n > _LARGE_SIZE}
+    sizes = {size: _SMALL_SIZE + rank for rank, size in enumerate(sorted(large))}
+
+    def smaller(node: Node) -> Node:
+        code = node.code and re.sub(
+            r"(?<![\w.$])\d+(?![\w.$])", lambda n: str(sizes.get(int(n[0]), n[0])), node.code
+        )
+        if (sample := node.sample) is None:
+            return replace(node, code=code)
+        sample = replace(sample, shape=[sizes.get(size, size) for size in sample.shape])
+        if "int" in sample.dtype:  # which may be indices
+            sample = replace(sample, low=0, high=min(max(sample.high, 0), _SMALL_SIZE - 1))
+        return replace(node, code=code, sample=sample)
+
+    graph = replace(excerpt.graph, nodes=list(map(smaller, nodes)))
+    return replace(excerpt, graph=graph, seeded=True) if sizes else None
 
 
 def writable(graph: Graph) -> list[int]:

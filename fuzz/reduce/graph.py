@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from fuzz.reduce.excerpt import Excerpt, completed, writable
+from fuzz.reduce.excerpt import Excerpt, completed, shrunk, writable
 from fuzz.runner import Runner
 from fuzz.values.judgement import Judgement, same_failure
 from oracles.case import Case
 from oracles.cause import Site
 from oracles.graph import Graph
 from oracles.run import Probes
-from oracles.verdict import Outcome, Stage
+from oracles.verdict import Outcome, Stage, Verdict
 
 _FIRST_WINDOW = 16
 """Compiling takes time in proportion to the calls, and most bugs need only a few."""
@@ -32,7 +32,11 @@ class GraphReduction:
     """The saved inputs that it loads, if random ones do not show the failure."""
 
     def save_inputs(self, beside: Path) -> None:
-        for file in self.files:
+        self.copy(self.files, beside)
+
+    @staticmethod
+    def copy(files: Iterable[Path], beside: Path) -> None:
+        for file in files:
             (folder := beside.parent / file.parent.name).mkdir(parents=True, exist_ok=True)
             shutil.copy(file, folder)
 
@@ -51,9 +55,27 @@ def reduced_graph(
     """None if no part of a graph fails alone. The case's inputs go into a folder `NAME.inputs`."""
     with tempfile.TemporaryDirectory(prefix="compile-fuzz-") as parent:
         (folder := Path(parent, f"{name}.inputs")).mkdir()
-        runner.run(failure.case, Stage.DYNAMO, probes=Probes(capture_in=str(folder)))
-        graphs = [Graph.load(path) for path in sorted(folder.glob("*.json"))]
-        yield _Search(runner, failure, folder, deadline).run(graphs)
+        # A script's watcher narrows a graph where it runs, which spares saving all of its values.
+        runs = [(failure.outcome.stage, Probes(pieces_in=str(folder)))] * _is_watched(failure)
+        found = None
+        for stage, probes in [*runs, (Stage.DYNAMO, Probes(capture_in=str(folder)))]:
+            earlier = set(folder.glob("*.json"))
+            if found is None and time.monotonic() < deadline:
+                runner.with_fixes(failure.fixes).run(failure.case, stage, probes=probes)
+                graphs = list(map(Graph.load, sorted(set(folder.glob("*.json")) - earlier)))
+                found = reduced(runner, failure, graphs, folder, deadline)
+        yield found
+
+
+def reduced(
+    runner: Runner, failure: Judgement, graphs: list[Graph], folder: Path, deadline: float
+) -> GraphReduction | None:
+    """The same for graphs that have been captured into this folder."""
+    return _Search(runner, failure, folder, deadline).run(graphs)
+
+
+def _is_watched(failure: Judgement) -> bool:
+    return failure.case.is_script and failure.outcome.verdict is Verdict.WRONG
 
 
 class _Search:
@@ -65,7 +87,9 @@ class _Search:
         self._outcomes: dict[str, Outcome] = {}
 
     def run(self, graphs: list[Graph]) -> GraphReduction | None:
-        best = self._first(self._windows(graphs))
+        whole = (Excerpt(graph, tuple(writable(graph)), self._folder.name) for graph in graphs)
+        few = (excerpt for excerpt in whole if 0 < len(excerpt.calls) <= _FIRST_WINDOW)
+        best = self._first(filter(None, map(shrunk, few))) or self._first(self._windows(graphs))
         if best is None:
             return None
         best = self._first([replace(best, backward=False)]) or best

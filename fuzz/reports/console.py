@@ -1,6 +1,7 @@
 """What commands print: tables, a campaign's progress, and the commands to type next."""
 
 import json
+import logging
 import re
 import shlex
 import shutil
@@ -11,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from tabulate import tabulate
+
+from oracles.worker.process import progress
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _MOST_REASONS = 3
@@ -82,6 +85,12 @@ def plural(count: int, noun: str) -> str:
     if count != 1:
         noun = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
     return f"{count:,} {noun}"
+
+
+def show_progress() -> None:
+    """Have long runs of a script say how far they are."""
+    progress.setLevel(logging.INFO)
+    progress.addHandler(logging.StreamHandler())
 
 
 def warn(message: str) -> None:

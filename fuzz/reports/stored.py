@@ -3,11 +3,13 @@
 import contextlib
 import json
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from corpus import Corpus, Entry
 from fuzz.reports import repro
 from fuzz.runner import Runner
+from fuzz.values import identity
 from fuzz.values.finding import Finding
 from fuzz.values.judgement import Judgement
 from oracles.cause import Cause
@@ -38,6 +40,24 @@ def described(entry: Entry, runner: Runner, judgement: Judgement) -> Entry:
         diagnosis=said["cause"],
         **{name: said[name] for name in _JUDGED},
     )
+
+
+def save(runner: Runner, corpus: Corpus, judgement: Judgement) -> Entry:
+    """Add a failure that a user has brought to the corpus. An entry never gets a larger case."""
+    path = judgement.case.path or Path()
+    is_stored = path.name == "case.py" and path.parent.parent == corpus.folder.resolve()
+    name = path.parent.name if is_stored else identity.identifier(judgement.signature)
+    entry = Entry(name, "", judgement.signature, "", identity.group(judgement), "report")
+    old = next((other for other in corpus.entries() if other.id == name), None)
+    entry, files = described(old or entry, runner, judgement), files_of(runner, judgement)
+    if (
+        old
+        and len((kept := corpus.files(old))["case.py"]) < len(files["case.py"])
+        and not is_stored
+    ):
+        cause = (entry.diagnosis or {}) | {"line": None}  # which would be one of the other file
+        entry, files = replace(old, diagnosis=old.diagnosis or cause), kept
+    return corpus.add(entry, files, replaces=True)
 
 
 def arguments_of(entry: Entry) -> list[str]:

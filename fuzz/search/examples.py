@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from oracles import syntax
-from oracles.case import Case, InvalidCase, NothingCompiled, read_source
+from oracles.case import Case, InvalidCase, mentions_compile, read_source
 
 _NOT_THE_SUBJECT = {"torch", "numpy", "math", "random", "time"}
 """An example makes its inputs with these packages."""
@@ -15,10 +15,12 @@ _NOT_THE_SUBJECT = {"torch", "numpy", "math", "random", "time"}
 def read_origin(path: Path) -> Case:
     """A case, a script, or else an example whose last call is then compiled."""
     source = read_source(path)
-    try:
-        return compiling(Case.parse(source, path.resolve()))
-    except NothingCompiled:
-        return Case.parse(with_last_call_compiled(source), path.resolve())
+    case = (
+        Case.parse(source, path.resolve()) if "import" in source or "scenario" in source else None
+    )
+    if case and (not case.is_script or mentions_compile(syntax.parse(source))):
+        return compiling(case)
+    return Case.parse(with_last_call_compiled(source), path.resolve())
 
 
 def compiling(case: Case) -> Case:

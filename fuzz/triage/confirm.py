@@ -8,7 +8,7 @@ from fuzz.runner import Runner
 from fuzz.triage.fixing import with_fixes_tried
 from fuzz.triage.known import recognized
 from fuzz.values.judgement import Judgement, same_failure, still_shows
-from oracles.case import Case, Hints, InvalidCase
+from oracles.case import Case, Hints, InvalidCase, Module
 from oracles.run import Probes
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
@@ -104,7 +104,8 @@ def _tried_on_the_reference(runner: Runner, flaky: Judgement, earlier: Sequence[
 def judge(runner: Runner, case: Case) -> Judgement:
     """Everything about one case."""
     outcome = runner.run(case, probes=Probes(aim=bool(runner.aim)))
-    if case.judges_kernel:  # no fix or stage of the compiler has a part in it
+    is_spared = case.is_script and not outcome.verdict.differs  # a model takes minutes to compile
+    if case.judges_kernel or is_spared:  # no fix or stage of the compiler has a part in a kernel
         return Judgement(case, outcome)
     judgement = examine(runner, Judgement(case, outcome, fixes=runner.fixes))
     judgement = replace(judgement, outcome=replace(judgement.outcome, aimed=outcome.aimed))
@@ -112,7 +113,7 @@ def judge(runner: Runner, case: Case) -> Judgement:
 
 
 def check_file(
-    runner: Runner, path: Path, arguments: Sequence[str] = (), calls: int | None = None
+    runner: Runner, path: Path | Module, arguments: Sequence[str] = (), calls: int | None = None
 ) -> Judgement:
     """The judgement on a file. One that is no case is `invalid`.
 

@@ -17,7 +17,7 @@ from oracles.verdict import OVERFLOW, Outcome, Stage, Verdict
 
 _MEMORY_FAULTS = {"KernelFault": "a kernel leaves its memory", "dead worker": "the process dies"}
 _MEMORY_FAULTS[OVERFLOW] = "a kernel leaves its memory, on a huge tensor"
-_GRADIENT = r"\.grad$|<gradient of "
+_GRADIENT = r"\.grad$|(^|<)gradient of "
 _SHORT_CASE = 15
 """A case of at most so many lines is taken to need all that it contains."""
 

@@ -49,6 +49,11 @@ def _acts(fix: str, condition: Any = True) -> Any:
 torch._dynamo.eval_frame.skip_code(_acts.__code__)
 
 
+def note_acted(fixes: Iterable[str]) -> None:
+    """Count these as having acted here. They did so in a fork of this process."""
+    _acted.update(dict.fromkeys(fixes))
+
+
 def take_acted() -> tuple[str, ...]:
     """The fixes that have changed what torch does since this was last asked."""
     acted = tuple(_acted)

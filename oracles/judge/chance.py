@@ -13,7 +13,7 @@ from oracles.judge.baseline import Baseline
 from oracles.judge.calls import watching
 from oracles.judge.distribution import MODEL_DRAWS, Distribution
 from oracles.judge.facts import Facts
-from oracles.judge.subject import CompiledSide, call_of, is_gradient
+from oracles.judge.subject import CompiledSide
 from oracles.routes.compilation import Compiled
 
 _OTHER_SEEDS = 2
@@ -38,11 +38,8 @@ class Chance:
 
     def certain_differences(self, compiled: CompiledSide) -> list[Difference]:
         """Those in results that do not depend on the numbers."""
-        baseline, subject = self._baseline, self._baseline.subject
-        found = baseline.differences(self.left_out_of(compiled))
+        found = self._baseline.differences(self.left_out_of(compiled))
         certain = {difference.path for difference in found} - self.paths
-        if subject.records_calls:  # whatever follows its first call may hang on those numbers
-            certain = {path for path in certain if call_of(path) == baseline.first_call}
         for seed in range(1, _OTHER_SEEDS + 1):  # a rare event may only seem certain
             certain = certain and certain & self._differing_paths(seed)
         return [difference for difference in found if difference.path in certain]
@@ -104,14 +101,10 @@ class Chance:
         self._seeds = count
 
     def _sampled(self, facts: Facts) -> Samples:
-        """Of recorded calls, only the first starts from the same state on both sides."""
-        baseline = self._baseline
         return {
             path: compare.widen(compare.sample(values)).flatten()
             for (path, aspect), values in facts.items()
             if aspect == "values" and values.numel() and path in self.paths
-            if not baseline.subject.records_calls
-            or (call_of(path) == baseline.first_call and not is_gradient(path))
         }
 
 

@@ -55,6 +55,10 @@ class Flattener:
         for name, part in self._describe(value, path):
             self.add(part, path + name)
 
+    def elements(self, dense: torch.Tensor) -> torch.Tensor:
+        """What is kept of a tensor's elements."""
+        return dense.to("cpu", copy=True)
+
     def read_iterators(self) -> None:
         """Use up the iterators that were met. That runs the case's code, so it comes last."""
         for path, iterator in list(self.iterators.values()):
@@ -104,7 +108,7 @@ class Flattener:
             if not (tensor.is_nested and aspect == "shape"):
                 self.facts[path, aspect] = str(getattr(tensor, aspect))
         keeps_grad = tensor.requires_grad and (tensor.is_leaf or tensor.retains_grad)
-        return self._describe_elements(tensor, path) + [(".grad", tensor.grad)] * keeps_grad
+        return self._describe_elements(tensor, path) + ([(".grad", tensor.grad)] if keeps_grad else [])
 
     def _describe_elements(self, tensor: torch.Tensor, path: str) -> Parts:
         if tensor.is_nested:
@@ -128,7 +132,7 @@ class Flattener:
             if plain.layout != torch.strided and not plain.is_mkldnn:
                 return _nonzeros(plain)
             dense = plain.dequantize() if plain.is_quantized else plain.to_dense()
-            self.facts[path, "values"] = dense.to("cpu", copy=True).resolve_conj().resolve_neg()
+            self.facts[path, "values"] = self.elements(dense).resolve_conj().resolve_neg()
             if plain.layout == torch.strided:
                 self.facts[path, "strides"] = _memory_formats(plain), plain.stride()
         return []

@@ -43,6 +43,7 @@ _FORMULAS = re.compile(
 )
 
 _TF32_UNIT = 2.0**-11
+_MANY = 1 << 16
 _MARGIN = 4
 """How many times its true error a float32 or float64 result is moved: eager may have been lucky."""
 
@@ -118,9 +119,12 @@ class Rounding(RegionMode):
 
     def _shifts(self, shaken: torch.Tensor) -> torch.Tensor:
         """From a half to one and a half, either way, for each element that is to be shaken."""
-        draws = torch.rand(
-            shaken.shape, generator=self._generator, dtype=torch.float64, device="cpu"
-        )
+        generator = self._generator
+        if shaken.is_cuda and shaken.numel() > _MANY:  # a model's would take the host minutes
+            seed = int(torch.randint(1 << 62, (), generator=generator, device="cpu"))
+            generator = torch.Generator(shaken.device).manual_seed(seed)
+        device = generator.device
+        draws = torch.rand(shaken.shape, generator=generator, dtype=torch.float64, device=device)
         return ((draws - 0.5).sign() / 2 + 2 * draws - 1).to(shaken.device) * shaken * self._way
 
     def _move(

@@ -3,13 +3,15 @@
 import abc
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from oracles.judge.calls import untouched
 from oracles.judge.facts import Facts
 from oracles.judge.regions import RegionMode
 from oracles.routes.compilation import Compilation, Compiled, Context
 from oracles.verdict import Outcome, Stage
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,10 @@ class Subject(abc.ABC):
     def eager_under(self, mode: RegionMode, *contexts: Context) -> Side:
         """Run eagerly, with a mode that alters the operators in what would have been compiled."""
         return self.eager(*contexts, mode.in_all_threads(), compile=mode.compile)
+
+    def apart(self, work: Callable[[], T]) -> T:
+        """Do some runs where they leave nothing behind, if a run by itself may."""
+        return work()
 
     def start_over(self) -> None:
         """The next eager run is the one that later runs are held to."""

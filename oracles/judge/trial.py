@@ -16,15 +16,23 @@ from oracles.verdict import Outcome, Stage, Verdict
 _MOST_DIFFERENCES = 20
 _RESULTS = (
     r"result\[call [^]]*\]\['(returned|raised)'\]",
-    r"result(?!\[script\])",
+    r"result(?!.*<what it changed>)",
     r"global (?!FUZZ)",
 )
 """Where a subject's results are: at the first of these starts of a path that holds any."""
+_STATE = (
+    r"global \w+|result\[call [^]]*\](\['(uses|module)'\](\['[\w.]+'\]|\.\w+)|\.<what it changed>)"
+)
+"""The start of a path into a variable or an attribute."""
 
 
-def judge(subject: Subject) -> Outcome:
-    """Differences are rare, so only they pay for the further runs that could explain them away."""
-    subject.start_over()
+def judge(subject: Subject, started: bool = False) -> Outcome:
+    """Differences are rare, so only they pay for the further runs that could explain them away.
+
+    A subject that has `started` already holds its later runs to an eager one.
+    """
+    if not started:
+        subject.start_over()
     baseline = Baseline(subject)
     if baseline.eager.failure:
         return baseline.eager.failure
@@ -64,7 +72,8 @@ class _Trial:
             return Outcome(Verdict.INVALID, failure.kind, message, detail=failure.detail)
         if not failure.verdict.differs:
             return failure
-        return replace(failure, intended=refusals.label(self._baseline, compiled))
+        label = self._subject.apart(lambda: refusals.label(self._baseline, compiled))
+        return replace(failure, intended=label)
 
     def compare(self, compiled: CompiledSide) -> Outcome:
         found, label = self._baseline.differences(compiled), None
@@ -133,12 +142,11 @@ class _Trial:
         So it runs again, with each call starting from eager's state.
         """
         baseline, path = self._baseline, found[0].path
-        own_checks = [difference for difference in found if difference.kind == "ending"]
         at_once = call_of(path) == baseline.first_call and not is_gradient(path)
-        if not (at_once or self._subject.follows_eager or found == own_checks):
+        if not (at_once or self._subject.follows_eager):
             self._subject.follows_eager = True
             compiled = baseline.compile()
-            found = [] if compiled.failure else baseline.differences(compiled) or own_checks
+            found = [] if compiled.failure else baseline.differences(compiled)
         first = found and call_of(found[0].path)
         return compiled, [d for d in found if call_of(d.path) == first]
 
@@ -158,7 +166,6 @@ class _Trial:
         if baseline.allowance.drops_attention:
             self._subject.start_over()
             baseline = Baseline(self._subject, no_dropout_in_attention)
-        self._subject.follows_eager = True
         compiled = baseline.compile(compilation.drawing_as_eager())
         found = [] if compiled.failure else baseline.differences(compiled)
         in_step = compilation.can_draw_as_eager and compiled.generators == baseline.eager.generators
@@ -175,9 +182,9 @@ class _Trial:
 
 
 def _unsound(unstable: list[Difference]) -> Outcome | None:
-    """A global that holds a timing, say, is no result of the subject, and may change."""
+    """A global or a script's object that holds a timing, say, is no result, and may change."""
     for difference in unstable:
-        if not difference.path.startswith("global"):
+        if not re.match(_STATE, difference.path):
             message = f"the eager side disagrees with itself: {difference.sentence('then')}"
             return Outcome(Verdict.INVALID, "unstable", message)
     return None
@@ -200,4 +207,5 @@ def _results(facts: Facts) -> set[str]:
 
 def _root(path: str) -> str:
     """Such as `global LOG`, for a path into that variable."""
-    return path.partition("[")[0].partition(".")[0]
+    found = re.match(_STATE, path)
+    return found[0] if found else path.partition("[")[0].partition(".")[0]

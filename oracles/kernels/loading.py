@@ -60,7 +60,7 @@ def _module(source: str, path: Path | None, folder: Path, has_gpu: bool) -> type
     mover.moved = True  # also if it only asks whether it is on a GPU
     with contextlib.ExitStack() as stack:
         for home in homes:
-            stack.enter_context(mover.importing_from(home))
+            stack.enter_context(mover.importing_from([home]))
         exec(mover.compile(source, str(file)), vars(module))
     return module
 

@@ -7,6 +7,7 @@ Uses the metadata of Dynamo's graphs, and its translator's `starts_line` and `di
 import collections
 import contextlib
 import copy
+import functools
 import inspect
 import re
 import traceback
@@ -40,13 +41,16 @@ class Nodes:
         `options` are those of `torch.compile`, as source, for a graph that is captured instead.
         """
         calls = [node for node in graph.graph.nodes if node.op.startswith("call")]
+        is_new = "room" not in graph.meta  # the watcher may compile a copy, which is cut alike
         room = len(calls) if self._most is None else self._most - len(self.sites)
+        room = graph.meta.setdefault("room", room)
         stack = traceback.walk_stack(inspect.currentframe())
         caller = next((n for frame, n in stack if frame.f_code.co_filename == self._file), None)
-        self.sites += [self._site(node, caller) for node in calls]
+        site = functools.partial(site_of, file=self._file, caller=caller)
+        self.sites += map(site, calls * is_new)
         if self._capture_in:
             path = self._capture_in / f"graph{len(self.sites):06}"
-            return Capture(graph, path, options, lambda node: self._site(node, caller))
+            return Capture(graph, path, options, site)
         if room >= len(calls):
             return backend()
         while room > 0 and not all(map(_is_passable, _live(calls[:room]))):
@@ -57,16 +61,14 @@ class Nodes:
         start = backend()
         return lambda *inputs: rest(*inputs, *start(*inputs))
 
-    def _site(self, node: Any, caller: int | None) -> Site:
-        lines = lines_in(node.meta.get("stack_trace"), self._file)
-        modules = list((node.meta.get("nn_module_stack") or {}).values())
-        path, kind = modules[-1] if modules else ("", None)
-        return Site(
-            lines[-1] if lines else caller,
-            _module_path(path),
-            getattr(kind, "__name__", None),
-            operator_of(node),
-        )
+
+def site_of(node: Any, file: str, caller: int | None = None) -> Site:
+    """Where a call came from. `caller` is the line to give if none of `file` led to it."""
+    lines = lines_in(node.meta.get("stack_trace"), file)
+    modules = list((node.meta.get("nn_module_stack") or {}).values())
+    path, kind = modules[-1] if modules else ("", None)
+    name = getattr(kind, "__name__", None)
+    return Site(lines[-1] if lines else caller, _module_path(path), name, operator_of(node))
 
 
 def _module_path(source: str) -> str | None:

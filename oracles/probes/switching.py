@@ -7,6 +7,7 @@ import ast
 import contextlib
 import types
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -15,6 +16,7 @@ import torch
 from torch._dynamo import eval_frame
 
 from oracles import switches
+from oracles.cause import Site
 from oracles.probes.at_work import lines_at_work
 from oracles.probes.prefixes import Lines, Nodes
 from oracles.probes.steps import Steps
@@ -24,6 +26,17 @@ from oracles.worker.settings import held
 
 _MOST_LINES = 10_000
 """For a wider aim, looking up the stack at each line would take longer than compiling."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the compiler did on one side, under the names that an `Outcome` has for it."""
+
+    steps: tuple[str, ...]
+    sites: tuple[Site, ...]
+    traced_lines: tuple[int, ...]
+    executed: tuple[str, ...]
+    aimed: dict[str, tuple[int, ...]]
 
 
 class Switching:
@@ -40,6 +53,11 @@ class Switching:
         self.executed = Tracer()
         self._is_narrow = watchlist.size <= _MOST_LINES
         self._near_aim = Tracer(watchlist.covers, self._at_work)
+
+    @property
+    def seen(self) -> Seen:
+        steps, sites, lines = self.steps.taken, self.nodes.sites, self.lines.traced
+        return Seen(tuple(steps), tuple(sites), tuple(lines), self.executed.points, self.aimed)
 
     @property
     def aimed(self) -> dict[str, tuple[int, ...]]:

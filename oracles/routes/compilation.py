@@ -52,6 +52,10 @@ class Compilation(abc.ABC):
         self.hit_cache = False
         self.asked_for_cuda_graphs = False
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Only what it came to goes from one process to another."""
+        return {name: value for name, value in vars(self).items() if not name.startswith("_")}
+
     @property
     @abc.abstractmethod
     def compile(self) -> Callable[..., Any]:

@@ -17,6 +17,7 @@ import torch
 from oracles.probes.operators import operator_of
 from oracles.routes.backends import Choice
 from oracles.routes.compilation import Compilation, Context
+from oracles.routes.stages import stage_of, wants_cuda_graphs
 from oracles.verdict import Stage
 from oracles.worker.isolation import compilations
 from oracles.worker.settings import held
@@ -30,12 +31,6 @@ _ANY_ZERO = re.compile(
 )
 _HALVES = torch.float16, torch.bfloat16
 _CACHE_HITS = ("aot_autograd", "autograd_cache_hit"), ("inductor", "fxgraph_cache_hit")
-_STAGES = {
-    r"eager(_\w+)?": Stage.DYNAMO,
-    r"aot_(eager\w*|ts)|cudagraphs": Stage.AOT,
-    r"inductor": Stage.INDUCTOR,
-}
-"""By the names of torch's own back ends. Any other may do whatever a compiler may."""
 
 
 class TorchCompile(Compilation):
@@ -90,12 +85,12 @@ class TorchCompile(Compilation):
             wrapper = choice.wrapper_for(named)
             stock = next(call for kind, call in stocks.items() if isinstance(wrapper, kind))
             options = options if wrapper is named else {}
-            asked = _stage_of(wrapper)
+            asked = stage_of(wrapper)
             stage = min(asked, self._last_stage or asked, key=list(Stage).index)
             self._note(stage, _nodes_of(graph))
             if stage is self.stage:
                 self.backend = wrapper.compiler_name if stage is asked else stage.backend
-            self.asked_for_cuda_graphs |= stage is asked and _wants_cuda_graphs(wrapper)
+            self.asked_for_cuda_graphs |= stage is asked and wants_cuda_graphs(wrapper)
 
             def backend() -> Any:
                 if stage is asked:
@@ -107,6 +102,7 @@ class TorchCompile(Compilation):
                 compiled = self._nodes.compile(graph, backend, _options(wrapper, inputs))
             finally:
                 self.seconds += time.monotonic() - started
+            graph.meta["stage"] = stage  # for the watcher
             return self._around(compiled) if self._around else compiled
 
         return compile_graph
@@ -127,20 +123,6 @@ def _options(wrapper: Any, inputs: Any) -> list[str]:
     dynamic = any(isinstance(value, torch.SymInt) for value in inputs)
     config = getattr(wrapper, "config", None)
     return ["dynamic=True"] * dynamic + [f"options={config!r}"] * bool(config)
-
-
-def _stage_of(wrapper: Any) -> Stage:
-    """A function of the case's own is no back end of torch's, whatever its name."""
-    name, function = wrapper.compiler_name, getattr(wrapper, "compiler_fn", None)
-    if function is not None and not str(getattr(function, "__module__", "")).startswith("torch."):
-        return Stage.BACKEND
-    return next((s for names, s in _STAGES.items() if re.fullmatch(names, name)), Stage.BACKEND)
-
-
-def _wants_cuda_graphs(wrapper: Any) -> bool:
-    if wrapper.compiler_name != "inductor":
-        return bool(wrapper.compiler_name == "cudagraphs")
-    return bool(wrapper.config.get("triton.cudagraphs", torch._inductor.config.triton.cudagraphs))
 
 
 def _nodes_of(graph: Any) -> list[Any]:

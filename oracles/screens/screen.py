@@ -28,6 +28,7 @@ from oracles.screens.graphs import Evaluated, EvaluatedWithoutDynamo
 from oracles.screens.operators import Memory, OperatorScreen
 from oracles.screens.variants import resizing
 from oracles.sides.case_sides import CaseSides, WorkerState
+from oracles.sides.script_sides import ScriptSides
 from oracles.verdict import Outcome, Verdict
 from oracles.worker import devices
 
@@ -56,7 +57,8 @@ class Screens:
 
     def answer(self, order: Screening) -> Screened:
         started, screened = time.monotonic(), Screened(Outcome(Verdict.SKIPPED))
-        with (sides := Recording(self._state, order.run)):
+        kind = ScriptRecording if order.run.case.is_script else Recording
+        with (sides := kind(self._state, order.run)):
             if Screen.GUARDS in order.screens:
                 screened = self._guards(order, sides)
             elif Screen.GRAPHS in order.screens:
@@ -160,6 +162,10 @@ class Recording(CaseSides):
             self._has_recorded = True
             return self.eager_under(self.recorder, *contexts)
         return super().eager(*contexts, compile=compile, launches=launches)
+
+
+class ScriptRecording(Recording, ScriptSides):
+    """The same for a script."""
 
 
 def _evaluated(sides: CaseSides, *routes: type[Evaluated]) -> tuple[Outcome, Evaluated | None]:

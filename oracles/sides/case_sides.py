@@ -2,7 +2,6 @@
 
 import builtins
 import contextlib
-import gc
 import hashlib
 import linecache
 import sys
@@ -20,13 +19,12 @@ from oracles.judge import poison, trial
 from oracles.judge.calls import untouched
 from oracles.judge.facts import Facts, observe
 from oracles.judge.subject import CompiledSide, Side, Subject
-from oracles.probes.switching import Switching
+from oracles.probes.switching import Seen, Switching
 from oracles.probes.tracer import Watchlist
 from oracles.routes import ROUTES
 from oracles.routes.compilation import Compilation, Compiled, Context
 from oracles.run import Run
-from oracles.sides import errors, launches, script
-from oracles.sides.without_gpu import Mover
+from oracles.sides import errors, launches
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import devices, gpus
@@ -46,20 +44,15 @@ class WorkerState:
     """Tells the controller what is running, so that it can judge a hang or a death."""
     watchlist: Watchlist = field(default_factory=lambda: Watchlist(()))
     """The lines in and near the campaign's aim."""
+    say: Callable[[str], None] = lambda doing: None
+    """Tells whoever waits for a long check how far it is."""
 
 
 def judge_case(state: WorkerState, run: Run) -> Outcome:
-    """Let each autotune config win in turn, unless the case names one, until a run fails."""
     if run.case.judges_kernel:
         return _judge_kernel(state, run.case)
     with CaseSides(state, run) as sides:
-        outcome = sides.judged()
-        for winner in range(1, min(sides.configs, _MOST_WINNERS)):
-            if outcome.verdict is not Verdict.PASS or run.case.hints.winner is not None:
-                break
-            sides.let_win(winner)
-            outcome = sides.judged()
-        return outcome
+        return sides.judged_with_each_winner()
 
 
 def _judge_kernel(state: WorkerState, case: Case) -> Outcome:
@@ -76,10 +69,8 @@ class CaseSides(Subject):
     def __init__(self, state: WorkerState, run: Run) -> None:
         self._state, self._run, self.case = state, run, run.case
         self._route = ROUTES[run.route.name]
-        self.exact, self.records_calls = run.case.hints.exact, run.case.is_script
+        self.exact = run.case.hints.exact
         self._seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
-        self._mover = Mover() if run.case.is_script and state.device is Device.EMULATED else None
-        self._eager_recording: script.Recorder | None = None
         self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
         self._fault: Outcome | None = None
         """The failure after which the GPU can no longer be used."""
@@ -101,7 +92,7 @@ class CaseSides(Subject):
         self._winner, self._tuning = winner, None if timed else devices.tuning(winner)
         self._launched: tuple[str, ...] | None = None
         """The kernels that the trial's first eager run launched."""
-        self._first: tuple[Compilation, Switching] | None = None
+        self._first: tuple[Compilation, Seen] | None = None
         """Its first compiled run, which the outcome describes."""
         self._in_graphs: tuple[str, ...] = ()
 
@@ -123,6 +114,16 @@ class CaseSides(Subject):
     def first_compilation(self) -> Compilation | None:
         return self._first[0] if self._first else None
 
+    def judged_with_each_winner(self) -> Outcome:
+        """Let each autotune config win in turn, unless the case names one, until a run fails."""
+        outcome = self.judged()
+        for winner in range(1, min(self.configs, _MOST_WINNERS)):
+            if outcome.verdict is not Verdict.PASS or self.case.hints.winner is not None:
+                break
+            self.let_win(winner)
+            outcome = self.judged()
+        return outcome
+
     def judged(self, judge: Callable[[Subject], Outcome] = trial.judge) -> Outcome:
         """The judge's outcome, with what the compiler did."""
         try:
@@ -135,7 +136,7 @@ class CaseSides(Subject):
             outcome = replace(self._fault, stage=stage)
         if self._first is None:
             return replace(outcome, seconds=self._seconds)
-        (compilation, switching), kernels = self._first, self._launched or ()
+        (compilation, seen), kernels = self._first, self._launched or ()
         return replace(
             outcome,
             compiled=compilation.graphs > 0 and not compilation.hit_recompile_limit,
@@ -144,28 +145,19 @@ class CaseSides(Subject):
             hit_recompile_limit=compilation.hit_recompile_limit,
             skipped_cuda_graphs=compilation.asked_for_cuda_graphs
             and self._state.device is not Device.CUDA,
-            moved_off_gpu=bool(self._mover and self._mover.moved),
             graph_breaks=sum(compilation.graph_breaks.values()),
             break_reasons=tuple(compilation.graph_breaks),
             operators=tuple(sorted(compilation.operators)),
             kernels=kernels,
             kernels_in_graphs=tuple(name for name in kernels if name in self._in_graphs),
-            steps=tuple(switching.steps.taken),
-            sites=tuple(switching.nodes.sites) if outcome.verdict.differs else (),
-            traced_lines=tuple(switching.lines.traced),
-            executed=switching.executed.points,
-            aimed=switching.aimed,
+            steps=seen.steps,
+            sites=seen.sites if outcome.verdict.differs else (),
+            traced_lines=seen.traced_lines,
+            executed=seen.executed,
+            aimed=seen.aimed,
             winner=self._winner,
             seconds=self._seconds,
         )
-
-    def start_over(self) -> None:
-        super().start_over()
-        self._eager_recording = None
-
-    def aligned(self, side: Side, eager: Side) -> Facts:
-        is_script = self.case.is_script and not side.failure
-        return script.aligned(side.facts, eager.facts) if is_script else side.facts
 
     def eager(
         self,
@@ -217,12 +209,12 @@ class CaseSides(Subject):
             *(last_stage or run.route.last_stage, state.announce, switching.nodes, around),
             instead=run.route.backend,
         )
-        self._first = self._first or (compilation, switching)
         contexts = self._tuned(eager=False), *contexts, compilation.installed()
         contexts += poison.in_inductor(), switching.installed()
         with self._isolated(compiles=True):
             side = self._side(compilation.compile, contexts, is_eager=False)
             self._in_graphs = launches.in_graphs() if is_first else self._in_graphs
+        self._first = self._first or (compilation, switching.seen)
         self._seconds["compiled"] -= compilation.seconds
         self._seconds["back ends"] += compilation.seconds
         return CompiledSide(**vars(side), compilation=compilation)
@@ -242,20 +234,12 @@ class CaseSides(Subject):
                 with contextlib.ExitStack() as stack:
                     for context in contexts:
                         stack.enter_context(context)
-                    if self.case.is_script:
-                        facts = self._run_script(module, compile, is_eager)
-                    else:
-                        exec(self._code(), vars(module))
-                        result = module.scenario(compile, "cuda" if has_gpu else "cpu")
-                    if has_gpu:
+                    observed = self._started(module, compile, is_eager)
+                    if is_open := has_gpu and torch.cuda.is_initialized():
                         torch.cuda.synchronize()
-                if not self.case.is_script:
-                    facts = observe(result, vars(module))
-                side = Side(facts, generators=_generator_states(has_gpu))
+                side = Side(observed(), generators=_generator_states(is_open))
         except BaseException as error:  # a case may raise SystemExit too
-            failure = (errors.eager_failure if is_eager else errors.compiled_failure)(
-                error, has_gpu
-            )
+            failure = self._failure(error, is_eager, has_gpu)
             side = Side({}, failure)
             if has_gpu and self._fault is None and gpus.fault_in(failure.detail):
                 self._fault = failure
@@ -264,26 +248,19 @@ class CaseSides(Subject):
             return Side({}, Outcome(Verdict.SKIPPED, message=limit))
         return side
 
-    def _code(self) -> types.CodeType:
-        if self._mover:
-            return self._mover.compile(self.case.source, str(self._file))
-        return builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
-
-    def _run_script(
+    def _started(
         self, module: types.ModuleType, compile: Callable[..., Any], is_eager: bool
-    ) -> Facts:
-        gc.collect()  # the last run's model, optimizer and records are held by cycles
-        hints, eager = self.case.hints, self._eager_recording
-        follows = not self.seed and (self.follows_eager or is_eager)
-        recorder = script.Recorder(
-            compile, str(self._file), hints.calls, eager if follows else None
-        )
-        self._eager_recording = eager or recorder
-        with contextlib.ExitStack() as stack:
-            if self._mover and self.case.path:
-                stack.enter_context(self._mover.importing_from(self.case.path.parent))
-            other = None if is_eager else eager
-            return script.run(self._code(), module, hints.arguments or [], recorder, other)
+    ) -> Callable[[], Facts]:
+        """Run the case. Gives what reads its facts, which is called outside the run's modes."""
+        exec(self._code(), vars(module))
+        result = module.scenario(compile, "cuda" if self._state.device is Device.CUDA else "cpu")
+        return lambda: observe(result, vars(module))
+
+    def _failure(self, error: BaseException, is_eager: bool, has_gpu: bool) -> Outcome:
+        return (errors.eager_failure if is_eager else errors.compiled_failure)(error, has_gpu)
+
+    def _code(self) -> types.CodeType:
+        return builtins.compile(self.case.source, str(self._file), "exec", dont_inherit=True)
 
     @contextlib.contextmanager
     def _module(self) -> Iterator[types.ModuleType]:

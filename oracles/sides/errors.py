@@ -5,13 +5,14 @@ Uses Dynamo's exception classes (torch 2.9 to 2.16).
 
 import re
 import traceback
+from dataclasses import replace
 
 from torch._dynamo import eval_frame, exc
 
+from oracles.difference import Difference
 from oracles.probes import own_code
 from oracles.probes.tracer import function_at
-from oracles.sides.script import ScriptExit
-from oracles.verdict import DECLINED, Outcome, Verdict
+from oracles.verdict import DECLINED, Outcome, Stage, Verdict
 from oracles.worker import gpus
 
 # These raise on behalf of their callers, so they say nothing about where a failure arose.
@@ -46,6 +47,35 @@ _DECLINES = re.compile(
 )
 _SLIPS = AttributeError, ImportError, NameError, TypeError
 """A case that raises one of these would do so on a GPU too."""
+_EXPORTERS = {"torch.export": Stage.DYNAMO, "torch._inductor": Stage.INDUCTOR}
+"""By the module that a script calls into."""
+
+
+class ScriptExit(Exception):
+    """The script ended itself with an error."""
+
+
+class Rejected(Exception):
+    """A script took another course when it was compiled. The arguments are a `Difference`'s."""
+
+
+def export_failure(error: BaseException, has_gpu: bool) -> Outcome | None:
+    """The outcome for an error from within export or AOTInductor, which a script's eager run uses.
+
+    What their entry points raise themselves, and what the model raises, is the script's mistake.
+    """
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    homes = [str(frame.f_globals.get("__name__")) for frame in frames]
+    entered = next((n for n, home in enumerate(homes) if home.startswith("torch.")), 0)
+    stage = next((s for name, s in _EXPORTERS.items() if homes[entered].startswith(name)), None)
+    is_mistake = isinstance(error, OSError) or own_code.is_users(frames[-1].f_code.co_filename)
+    in_model = any(own_code.is_users(frame.f_code.co_filename) for frame in frames[entered:])
+    if stage is None or is_mistake or len(set(homes[entered:])) < 3:
+        return None
+    if in_model or re.search("DataDependent|UserError|ConstraintViolation", type(error).__name__):
+        return None
+    failure = compiled_failure(error, has_gpu)
+    return replace(failure, stage=stage if failure.verdict.differs else None, compiled=True)
 
 
 def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
@@ -63,6 +93,9 @@ def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
 
 def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
     """`graph-break` if Dynamo declined the program, else `crash`."""
+    if isinstance(error, Rejected):
+        said = (found := Difference(*error.args)).sentence()
+        return Outcome(Verdict.WRONG, found.kind, said, found.path, said, differences=(found,))
     declined = isinstance(error, (exc.Unsupported, exc.UserError))
     cause = _unwrap(error)
     if _backend_declines(cause):

@@ -18,7 +18,8 @@ from oracles.case import Case, InvalidCase
 from oracles.judge.hazards import Hazards
 from oracles.routes.compilation import Context
 from oracles.run import Run
-from oracles.sides.case_sides import CaseSides, WorkerState
+from oracles.sides.case_sides import WorkerState
+from oracles.sides.script_sides import sides_of
 from oracles.target import Device
 from oracles.worker import devices
 
@@ -57,7 +58,7 @@ def rehearse(
     if state.device is Device.CUDA and not case.has_kernel:  # a bad index would spoil the process
         state = replace(state, device=Device.CPU)
     untimed = replace(case, hints=replace(case.hints, winner=case.hints.winner or 0, timed=False))
-    with CaseSides(state, Run(untimed)) as sides:
+    with sides_of(state, Run(untimed)) as sides:
         failure = sides.eager_under(mode, *contexts).failure
     running = False
     why = failure.message if failure else None if mode.entries else "it calls nothing compiled"

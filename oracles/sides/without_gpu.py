@@ -1,20 +1,22 @@
 """Compiles a script that was written for a GPU so that it runs on the emulated device.
 
-Only the script and the modules beside it are changed. If torch itself were told that there is a
-GPU, Inductor would call the CUDA runtime.
+Only the script and the modules of its project are changed. If torch itself were told that there
+is a GPU, Inductor would call the CUDA runtime.
 """
 
 import ast
 import contextlib
 import importlib.machinery
+import os
 import re
 import sys
 import types
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from oracles import syntax
+from oracles.probes import own_code
 
 _ANSWERS: dict[str, Any] = dict.fromkeys(("is_available", "is_bf16_supported"), True)
 _ANSWERS |= {"device_count": 1, "get_device_name": "emulated", "get_device_capability": (9, 0)}
@@ -84,8 +86,8 @@ class Mover(ast.NodeTransformer):
         return new
 
     @contextlib.contextmanager
-    def importing_from(self, folder: Path) -> Iterator[None]:
-        """Move the modules and packages in this folder too, as they are imported."""
+    def importing_from(self, folders: Sequence[Path]) -> Iterator[None]:
+        """Move the user's modules in these folders too, as they are imported."""
         mover = self
 
         class Loader(importlib.machinery.SourceFileLoader):
@@ -95,15 +97,15 @@ class Mover(ast.NodeTransformer):
         class Finder:
             @staticmethod
             def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
-                top = folder / name.partition(".")[0]
-                if not (top.is_dir() or top.with_suffix(".py").is_file()):
-                    return None
                 spec = importlib.machinery.PathFinder.find_spec(name, path)
-                if spec and spec.origin and spec.origin.endswith(".py"):
-                    spec.loader = Loader(name, spec.origin)
+                file = os.path.abspath(spec.origin) if spec and spec.origin else ""
+                is_within = any(map(Path(file).is_relative_to, folders))
+                if not (spec and file.endswith(".py") and is_within and own_code.is_users(file)):
+                    return None
+                spec.loader = Loader(name, file)
                 return spec
 
-        sys.meta_path.insert(0, Finder)
+        sys.meta_path.insert(sys.meta_path.index(importlib.machinery.PathFinder), Finder)
         try:
             yield
         finally:

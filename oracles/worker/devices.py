@@ -79,7 +79,7 @@ def open_gpu(number: int) -> None:
 def is_healthy(device: Device) -> bool:
     """False after a CUDA error, or under a mode that cannot be left: both stay with a process."""
     try:
-        if device is Device.CUDA:
+        if device is Device.CUDA and torch.cuda.is_initialized():
             torch.zeros(1, device="cuda").item()
     except RuntimeError:
         return False

@@ -9,7 +9,7 @@ from typing import Any
 
 from oracles.aim import Aim
 from oracles.screening import Screened, Screening
-from oracles.target import Aimed, Build, Target
+from oracles.target import Aimed, Build, Device, Target
 from oracles.worker.process import Call, GpuUnavailable, Limits, Worker, Zygote
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
@@ -72,6 +72,16 @@ class Pool:
         if worker.alive:
             with self._lock:
                 self._idle.append(worker)
+
+    @contextlib.contextmanager
+    def script_worker(self) -> Iterator[Worker]:
+        """A fresh worker with the limits for a script. It sees every GPU, if forks can open one."""
+        if self._forks_work is None and self.build.device is Device.CUDA:
+            self._start(0, False).close()
+        limits, afresh = self._limits.for_script(), self._forks_work is False
+        worker = Worker(self._zygote, limits, 0, False, afresh, for_script=not afresh)
+        with contextlib.closing(worker):
+            yield worker
 
     def call(self, call: Call, argument: str) -> Any:
         """Call a function where the target's torch is, in a process that never runs a case."""

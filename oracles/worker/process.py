@@ -4,6 +4,7 @@ import collections
 import contextlib
 import itertools
 import json
+import logging
 import math
 import os
 import re
@@ -28,6 +29,10 @@ from oracles.target import LINUX_ONLY, Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import gpus
 from oracles.worker.channel import Channel
+from oracles.worker.resources import free_host_memory
+
+progress = logging.getLogger("compile-fuzz.progress")
+"""Is told now and then how far a long run of a script is."""
 
 ENVIRONMENT = {
     "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or importing Inductor spoils CUDA for forks
@@ -43,6 +48,8 @@ _DISK_FULL = "No space left on device|Disk quota exceeded"
 _POLL_SECONDS = 0.1
 _START_SECONDS = 300
 _SCREEN_SECONDS = 15
+_PROGRESS_SECONDS = 15
+_LAST_LINES = 6
 _CLOSE_SECONDS = 1.5
 """How long to wait for killed workers to go. Those with a GPU may take longer."""
 _KERNELS_PER_CACHE = 2000
@@ -65,6 +72,19 @@ class Limits:
     seconds: float = 60.0
     memory: int = 4 << 30
     """Bytes of resident memory beyond what the worker started with."""
+    script_seconds: float = 900.0
+    script_memory: int | None = None
+    """A script may be a real model. By default it gets most of what the machine has free."""
+
+    @classmethod
+    def given(cls, seconds: float | None, memory: int | None = None) -> "Limits":
+        """What a user has asked for holds for cases and scripts alike."""
+        return cls(
+            seconds or cls.seconds, memory or cls.memory, seconds or cls.script_seconds, memory
+        )
+
+    def for_script(self) -> "Limits":
+        return Limits(self.script_seconds, self.script_memory or free_host_memory() * 3 // 4)
 
 
 @dataclass(frozen=True)
@@ -169,6 +189,7 @@ class Zygote:
                 "folder": str(folder),
                 "kernel_cache": str(cache),
                 "patches": self._scripts,
+                "diffs": list(map(os.path.abspath, self.target.diffs)),
                 "backend": self.target.backend,
                 "working_folder": os.getcwd(),
                 **options,
@@ -219,11 +240,18 @@ class Worker:
     """One forked process. Whatever a case does to it ends in an outcome."""
 
     def __init__(
-        self, zygote: Zygote, limits: Limits, gpu: int | None, coverage: bool, afresh: bool = False
+        self,
+        zygote: Zygote,
+        limits: Limits,
+        gpu: int | None,
+        coverage: bool,
+        afresh: bool = False,
+        for_script: bool = False,
     ) -> None:
         """With `afresh`, it imports torch for itself, which takes seconds.
 
-        With None for `gpu`, it opens no device, applies no patch, and only answers `call`.
+        With None for `gpu`, it opens no device, applies no patch, and only answers `call`. One
+        `for_script` leaves the GPUs to the processes that it forks for the script's runs.
         """
         self.history: list[str] = []
         """The source of each case run so far."""
@@ -240,6 +268,7 @@ class Worker:
                 "gpu": gpu,
                 "coverage": coverage,
                 "afresh": afresh,
+                "for_script": for_script,
                 "timeout": limits.seconds,
             }
             forked = zygote.fork([theirs.fileno(), sink], options)
@@ -341,8 +370,12 @@ class Worker:
 
     def _await_reply(self, seconds: float, patience: float = math.inf) -> dict[str, Any] | Outcome:
         """The worker's answer, or the outcome of its failing to give one."""
-        started, allowed = time.monotonic(), seconds
+        started, allowed, doing = time.monotonic(), seconds, ""
+        begun = told = started
         while True:
+            if doing and time.monotonic() > told + _PROGRESS_SECONDS:
+                told = time.monotonic()
+                progress.info("%.0f s: %s", told - begun, doing)
             if self._zygote.cancel.is_set():
                 self.close()
                 raise Cancelled
@@ -351,6 +384,9 @@ class Worker:
                 message = self._channel.receive()
                 if message is None:
                     return self._died()
+                if "doing" in message:
+                    doing = message["doing"]
+                    continue
                 if "phase" not in message:
                     return message
                 if "eager" in (self._phase, message["phase"]):  # another side begins
@@ -398,30 +434,48 @@ class Worker:
 
     def _hung(self, seconds: float) -> Outcome:
         with contextlib.suppress(ProcessLookupError):
-            os.kill(self._pid, signal.SIGUSR1)
+            os.kill(self._running()[-1], signal.SIGUSR1)
         time.sleep(_POLL_SECONDS)
         self._drain()
         self.close()
         return self._lost(Verdict.TIMEOUT, "timeout", f"no answer after {seconds:g} s")
 
     def _lost(self, verdict: Verdict, kind: str, message: str) -> Outcome:
-        output = self._tail.decode(errors="replace")
+        output = _last_words(self._tail.decode(errors="replace"))
         if self._phase == "eager":
             if verdict is Verdict.TIMEOUT and self._runs_script:
                 message += "; raise --timeout, or stop the script sooner with --calls"
             return Outcome(Verdict.INVALID, kind, f"on the eager side, {message}", detail=output)
-        frame = re.search(r'File ".*/(torch/[\w/]+)\.py", line \d+ in (\w+)', output)
-        where = (
-            f"{frame[1].replace('/', '.')}.{frame[2]}" if frame and kind == "dead worker" else ""
-        )
+        frame = re.search(rb'File ".*/(torch/[\w/]+)\.py", line \d+ in (\w+)', self._tail)
+        is_placed = frame and kind == "dead worker"
+        where = b".".join(frame.groups()).decode().replace("/", ".") if frame and is_placed else ""
         return Outcome(verdict, kind, message, where, output, Stage(self._phase))
 
     def _resident(self) -> int:
-        try:
-            pages = int(Path(f"/proc/{self._pid}/statm").read_text().split()[1])
-        except (OSError, IndexError):
-            return 0
-        return pages * os.sysconf("SC_PAGE_SIZE")
+        pages = [0]
+        for pid in self._running():
+            with contextlib.suppress(OSError, IndexError):
+                pages.append(int(Path(f"/proc/{pid}/statm").read_text().split()[1]))
+        return max(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def _running(self) -> list[int]:
+        """The worker's process, and then the one that it has forked for a run of a script."""
+        with contextlib.suppress(OSError):
+            children = Path(f"/proc/{self._pid}/task/{self._pid}/children")
+            return [self._pid, *map(int, children.read_text().split() if self._runs_script else ())]
+        return [self._pid]
+
+
+def _last_words(output: str) -> str:
+    """The last lines that a process printed, and the innermost frames that it dumped."""
+    said, start, dump = re.sub(r"\nExtension modules:.*", "", output).rpartition(
+        "(most recent call first):"
+    )
+    said = re.sub(
+        r"(?s)\n(Thread 0x.*|(Current thread 0x\w+|Stack) *$)", "", said if start else dump
+    )
+    frames = dump.strip("\n").splitlines()[:_LAST_LINES] if start else []
+    return "\n".join([*said.strip().splitlines()[-_LAST_LINES:], *frames])
 
 
 def _readable(sources: list[Any], seconds: float = _POLL_SECONDS) -> list[Any]:

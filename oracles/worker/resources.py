@@ -1,6 +1,7 @@
 """How many workers this machine, or the container on it, has room for."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,6 +21,21 @@ def default_jobs(gpu_memory: int | None, root: Path = Path("/")) -> int:
     if gpu_memory is not None:
         memory = min(memory, gpu_memory // 2)  # a job may have a reference worker too
     return max(1, min(cores - cores // 8, memory // _MEMORY_PER_JOB))
+
+
+def free_host_memory(root: Path = Path("/")) -> int:
+    """The bytes that this process could take before Linux, or its container, ends it."""
+    found = re.search(r"MemAvailable: *(\d+)", _text(root / "proc/meminfo"))
+    free = (
+        [int(found[1]) << 10]
+        if found
+        else [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    )
+    for group in _control_groups(root):
+        used = re.search(r"^(?:anon|total_rss) (\d+)", _text(group / "memory.stat"), re.M)
+        limits = _numbers(group, "memory.max", "memory.limit_in_bytes")
+        free += [limit - int(used[1] if used else 0) for limit in limits]
+    return min(free)
 
 
 def _control_groups(root: Path) -> Iterator[Path]:

@@ -9,7 +9,6 @@ import os
 import signal
 import sys
 import traceback
-import types
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +24,7 @@ from oracles.run import Run
 from oracles.screening import Screened, Screening
 from oracles.sides.case_sides import WorkerState, judge_case
 from oracles.sides.rehearsal import rehearse
+from oracles.sides.script_sides import judge_script
 from oracles.target import Device, SetupError
 from oracles.verdict import Outcome, Verdict
 from oracles.worker import devices
@@ -65,20 +65,15 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         _answer_calls(channel)
         return
     try:
-        if device is Device.CUDA:
+        if device is Device.CUDA and not order["for_script"]:  # whose runs are forks of this
             devices.open_gpu(order["gpu"])
     except RuntimeError as error:
         channel.send({"error": f"cannot open the GPU: {str(error).splitlines()[0]}"})
         return
     use_folders(folder, Path(order["kernel_cache"]))
-    own_code.working_folder, own_code.patches = order["working_folder"], order["patches"]
-    for number, patch in enumerate(order["patches"]):
-        try:
-            _run_patch(f"fuzz_patch_{number}", patch)
-        except BaseException as error:
-            channel.send({"error": f"the patch {patch} raised {error!r}"})
-            return
+    own_code.working_folder, own_code.diffs = order["working_folder"], order["diffs"]
     try:
+        own_code.run_patches(order["patches"])
         if order["backend"]:
             backends.load(order["backend"])
     except SetupError as error:
@@ -88,7 +83,8 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
     aim = Aim.from_json(json.loads((folder.parent / "aim.json").read_text()) or {})
     watchlist = Watchlist(aim.points + aim.enclosing + aim.calling)
     state = WorkerState(
-        device, folder, Isolation(), lambda now: channel.send({"phase": now}), watchlist
+        *(device, folder, Isolation(), lambda now: channel.send({"phase": now}), watchlist),
+        say=lambda doing: channel.send({"doing": doing}),
     )
     screens = functools.cache(lambda: _screens(state, aim))
     coverage = reach.Reach() if order["coverage"] else None
@@ -113,7 +109,7 @@ def serve(channel: Channel, device: Device, order: dict[str, Any]) -> None:
         run = Run.from_json(request["run"])
         if live.use(run.fixes):
             devices.prepare_worker(device, order["timeout"])
-        outcome = judge_case(state, run)
+        outcome = (judge_script if run.case.is_script else judge_case)(state, run)
         reached = coverage.take() if coverage else ()
         outcome = replace(outcome, reached=reached, acted=live.take_acted())
         channel.send({"outcome": outcome.to_json(), "healthy": devices.is_healthy(device)})
@@ -159,9 +155,3 @@ def _import_alone(package: Path) -> None:
         assert spec.loader is not None
         module = sys.modules[package.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-
-
-def _run_patch(name: str, path: str) -> None:
-    module = sys.modules[name] = types.ModuleType(name)
-    module.__file__ = path
-    exec(compile(Path(path).read_bytes(), path, "exec"), vars(module))

@@ -18,13 +18,19 @@ from oracles.verdict import Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=options.existing_file, metavar="FILE")
+    parser.add_argument("files", nargs="*", type=options.existing_file, metavar="FILE")
+    options.add_module_option(parser)
     options.add(parser, "json", "backend", *options.TARGET_OPTIONS)
     options.add_script_options(parser)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    judgements, setup = [], options.setup_from(args)
+    judgements, setup, args.files = (
+        [],
+        options.setup_from(args),
+        options.with_module(args, args.files),
+    )
+    console.show_progress()
     with Runner(
         replace(setup, aim=() if setup.target.diffs else None), cancel, isolated=True
     ) as runner:
@@ -37,11 +43,9 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             print(console.printable(f"{path}: {_describe(judgement, len(args.files) == 1)}"))
             for note in [*_bugs(judgement), *_notes(judgement)]:
                 print(f"    {console.one_line(note, 300)}")
-        failed = [str(p) for p, j in zip(args.files, judgements, strict=True) if j.counts]
-        kernels = [
-            str(p) for p, j in zip(args.files, judgements, strict=True) if j.case.judges_kernel
-        ]
-        if unexplained := [path for path in failed if path not in kernels]:
+        failed = [(p, j) for p, j in zip(args.files, judgements, strict=True) if j.counts]
+        if unexplained := [path for path, j in failed if not j.case.judges_kernel]:
+            unexplained = ["-m", args.module.name] if args.module else unexplained
             explain = console.command(
                 "explain", *unexplained, *runner.setup.arguments(), *options.script_words(args)
             )
@@ -95,12 +99,13 @@ def _notes(judgement: Judgement) -> Iterator[str]:
         outside = [name for name in outcome.kernels if name not in outcome.kernels_in_graphs]
         uncompiled = f"; not compiled: {', '.join(outside)}" if outside else ""
         yield f"in a graph: {len(outcome.kernels_in_graphs)} of {launched}{uncompiled}"
-    for reason in outcome.break_reasons:
+    is_script = judgement.case.is_script  # whose notes have the places too
+    for reason in () if is_script else outcome.break_reasons:
         yield f"graph break: {reason}"
     if outcome.stage is not None and outcome.random_numbers == "eager":
         yield "it draws random numbers, so it was compiled with Inductor's fallback_random = True"
-    if outcome.unjudged:
-        paths = ", ".join(outcome.unjudged[:3]) + ", and more" * (len(outcome.unjudged) > 3)
+    if left := [path for path in outcome.unjudged if not path.startswith("graph ")]:
+        paths = ", ".join(left[:3]) + ", and more" * (len(left) > 3)
         yield f"not compared, since it is left to rounding or chance, or cannot be read: {paths}"
 
 

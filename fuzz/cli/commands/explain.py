@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from corpus import Corpus, Entry
+from corpus import Corpus
 from fuzz.cli import options
 from fuzz.cli.lookup import Lookup
 from fuzz.explain import explain
@@ -15,7 +15,6 @@ from fuzz.reports import console, stored
 from fuzz.runner import Runner
 from fuzz.triage.confirm import check_file
 from fuzz.triage.known import recognized
-from fuzz.values import identity
 from fuzz.values.judgement import Judgement
 from oracles.cause import Cause
 from oracles.verdict import Verdict
@@ -26,7 +25,8 @@ _FUNCTIONS_SHOWN = 5
 
 def configure(parser: argparse.ArgumentParser) -> None:
     help_text = "a case, a script, or the id of an entry"
-    parser.add_argument("names", nargs="+", metavar="FILE or ID", help=help_text)
+    parser.add_argument("names", nargs="*", metavar="FILE or ID", help=help_text)
+    options.add_module_option(parser)
     help_text = "store each failure with its cause in the corpus, for show and report"
     parser.add_argument("--save", action="store_true", help=help_text)
     options.add(parser, "corpus", "json", "backend", *options.TARGET_OPTIONS)
@@ -34,7 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
-    paths = [_path(name, args.corpus) for name in args.names]
+    paths = options.with_module(args, [_path(name, args.corpus) for name in args.names])
+    console.show_progress()
     results, corpus = [], Corpus(args.corpus or options.DEFAULT_CORPUS)
     if args.save:
         corpus.check_writable()
@@ -48,7 +49,7 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
                 judgement = recognized(runner, replace(judgement, cause=cause))
                 print(console.printable(textwrap.indent(_describe(judgement, cause), "    ")))
                 if args.save:
-                    name = _save(runner, corpus, path, judgement)
+                    name = stored.save(runner, corpus, judgement).id
                     where = ["--corpus", corpus.folder] if args.corpus else []
                     show = console.command("show", name, *where, "--format", "markdown")
                     print(console.printable(f"Saved as {name}. For an issue: {show}"))
@@ -67,24 +68,6 @@ def _path(name: str, corpus: Path | None) -> Path:
         raise options.UsageError(f"{name}: no such file")
     home, entry = Lookup(corpus).one(name)
     return home.case_path(entry)
-
-
-def _save(runner: Runner, corpus: Corpus, path: Path, judgement: Judgement) -> str:
-    """Add the failure to the corpus, and give its id. An entry never gets a larger case."""
-    is_stored = path.name == "case.py" and path.resolve().parent.parent == corpus.folder.resolve()
-    name = path.resolve().parent.name if is_stored else identity.identifier(judgement.signature)
-    entry = Entry(name, "", judgement.signature, "", identity.group(judgement), "report")
-    old = next((other for other in corpus.entries() if other.id == name), None)
-    entry = stored.described(old or entry, runner, judgement)
-    files = stored.files_of(runner, judgement)
-    if (
-        old
-        and len((kept := corpus.files(old))["case.py"]) < len(files["case.py"])
-        and not is_stored
-    ):
-        cause = (entry.diagnosis or {}) | {"line": None}  # which would be one of the other file
-        entry, files = replace(old, diagnosis=old.diagnosis or cause), kept
-    return corpus.add(entry, files, replaces=True).id
 
 
 def _verdict(judgement: Judgement) -> str:

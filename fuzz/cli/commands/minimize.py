@@ -28,7 +28,8 @@ _WIND_DOWN_SECONDS = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="FILE or DIR")
+    parser.add_argument("source", nargs="?", type=Path, metavar="FILE or DIR")
+    options.add_module_option(parser)
     help_text = "where the smaller case goes (default: beside FILE, as NAME.min.py)"
     parser.add_argument("-o", "--output", type=options.output_file, metavar="OUT", help=help_text)
     options.add(parser, "time", "json", "backend", *options.TARGET_OPTIONS)
@@ -38,11 +39,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     started, seconds = time.monotonic(), args.time or math.inf
     policy = Policy(started, started + seconds - min(_WIND_DOWN_SECONDS, seconds / 10))
-    if not args.source.exists():
+    (args.source,) = options.with_module(args, [args.source] if args.source else [])
+    console.show_progress()
+    if not (args.module or args.source.exists()):
         raise options.UsageError(f"{args.source}: no such file or folder")
-    if args.source.is_dir() and args.output:
+    if (is_corpus := not args.module and args.source.is_dir()) and args.output:
         raise options.UsageError("a corpus is minimized in place, so -o does not apply")
-    work = _corpus if args.source.is_dir() else _file
+    work = _corpus if is_corpus else _file
     try:
         with (
             options.cancelled_at(policy.deadline, cancel),
@@ -66,7 +69,9 @@ def _file(runner: Runner, args: argparse.Namespace, policy: Policy) -> list[obje
             f"{args.source} does not fail: its verdict is {original.verdict.value}{why}"
         )
     print(f"{args.source}: {console.one_line(original.title)}")
-    output: Path = args.output or args.source.with_suffix(".min.py")
+    output: Path = args.output or (
+        Path(f"{args.module.name}.min.py") if args.module else args.source.with_suffix(".min.py")
+    )
     deadline = (
         policy.last_experiment if args.time else time.monotonic() + policy.seconds_to_minimize
     )

@@ -1,0 +1,304 @@
+"""The verdict on one call of a compiled graph, forward or backward.
+
+Most calls take an eager run and one of higher precision: the compiled result is right if it is
+about as near to that as eager's is. Only a result that is not pays for the runs of
+`oracles.judge.rounding`, which show how far correct ones can stray.
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves
+
+from oracles.difference import Difference
+from oracles.judge import compare
+from oracles.judge.facts import Facts, Flattener, Parts
+from oracles.judge.regions import EagerMode, RegionMode
+from oracles.judge.rounding import Rounding
+from oracles.judge.unspecified import OtherChoices
+from oracles.watch.errors import Yardstick
+from oracles.watch.reference import HALVES, Reference
+from oracles.watch.state import Ambient, Inputs, Unjudged
+from oracles.worker.resources import free_host_memory
+
+Gradients = dict[int, torch.Tensor | None]
+"""By the number of an input, or of a result as `results_of` lists them."""
+
+_BESIDE_EAGER, _BESIDE_ROUNDED = 1.5, 1.25
+"""How many times a correct run's error the compiled one may be. Rounded runs err the most."""
+_GROSS = 16
+_LARGE = 1 << 30
+_MOST_DIFFERENCES = 20
+
+
+@dataclass
+class Found:
+    """What a comparison came to."""
+
+    differences: list[Difference] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """The results that rounding or a choice of torch's could turn into anything."""
+
+
+class Call:
+    """One call's inputs and modes, from which the reference can run as often as need be."""
+
+    def __init__(self, reference: Reference, given: Sequence[Any]) -> None:
+        on_host = all(device.type == "cpu" for device in reference.devices)
+        if on_host and 4 * reference.size > free_host_memory():  # Linux would kill the job
+            raise Unjudged("there is no memory to run it in eager mode")
+        self.reference, self.ambient = reference, Ambient(reference.devices)
+        needs_gradient = any(torch.is_tensor(value) and value.requires_grad for value in given)
+        self.inputs = Inputs(given, reference.written, needs_gradient and torch.is_grad_enabled())
+
+    def forward(self, outputs: Any, inputs: Sequence[Any]) -> Found:
+        """Judge what the compiled graph gave, and its inputs as it left them."""
+        if changed := self.inputs.changed():
+            names = (f"input {self.reference.names[number]}" for number in changed)
+            return Found([Difference(name, "values", "unchanged", "written") for name in names])
+        return self._judged(self.facts(outputs, inputs), self.eager_forward, self._before)
+
+    def backward(self, incoming: Gradients, outgoing: Gradients) -> Found:
+        """Judge the gradients that the compiled graph gave for those that reached it."""
+        if self.inputs.writes_aliases:
+            raise Unjudged("its backward pass, since it writes to inputs that share memory")
+        if self.inputs.changed():
+            raise Unjudged("its backward pass, since a weight had changed by then")
+
+        def run(function: Callable[..., Any], wide: torch.dtype | None = None) -> Facts:
+            gradients = self.differentiated(function, incoming, wide)
+            return self._gradient_facts({number: gradients[number] for number in outgoing})
+
+        return self._judged(self._gradient_facts(outgoing), run, dict)
+
+    def facts(self, outputs: Any, inputs: Sequence[Any]) -> Facts:
+        flattener = _OnDevice({})
+        for number, (name, value) in enumerate(zip(self.reference.names, inputs, strict=True)):
+            flattener.add(value, path := f"input {name}")
+            if self.inputs.is_shared(number):
+                flattener.facts.pop((path, "values"))
+        flattener.add(tree_leaves(outputs), "output")
+        return flattener.facts
+
+    def eager_forward(self, function: Callable[..., Any], wide: torch.dtype | None = None) -> Facts:
+        """What a function of the inputs gives. If it can, it keeps nothing for backward."""
+        dropping = torch.autograd.graph.saved_tensors_hooks(lambda tensor: None, lambda gone: gone)
+        try:
+            with self.started(wide) as (inputs, _), dropping:
+                return self.facts(function(*inputs), inputs)
+        except torch.OutOfMemoryError:
+            raise
+        except (RuntimeError, TypeError):  # the graph may differentiate a part of itself
+            with self.started(wide) as (inputs, _), _own_saved_tensors():
+                return self.facts(function(*inputs), inputs)
+
+    def differentiated(
+        self, function: Callable[..., Any], incoming: Gradients, wide: torch.dtype | None = None
+    ) -> Gradients:
+        with self.started(wide) as (inputs, leaves), _own_saved_tensors():
+            results = results_of(function(*inputs), inputs)
+            reached = [n for n, g in incoming.items() if g is not None and results[n].requires_grad]
+            ends = [results[number] for number in reached]
+            given = [incoming[n].to(results[n].dtype, copy=True) for n in reached]  # type: ignore[union-attr]
+            del results, inputs
+            _autocast_off()
+            found = torch.autograd.grad(ends, leaves, given, allow_unused=True) if ends else ()
+        return dict.fromkeys(self.inputs.trained) | dict(
+            zip(self.inputs.trained, found, strict=False)
+        )
+
+    @contextlib.contextmanager
+    def started(self, wide: torch.dtype | None = None) -> Iterator[tuple[list[Any], list[Any]]]:
+        """Fresh inputs and their leaves, in the state in which the call began."""
+        with self.ambient.again(), _no_collectives():
+            if wide:
+                _autocast_off()
+            yield self.inputs.fresh(wide)
+
+    def _before(self) -> Facts:
+        """The inputs that may be written, as they were."""
+        flattener, inputs = _OnDevice({}), self.inputs.fresh()[0] if self.reference.written else []
+        for number in self.reference.written:
+            flattener.add(inputs[number], f"input {self.reference.names[number]}")
+        return flattener.facts
+
+    def _gradient_facts(self, gradients: Gradients) -> Facts:
+        flattener = _OnDevice({})
+        for number, gradient in gradients.items():
+            flattener.add(gradient, f"gradient of {self.reference.names[number]}")
+        return {key: fact for key, fact in flattener.facts.items() if key[1] not in _OF_LAYOUT}
+
+    def _judged(
+        self, actual: Facts, run: Callable[..., Facts], before: Callable[[], Facts]
+    ) -> Found:
+        reference = self.reference
+        eager = run(reference.function)
+        described = ({k: v for k, v in f.items() if k[1] != "values"} for f in (eager, actual))
+        structural = compare.differences(
+            next(described), next(described) | _zeros(actual), False, False, {}
+        )
+        unequal = {
+            key: values
+            for key, values in eager.items()
+            if key[1] == "values"
+            and _fits(other := actual.get(key), values)
+            and not values.equal(other)
+        }
+        del eager
+        found = _Weighing(reference, actual, run, before()).of(unequal) if unequal else Found()
+        found.differences = [*found.differences, *structural][:_MOST_DIFFERENCES]
+        return found
+
+
+class _Weighing:
+    """Decides which of the results that are not equal to eager's are wrong."""
+
+    def __init__(
+        self, reference: Reference, actual: Facts, run: Callable[..., Facts], before: Facts
+    ) -> None:
+        self._reference, self._actual, self._run, self._before = reference, actual, run, before
+        self._yardsticks: dict[Any, Yardstick] = {}
+
+    def of(self, eager: Facts) -> Found:
+        reference = self._reference
+        if reference.coarsest not in HALVES:  # most float32 results are within the tolerance
+            self._yardsticks = {key: self._yardstick(key, eager[key], None) for key in eager}
+            eager = {key: eager[key] for key in self._beyond(_BESIDE_EAGER)}
+        truth = self._in_higher_precision() if eager else {}
+        self._yardsticks = {key: self._yardstick(key, eager[key], truth.get(key)) for key in eager}
+        del truth
+        if not self._beyond(_BESIDE_EAGER):
+            return Found()
+        suspects = self._yardsticks
+        for number in range(OtherChoices.RUNS):
+            facts = self._under(choices := OtherChoices(number))
+            if not choices.chose:
+                break
+            for key, values in facts.items():
+                suspects[key].leave_open(values)
+        self._round()
+        wrong = sorted(self._beyond(_BESIDE_ROUNDED).items(), key=lambda pair: -pair[1])
+        loose = [k for k, y in suspects.items() if y.has_open_elements or y.mean_error > 0.5]
+        differences = [
+            suspects[key].difference(
+                key[0], self._actual[key], suspects[key].error_of(self._actual[key])
+            )
+            for key, _ in wrong[:_MOST_DIFFERENCES]
+        ]
+        return Found(differences, [key[0] for key in loose if not suspects[key].is_noise])
+
+    def _yardstick(self, key: Any, eager: torch.Tensor, truth: torch.Tensor | None) -> Yardstick:
+        """A wider run that is far from eager's computes something else, and cannot arbitrate."""
+        coarsest, before = self._reference.coarsest, self._before.get(key)
+        before = before if _fits(before, eager) else None
+        if truth is not None and truth.shape == eager.shape:
+            yardstick = Yardstick(eager, truth, before, coarsest)
+            is_coarse = (
+                coarsest in HALVES or before is not None or (eager.is_cuda and _may_use_tf32())
+            )
+            if yardstick.is_noise or yardstick.mean_error < (0.5 if is_coarse else 1e-3):
+                return yardstick
+        return Yardstick(eager, None, before, coarsest)
+
+    def _beyond(self, factor: float) -> dict[Any, float]:
+        """Keep only the results that exceed their limit, and give by how much."""
+        excess = {
+            key: yardstick.excess(yardstick.error_of(self._actual[key]), factor)
+            for key, yardstick in self._yardsticks.items()
+        }
+        self._yardsticks = {key: y for key, y in self._yardsticks.items() if excess[key] > 1}
+        return {key: excess[key] for key in self._yardsticks}
+
+    def _in_higher_precision(self) -> Facts:
+        try:
+            function = self._reference.wide()
+            return self._run(function, self._reference.wide_type) if function else {}
+        except Exception:  # such as an operator with no such form, or too little memory
+            return {}
+
+    def _round(self) -> None:
+        """A rounding that flips a `relu` is rare and has a large effect, so it takes many runs."""
+        few, most = (2, 6) if self._reference.size > _LARGE else (8, 24)
+        for number in range(most):
+            facts = self._under(rounding := Rounding(number))
+            for key, values in facts.items():
+                self._yardsticks[key].correct |= self._yardsticks[key].error_of(values)
+            excess = self._beyond(_BESIDE_ROUNDED).values()
+            if not (excess and rounding.moved) or (number + 1 >= few and max(excess) > _GROSS):
+                return
+
+    def _under(self, mode: RegionMode) -> Facts:
+        """The suspect results of a run under this mode."""
+        with mode:
+            facts = self._run(mode.compile(self._reference.function))
+        keys = self._yardsticks
+        return {key: facts[key] for key in keys if _fits(facts.get(key), self._actual[key])}
+
+
+def results_of(outputs: Any, inputs: Sequence[Any]) -> list[Any]:
+    """All that a gradient can come back through: a written input has a new history too."""
+    return [*tree_leaves(outputs), *inputs]
+
+
+_OF_LAYOUT = "aliasing", "strides", "requires_grad"
+
+
+class _OnDevice(Flattener):
+    """Leaves the elements where they are, and the gradients out."""
+
+    def add(self, value: Any, path: str) -> None:
+        super().add(value, path)
+        if type(value) is torch.nn.Parameter:
+            self.facts[path, "type"] = "Tensor"
+
+    def elements(self, dense: torch.Tensor) -> torch.Tensor:
+        return dense
+
+    def _describe_tensor(self, tensor: torch.Tensor, path: str) -> Parts:
+        return [part for part in super()._describe_tensor(tensor, path) if part[0] != ".grad"]
+
+
+def _zeros(facts: Facts) -> Facts:
+    """The gradients, which tell whether one in place of None is zero."""
+    return {key: fact for key, fact in facts.items() if key[0].startswith("gradient")}
+
+
+def _fits(other: Any, values: torch.Tensor) -> bool:
+    forms = ((t.shape, t.dtype, t.device) for t in (other, values))
+    return torch.is_tensor(other) and len(set(forms)) == 1 and values.numel() > 0
+
+
+def _may_use_tf32() -> bool:
+    flags = torch.backends.cuda.matmul, torch.backends.cudnn.conv
+    return any(flag.fp32_precision == "tf32" for flag in flags)
+
+
+def _autocast_off() -> None:
+    for kind in ("cpu", "cuda"):
+        torch.set_autocast_enabled(kind, False)
+
+
+def _own_saved_tensors() -> contextlib.AbstractContextManager[Any]:
+    """Keep a run's tensors from the job's hooks, such as those of a checkpoint round the graph."""
+    if torch._C._autograd._top_saved_tensors_default_hooks(True) is None:
+        return contextlib.nullcontext()
+    return torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda tensor: tensor)  # type: ignore[no-any-return]
+
+
+class _NoCollectives(EagerMode):
+    """A subclass such as `DTensor` may communicate, though the graph shows no collective."""
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
+            return NotImplemented
+        if "c10d" in op.namespace or op.namespace in ("_dtensor", "symm_mem"):
+            raise Unjudged("it has a collective, which no rank may run alone")
+        return op(*args, **kwargs or {})
+
+
+def _no_collectives() -> contextlib.AbstractContextManager[Any]:
+    has_ranks = torch.distributed.is_available() and torch.distributed.is_initialized()
+    return _NoCollectives() if has_ranks else contextlib.nullcontext()
