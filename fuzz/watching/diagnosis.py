@@ -60,7 +60,16 @@ class Diagnosis:
         return replace(small, outcome=outcome, cause=replace(cause, operator=operator, line=None))
 
     def to_json(self) -> dict[str, Any]:
-        counted = "number", "place", "calls", "checked", "checked_backward", "replays", "source"
+        counted: tuple[str, ...] = (
+            "number",
+            "place",
+            "calls",
+            "checked",
+            "checked_backward",
+            "replays",
+            "seconds",
+        )
+        counted += ("source",)
         graph = {name: getattr(self.graph, name) for name in counted}
         graph |= {"pid": self.process.pid, "rank": self.process.rank}
         said = self.judgement.to_json() | {"graph": graph}

@@ -108,7 +108,9 @@ class Flattener:
             if not (tensor.is_nested and aspect == "shape"):
                 self.facts[path, aspect] = str(getattr(tensor, aspect))
         keeps_grad = tensor.requires_grad and (tensor.is_leaf or tensor.retains_grad)
-        return self._describe_elements(tensor, path) + ([(".grad", tensor.grad)] if keeps_grad else [])
+        return self._describe_elements(tensor, path) + (
+            [(".grad", tensor.grad)] if keeps_grad else []
+        )
 
     def _describe_elements(self, tensor: torch.Tensor, path: str) -> Parts:
         if tensor.is_nested:

@@ -51,8 +51,10 @@ _MARGIN = 4
 class Rounding(RegionMode):
     """One such run. Runs 0 and 1 go opposite ways at every step, and so do 2 and 3, and so on."""
 
-    def __init__(self, run: int) -> None:
+    def __init__(self, run: int, rounds_parts: bool = True) -> None:
+        """Without `rounds_parts`, a sum in half precision is taken to round only its result."""
         super().__init__()
+        self._rounds_parts = rounds_parts
         self.moved = False
         """Whether any result was moved. If not, another run would move none either."""
         self._seed, self._way = run // 2, run % 2 * 2 - 1
@@ -101,7 +103,8 @@ class Rounding(RegionMode):
                 return value
             wide = value.to(_WIDER.get(value.dtype, value.dtype), copy=True)
             if _is_float(value) and _SUMS.search(name):
-                half = _real(value).itemsize == 2 and _ROUNDS_PARTS.search(name)
+                half = _real(value).itemsize == 2 and self._rounds_parts
+                half = half and _ROUNDS_PARTS.search(name)
                 dtype = _real(value).dtype
                 unit = torch.finfo(dtype).eps / 2 if half else _working_unit(dtype)
                 unit = _TF32_UNIT if _may_use_tf32(name, value) else unit

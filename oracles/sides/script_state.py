@@ -112,11 +112,8 @@ class State:
 
 def _equal(one: Any, other: Any) -> bool:
     if torch.is_tensor(one) and torch.is_tensor(other):  # a float or an array
-        return (
-            one.dtype == other.dtype
-            and one.shape == other.shape
-            and one.allclose(other, 0, 0, True)
-        )
+        alike = (one.dtype, one.shape) == (other.dtype, other.shape)
+        return alike and bool(one.allclose(other, 0, 0, equal_nan=True))
     return type(one) is type(other) and bool(one == other)
 
 

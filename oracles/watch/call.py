@@ -6,6 +6,7 @@ about as near to that as eager's is. Only a result that is not pays for the runs
 """
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
-from oracles.difference import Difference
+from oracles.difference import MEMORY_FORMAT, Difference
 from oracles.judge import compare
 from oracles.judge.facts import Facts, Flattener, Parts
 from oracles.judge.regions import EagerMode, RegionMode
@@ -27,10 +28,11 @@ from oracles.worker.resources import free_host_memory
 Gradients = dict[int, torch.Tensor | None]
 """By the number of an input, or of a result as `results_of` lists them."""
 
-_BESIDE_EAGER, _BESIDE_ROUNDED = 1.5, 1.25
-"""How many times a correct run's error the compiled one may be. Rounded runs err the most."""
+_BESIDE_EAGER, _BESIDE_ROUNDED = (1.5, 3.0), (1.0, 1.5)
+"""Arguments of `Yardstick.excess`. A rounded run errs at least twice as much as an eager one."""
 _GROSS = 16
-_LARGE = 1 << 30
+_RUNS = {1 << 22: (8, 24), 1 << 30: (4, 12), math.inf: (2, 4)}
+"""For a graph of up to so many bytes: the rounded runs before a gross error counts, and any."""
 _MOST_DIFFERENCES = 20
 
 
@@ -41,6 +43,8 @@ class Found:
     differences: list[Difference] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     """The results that rounding or a choice of torch's could turn into anything."""
+    formats: list[str] = field(default_factory=list)
+    """The results that have lost their memory format. That is said, and fails nothing."""
 
 
 class Call:
@@ -51,6 +55,8 @@ class Call:
         if on_host and 4 * reference.size > free_host_memory():  # Linux would kill the job
             raise Unjudged("there is no memory to run it in eager mode")
         self.reference, self.ambient = reference, Ambient(reference.devices)
+        self.may_communicate = True
+        """Cleared once an eager run has shown otherwise: nothing compiles under the guard."""
         needs_gradient = any(torch.is_tensor(value) and value.requires_grad for value in given)
         self.inputs = Inputs(given, reference.written, needs_gradient and torch.is_grad_enabled())
 
@@ -113,7 +119,8 @@ class Call:
     @contextlib.contextmanager
     def started(self, wide: torch.dtype | None = None) -> Iterator[tuple[list[Any], list[Any]]]:
         """Fresh inputs and their leaves, in the state in which the call began."""
-        with self.ambient.again(), _no_collectives():
+        guard = _no_collectives if self.may_communicate else contextlib.nullcontext
+        with self.ambient.again(), guard():
             if wide:
                 _autocast_off()
             yield self.inputs.fresh(wide)
@@ -149,7 +156,9 @@ class Call:
         }
         del eager
         found = _Weighing(reference, actual, run, before()).of(unequal) if unequal else Found()
-        found.differences = [*found.differences, *structural][:_MOST_DIFFERENCES]
+        found.formats = [d.path for d in structural if d.kind == MEMORY_FORMAT]
+        found.differences += [d for d in structural if d.kind != MEMORY_FORMAT]
+        del found.differences[_MOST_DIFFERENCES:]
         return found
 
 
@@ -203,10 +212,10 @@ class _Weighing:
                 return yardstick
         return Yardstick(eager, None, before, coarsest)
 
-    def _beyond(self, factor: float) -> dict[Any, float]:
+    def _beyond(self, limit: tuple[float, float]) -> dict[Any, float]:
         """Keep only the results that exceed their limit, and give by how much."""
         excess = {
-            key: yardstick.excess(yardstick.error_of(self._actual[key]), factor)
+            key: yardstick.excess(yardstick.error_of(self._actual[key]), *limit)
             for key, yardstick in self._yardsticks.items()
         }
         self._yardsticks = {key: y for key, y in self._yardsticks.items() if excess[key] > 1}
@@ -221,9 +230,9 @@ class _Weighing:
 
     def _round(self) -> None:
         """A rounding that flips a `relu` is rare and has a large effect, so it takes many runs."""
-        few, most = (2, 6) if self._reference.size > _LARGE else (8, 24)
+        few, most = next(runs for size, runs in _RUNS.items() if self._reference.size <= size)
         for number in range(most):
-            facts = self._under(rounding := Rounding(number))
+            facts = self._under(rounding := Rounding(number, rounds_parts=False))
             for key, values in facts.items():
                 self._yardsticks[key].correct |= self._yardsticks[key].error_of(values)
             excess = self._beyond(_BESIDE_ROUNDED).values()

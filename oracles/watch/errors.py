@@ -12,8 +12,8 @@ _PIECE = 1 << 24
 _FLOOR = tolerance_of(torch.zeros(0, dtype=torch.float32, device="cpu"))
 _LARGEST_TYPICAL = 1e3
 """Keeps the huge entries of a mask from excusing those beside them."""
-_WORST_FACTOR, _WORST_IN_NORM = 4, 3
-"""How often the worst error of correct runs is allowed in one element, and is added to the norm."""
+_WORST_FACTOR = 4
+"""How many times the worst error of correct runs one element may have."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +78,17 @@ class Yardstick:
         if changed.any():
             self._open = changed if self._open is None else self._open | changed
 
-    def excess(self, error: Error, factor: float) -> float:
-        """How many times its limit an error is, if its norm may be `factor` times a correct one."""
+    def excess(self, error: Error, norms: float, worsts: float) -> float:
+        """How many times its limit an error is.
+
+        Its norm may be so many `norms` of correct runs, plus so many of their `worsts`. The second
+        term is for results with few elements, in which a correct run may have been lucky.
+        """
         if error.broken > self.correct.broken:
             return math.inf
         worst = max(self.correct.worst, self._unit)
         floor = self._floor * math.sqrt(len(self._eager))
-        norm_limit = factor * self.correct.norm + _WORST_IN_NORM * worst + floor
+        norm_limit = norms * self.correct.norm + worsts * worst + floor
         worst_limit = _WORST_FACTOR * worst + self._floor
         return max(error.norm / max(norm_limit, 1e-300), error.worst / max(worst_limit, 1e-300))
 

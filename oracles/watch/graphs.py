@@ -9,6 +9,7 @@ import os
 import re
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -20,7 +21,7 @@ from torch.utils._pytree import tree_leaves
 from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.judge.regions import is_plain
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.watch import chance, pieces, summary
+from oracles.watch import chance, pieces
 from oracles.watch.call import Call, Found, Gradients, results_of
 from oracles.watch.reference import Reference
 from oracles.watch.report import GraphReport
@@ -100,7 +101,7 @@ class WatchedGraph:
     @contextlib.contextmanager
     def _checking(self) -> Iterator[None]:
         reserved = torch.cuda.memory_reserved() if torch.cuda.is_initialized() else 0
-        was_checking, _thread.checking = is_checking(), True
+        was_checking, _thread.checking, started = is_checking(), True, time.monotonic()
         try:
             with torch.utils._python_dispatch._disable_current_modes():
                 yield
@@ -111,6 +112,7 @@ class WatchedGraph:
             _thread.checking = was_checking
         if reserved and torch.cuda.memory_reserved() > reserved:  # NCCL and kernels need some too
             torch.cuda.empty_cache()
+        self.report.seconds += time.monotonic() - started
 
     def _check_forward(
         self, number: int, call: Call, compiled: Any, outputs: Any, inputs: Sequence[Any]
@@ -135,6 +137,7 @@ class WatchedGraph:
         if again.differences and self._stage is Stage.BACKEND:
             again = Found()  # which need not heed Inductor's settings
             self.report.note("its values, since its back end draws random numbers in its own way")
+        again.differences = [d for d in again.differences if d.kind != ZEROS_FOR_NONE]
         if not again.differences and not pieces.replays(self._backend):
             again.differences = chance.wrong_distributions(call, compiled)
         self.report.note(
@@ -195,11 +198,12 @@ class WatchedGraph:
         random_numbers: str = "",
     ) -> None:
         report = self.report
+        report.lost_formats = report.lost_formats or found.formats
         for path in found.left_out[:3]:
             report.note(f"{path}, which is left to rounding or to a tie")
         if not (differences := found.differences):
             return
-        first, is_minor = differences[0], differences[0].kind in summary.MINOR
+        first, is_minor = differences[0], differences[0].kind == ZEROS_FOR_NONE
         if is_minor and report.failure:
             return
         self._is_over |= not is_minor

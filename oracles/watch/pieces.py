@@ -14,11 +14,11 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from oracles.difference import ZEROS_FOR_NONE
 from oracles.routes.stages import wants_cuda_graphs
 from oracles.watch.call import Call, Found, Gradients
 from oracles.watch.reference import Reference, copied, examples, is_random, name_of, nodes_of
 from oracles.watch.state import Unjudged
-from oracles.watch.summary import MINOR
 
 _FIRST_WINDOW = 8
 _SECONDS = 120
@@ -32,7 +32,7 @@ def judged_alone(graph: Any, call: Call, backend: Any) -> Found:
         backend.config = backend.config | settings
     if replays(backend):
         raise Unjudged("it cannot be compiled again without CUDA graphs")
-    bare = copied(graph)
+    bare, call.may_communicate = copied(graph), False
     bare.meta = {key: graph.meta[key] for key in graph.meta if key == "room"}
     for node in nodes_of(bare):  # these belong to a trace that is over
         node.meta = {key: node.meta[key] for key in node.meta if key.endswith(("_stack", "_trace"))}
@@ -109,7 +109,7 @@ class _Search:
             with contextlib.suppress(Exception):  # a piece may be no valid graph
                 piece = self._piece(nodes)
                 found = judged_alone(piece.graph, piece.call, self.backend)
-                if any(difference.kind not in MINOR for difference in found.differences):
+                if any(difference.kind != ZEROS_FOR_NONE for difference in found.differences):
                     return nodes, piece
         return None
 

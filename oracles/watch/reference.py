@@ -5,6 +5,7 @@ Uses `torch.fx` and the metadata of Dynamo's graphs (torch 2.9 to 2.16).
 
 import contextlib
 import functools
+import operator
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -83,6 +84,22 @@ def copied(graph: Any, rewrite: Callable[[Any], None] = lambda node: None) -> An
     return copy
 
 
+def lifted(graph: Any) -> list[torch.Tensor]:
+    """Turn the tensors that a graph holds, as an optimizer's does, into further inputs."""
+    held, body = [], graph.graph
+    first = next(node for node in body.nodes if node.op != "placeholder")
+    nodes = [node for node in body.find_nodes(op="get_attr") if examples(node)]
+    for node in nodes:
+        held.append(operator.attrgetter(node.target)(graph))
+        with body.inserting_before(first):
+            given = body.placeholder(f"{node.name}_")
+        node.replace_all_uses_with(given, propagate_meta=True)
+    for node in nodes:
+        body.erase_node(node)
+    graph.recompile()
+    return held
+
+
 def nodes_of(graph: Any) -> Iterator[Any]:
     """Those of a graph module, and of the graphs inside it."""
     return (node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes)
@@ -107,8 +124,8 @@ def is_random(node: Any) -> bool:
 
 def is_custom(node: Any) -> bool:
     """Whether it calls an operator that is not torch's own."""
-    operator = isinstance(node.target, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
-    return operator and str(node.target).partition(".")[0] not in _TORCHS_OWN
+    is_operator = isinstance(node.target, torch._ops.OpOverload | torch._ops.OpOverloadPacket)
+    return is_operator and str(node.target).partition(".")[0] not in _TORCHS_OWN
 
 
 def obstacle(graph: Any) -> str | None:

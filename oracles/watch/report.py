@@ -76,8 +76,12 @@ class GraphReport:
     checked_backward: int = 0
     replays: int = 0
     """How many of its checked calls replayed a CUDA graph."""
+    seconds: float = 0.0
+    """What its checks have taken."""
     unjudged: list[str] = field(default_factory=list)
     """Why some or all of it could not be compared."""
+    lost_formats: list[str] = field(default_factory=list)
+    """The results that are contiguous or channels-last in eager mode alone."""
     failure: Outcome | None = None
     culprits: list[Site] = field(default_factory=list)
     """The calls of a wrong graph that are wrong by themselves."""

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from oracles.difference import MEMORY_FORMAT, ZEROS_FOR_NONE
+from oracles.difference import ZEROS_FOR_NONE
 from oracles.verdict import Outcome
 from oracles.watch.report import ProcessReport
 
-MINOR = MEMORY_FORMAT, ZEROS_FOR_NONE
-"""Differences with the right values, after which the watcher goes on looking for a worse one."""
 _MOST_LISTED = 10
 
 
 def is_minor(failure: Outcome) -> bool:
-    return failure.kind in MINOR
+    """Whether no value is wrong, so that the watcher goes on looking for a worse failure."""
+    return failure.kind == ZEROS_FOR_NONE
 
 
 def lines(reports: Sequence[ProcessReport]) -> Iterator[str]:
@@ -26,11 +25,15 @@ def lines(reports: Sequence[ProcessReport]) -> Iterator[str]:
         if (processes := sum(bool(report.graphs) for report in reports)) > 1:
             said += f" in {processes} processes"
         said += f", {checked:,} of {calls:,} calls, {backward:,} of them backward too"
-        yield said + f", {replays:,} of them replays of a CUDA graph" * bool(replays)
+        said += f", {replays:,} of them replays of a CUDA graph" * bool(replays)
+        yield f"{said}, in {sum(graph.seconds for graph in graphs):.1f} s"
     yield from _listed("graph break at ", [said for report in reports for said in report.breaks])
     if outside := list(dict.fromkeys(path for report in reports for path in report.outside)):
         more = f", and {len(outside) - _MOST_LISTED} more" * (len(outside) > _MOST_LISTED)
         yield f"in no graph, so eager or unused: {', '.join(outside[:_MOST_LISTED])}{more}"
+    graphs = [graph for graph in graphs if graph.lost_formats]
+    formats = [f"graph {graph.number}: {', '.join(graph.lost_formats[:3])}" for graph in graphs]
+    yield from _listed("in another memory format than eager's: ", formats)
     yield from _listed("unjudged: ", unjudged(reports))
 
 

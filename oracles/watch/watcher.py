@@ -24,7 +24,7 @@ from oracles.verdict import Stage
 from oracles.watch import dropout, exports
 from oracles.watch.extent import Extent
 from oracles.watch.graphs import WatchedGraph, is_checking
-from oracles.watch.reference import Reference, copied, obstacle
+from oracles.watch.reference import Reference, copied, lifted, obstacle
 from oracles.watch.report import GraphReport, Order, ProcessReport
 from oracles.watch.state import Unjudged
 
@@ -106,8 +106,9 @@ def _hook() -> None:
         if output.export or output.package is not None or is_checking():
             return stock(output, graph, inputs)
         if watcher := current():
-            watcher.extent.cover(inputs)
-        pristine, names = copied(graph), _names(graph)
+            watcher.extent.cover([*inputs, *graph.parameters()])
+        held = lifted(pristine := copied(graph))
+        names = _names(pristine)
         compiled, backend = stock(output, graph, inputs), _backend_of(output.compiler_fn)
         pristine.meta.update(graph.meta)
         if (stage := graph.meta.get("stage") or stage_of(backend)) is Stage.DYNAMO:
@@ -130,7 +131,7 @@ def _hook() -> None:
             if (watcher := current()) is None:
                 return compiled(*inputs)
             watched = watcher.watched(pristine, place, reference, stage, pristine, backend)
-            return watched.run(compiled, inputs)
+            return watched.run(lambda *given: compiled(*given[: len(inputs)]), [*inputs, *held])
 
         return run
 
@@ -160,7 +161,7 @@ def _names(graph: Any) -> list[str]:
     plumbing = "L", "G", "getattr", "_modules", "_parameters", "_buffers", "__dict__", "self", "fn"
     for node in graph.graph.find_nodes(op="placeholder"):
         source = getattr(node.meta.get("grapharg"), "source", None)
-        text = getattr(source, "name", node.name)
+        text = getattr(source, "name", re.sub(r"^[lLgG]_+(self_+)?|_+$", "", node.name))
         words = re.findall(r"\w+", text() if callable(text) else text)  # a method until 2.10
         name = ".".join(word for word in words if word not in plumbing) or node.name
         names.append(f"{name}#{len(names)}" if name in names else name)
