@@ -8,7 +8,8 @@
 | `JOB:first` | its first step, plainly |
 | `JOB:forward`, `JOB:backward` | 2 steps under `watch`, with a slope 10% off in that pass |
 
-Each row starts from empty compile caches.
+Each row starts from empty compile caches. With `DETERMINISTIC=1`, the digests of the weights of a
+plain row and a watched one should be equal.
 """
 
 import argparse
@@ -45,6 +46,7 @@ def _command(row: str, folder: Path) -> list[object]:
         "--steps",
         {"": 100, "watch": 100, "first": 1}.get(how, 2),
     ]
+    plain += ["--deterministic"] * bool(os.environ.get("DETERMINISTIC"))
     if how in ("", "first"):
         return plain
     patch = ["--patch", _CASES / "wrong_slope.py"] * (how != "watch")

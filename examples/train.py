@@ -7,8 +7,9 @@ from torch import nn
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--width", type=int, default=256)
-parser.add_argument("--steps", type=int, default=10_000)
+parser.add_argument("--steps", type=int, default=1000)
 args = parser.parse_args()
+device = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class Block(nn.Module):
@@ -23,12 +24,12 @@ class Block(nn.Module):
         return x + self.down(hidden)
 
 
-model = nn.Sequential(Block(args.width), Block(args.width), nn.Linear(args.width, 10)).to("cuda")
+model = nn.Sequential(Block(args.width), Block(args.width), nn.Linear(args.width, 10)).to(device)
 optimizer = torch.optim.AdamW(model.parameters())
 compiled = torch.compile(model)
 for _ in range(args.steps):
-    inputs = torch.randn(8, args.width, device="cuda")
-    labels = torch.randint(10, (8,), device="cuda")
+    inputs = torch.randn(8, args.width, device=device)
+    labels = torch.randint(10, (8,), device=device)
     nn.functional.cross_entropy(compiled(inputs), labels).backward()
     optimizer.step()
     optimizer.zero_grad()

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 
 import torch
 import transformers
@@ -9,8 +10,12 @@ import transformers
 parser = argparse.ArgumentParser()
 parser.add_argument("job", choices=("gpt2", "llama", "generate"))
 parser.add_argument("--steps", type=int, default=100)
+parser.add_argument("--deterministic", action="store_true")
 args = parser.parse_args()
 
+if args.deterministic:
+    os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
+    torch.use_deterministic_algorithms(True)
 torch.manual_seed(0)
 with torch.device("cuda"):
     if args.job == "gpt2":
@@ -23,7 +28,7 @@ with torch.device("cuda"):
 if args.job == "generate":
     model = model.bfloat16().eval()
     model.generation_config.cache_implementation = "static"
-    model.forward = torch.compile(model.forward, mode="reduce-overhead", fullgraph=True)
+    # With that, `generate` compiles each step after the first, in the mode reduce-overhead.
     ids = torch.randint(1, 32000, (1, 16), device="cuda")
     tokens = model.generate(ids, max_new_tokens=args.steps, do_sample=False, pad_token_id=0)
     digest = int(tokens.sum())

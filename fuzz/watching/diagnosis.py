@@ -21,7 +21,7 @@ from oracles.case import Case, Hints
 from oracles.cause import Cause, Site
 from oracles.graph import Graph
 from oracles.target import Device, SetupError, Target
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 from oracles.watch.report import GraphReport, ProcessReport
 
 PIECES = "case.inputs"
@@ -93,11 +93,10 @@ class Diagnosis:
 
     def _findings(self, arguments: Sequence[str]) -> Iterator[str]:
         if self.small is None:
-            alone = (
-                "its calls are right in a fresh process" if self.graph.piece else "none was found"
-            )
-            yield f"small case: {alone}, so it needs more of the job; `explain` the script"
-            yield from [f"saved:      {self.path}"] * bool(self.path)
+            if not self.graph.piece:
+                yield "small case: none, since no part of the graph is wrong by itself"
+            elif self.path:
+                yield f"small case: {self.path}, which needs the job's own back end or settings"
             return
         bug, cause = self.small.bundled, self.small.cause or Cause()
         yield f"subsystem:  {cause.subsystem}"
@@ -136,6 +135,8 @@ def _looked_into(
     file, failure = Path(diagnosis.graph.piece), diagnosis.graph.failure
     assert failure is not None
     graph = Graph.load(file)
+    if failure.stage is Stage.BACKEND:  # which only the job has
+        return replace(diagnosis, path=_saved_as_it_is(graph, file.parent, corpus))
     try:
         with Runner(setup_for(diagnosis, patches)) as runner:
             found = reduced(runner, Judgement(_NO_CASE, failure), [graph], file.parent, math.inf)
@@ -148,15 +149,13 @@ def _looked_into(
                 return replace(diagnosis, small=small, path=path)
     except SetupError as error:
         console.warn(f"the calls that are wrong cannot be tried in a fresh process: {error}")
-    return replace(
-        diagnosis, path=_saved_as_it_is(graph, file.parent, corpus.folder) if corpus else None
-    )
+    return replace(diagnosis, path=_saved_as_it_is(graph, file.parent, corpus))
 
 
-def _saved_as_it_is(graph: Graph, pieces: Path, folder: Path) -> Path | None:
-    if not (calls := writable(graph)):
+def _saved_as_it_is(graph: Graph, pieces: Path, corpus: Corpus | None) -> Path | None:
+    if not (corpus and (calls := writable(graph))):
         return None
-    excerpt, path = Excerpt(graph, tuple(calls), pieces.name), folder / f"{graph.name}.py"
+    excerpt, path = Excerpt(graph, tuple(calls), pieces.name), corpus.folder / f"{graph.name}.py"
     console.write_text(path, excerpt.source)
     GraphReduction.copy([pieces / name for name in excerpt.files], path)
     return path

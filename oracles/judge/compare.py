@@ -29,10 +29,11 @@ _PIECE = 1 << 16
 
 
 def pieces(values: torch.Tensor) -> list[Any]:
-    """Indices that cut a tensor into parts which fit a CPU's cache. Large weights need that."""
-    if values.numel() <= _PIECE or not values.is_cpu:
+    """Indices that cut a tensor into parts which fit a CPU's cache, or spare a GPU's memory."""
+    piece = _PIECE if values.is_cpu else _PIECE << 7
+    if values.numel() <= piece:
         return [...]
-    rows = max(1, _PIECE * len(values) // values.numel())
+    rows = max(1, piece * len(values) // values.numel())
     return [slice(start, start + rows) for start in range(0, len(values), rows)]
 
 

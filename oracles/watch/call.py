@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import torch
+from torch.autograd.graph import get_gradient_edge
 from torch.utils._pytree import tree_leaves
 
 from oracles.difference import MEMORY_FORMAT, Difference
@@ -20,6 +21,7 @@ from oracles.judge.facts import Facts, Flattener, Parts
 from oracles.judge.regions import EagerMode, RegionMode
 from oracles.judge.rounding import Rounding
 from oracles.judge.unspecified import OtherChoices
+from oracles.watch import saving
 from oracles.watch.errors import Yardstick
 from oracles.watch.reference import HALVES, Reference
 from oracles.watch.state import Ambient, Inputs, Unjudged
@@ -90,31 +92,31 @@ class Call:
         return flattener.facts
 
     def eager_forward(self, function: Callable[..., Any], wide: torch.dtype | None = None) -> Facts:
-        """What a function of the inputs gives. If it can, it keeps nothing for backward."""
-        dropping = torch.autograd.graph.saved_tensors_hooks(lambda tensor: None, lambda gone: gone)
-        try:
-            with self.started(wide) as (inputs, _), dropping:
+        """What a function of the inputs gives."""
+
+        def run() -> Facts:
+            with self.started(wide) as (inputs, _):
                 return self.facts(function(*inputs), inputs)
-        except torch.OutOfMemoryError:
-            raise
-        except (RuntimeError, TypeError):  # the graph may differentiate a part of itself
-            with self.started(wide) as (inputs, _), _own_saved_tensors():
-                return self.facts(function(*inputs), inputs)
+
+        return saving.run(run, saving.nothing())
 
     def differentiated(
         self, function: Callable[..., Any], incoming: Gradients, wide: torch.dtype | None = None
     ) -> Gradients:
-        with self.started(wide) as (inputs, leaves), _own_saved_tensors():
-            results = results_of(function(*inputs), inputs)
-            reached = [n for n, g in incoming.items() if g is not None and results[n].requires_grad]
-            ends = [results[number] for number in reached]
-            given = [incoming[n].to(results[n].dtype, copy=True) for n in reached]  # type: ignore[union-attr]
-            del results, inputs
-            _autocast_off()
-            found = torch.autograd.grad(ends, leaves, given, allow_unused=True) if ends else ()
-        return dict.fromkeys(self.inputs.trained) | dict(
-            zip(self.inputs.trained, found, strict=False)
-        )
+        """The gradients of its inputs, for these of its results."""
+
+        def run() -> Sequence[Any]:
+            with self.started(wide) as (inputs, leaves):
+                results = results_of(function(*inputs), inputs)
+                pairs = [(results[n], g) for n, g in incoming.items() if g is not None]
+                given = [g.to(end.dtype, copy=True) for end, g in pairs if end.requires_grad]
+                ends = [get_gradient_edge(end) for end, _ in pairs if end.requires_grad]
+                del results, inputs, pairs
+                _autocast_off()
+                return torch.autograd.grad(ends, leaves, given, allow_unused=True) if ends else ()
+
+        found, trained = saving.run(run, saving.sparingly(self.inputs.size)), self.inputs.trained
+        return dict.fromkeys(trained) | dict(zip(trained, found, strict=False))
 
     @contextlib.contextmanager
     def started(self, wide: torch.dtype | None = None) -> Iterator[tuple[list[Any], list[Any]]]:
@@ -288,13 +290,6 @@ def _may_use_tf32() -> bool:
 def _autocast_off() -> None:
     for kind in ("cpu", "cuda"):
         torch.set_autocast_enabled(kind, False)
-
-
-def _own_saved_tensors() -> contextlib.AbstractContextManager[Any]:
-    """Keep a run's tensors from the job's hooks, such as those of a checkpoint round the graph."""
-    if torch._C._autograd._top_saved_tensors_default_hooks(True) is None:
-        return contextlib.nullcontext()
-    return torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, lambda tensor: tensor)  # type: ignore[no-any-return]
 
 
 class _NoCollectives(EagerMode):

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from oracles.watch.reference import Reference, copied, nodes_of
+from oracles.watch.reference import Reference, copied, examples, nodes_of
 
 _LEAST_COUNT = 1 << 12
 _INT64 = torch.iinfo(torch.int64)
@@ -32,10 +32,12 @@ def dropping_as_inductor(graph: Any, names: list[str]) -> Reference | None:
             return
         index, in_place = next(indices), _arguments(node)["inplace"]
 
+        dtype = examples(node)[0].dtype  # which a wider run has to keep for the mask
+
         def masked(x: torch.Tensor) -> torch.Tensor:
             if not seeds:
                 seeds.append(torch.randint(_INT64.min, _INT64.max, [total], device=x.device))
-            kept = _numbers_like(x, seeds[0][index]) > chance
+            kept = _mask(x, chance, dtype, seeds[0][index])
             return (
                 x.mul_(kept).mul_(1 / (1 - chance)) if in_place else x * kept * (1 / (1 - chance))
             )
@@ -68,26 +70,24 @@ def _chance(node: Any) -> float | None:
     return given["p"] if draws else None
 
 
-def _numbers_like(x: torch.Tensor, seed: torch.Tensor) -> torch.Tensor:
-    """They follow the order of the tensor's elements in memory."""
+def _mask(x: torch.Tensor, chance: float, dtype: torch.dtype, seed: torch.Tensor) -> torch.Tensor:
+    """The elements that are kept. Their numbers follow their order in memory."""
     order = sorted(range(x.ndim), key=lambda axis: -x.stride(axis))
     with torch.utils._python_dispatch._disable_current_modes():
         count = max(_LEAST_COUNT, 1 << (x.numel() - 1).bit_length())
-        numbers = _drawing(count, x.device)(seed.clone())[0][: x.numel()]
-    return numbers.view([x.shape[axis] for axis in order]).permute(
-        [*map(order.index, range(x.ndim))]
-    )
+        kept = _drawing(count, chance, dtype, x.device)(seed.clone())[0][: x.numel()]
+    return kept.view([x.shape[axis] for axis in order]).permute([*map(order.index, range(x.ndim))])
 
 
 @functools.cache
-def _drawing(count: int, device: torch.device) -> Callable[..., Any]:
+def _drawing(count: int, chance: float, dtype: torch.dtype, device: torch.device) -> Any:
+    """Inductor makes the whole mask, since versions differ in how they round before comparing."""
     from torch._inductor import inductor_prims
 
     body = torch.fx.Graph()
-    body.output(
-        (body.call_function(inductor_prims.random, ([count], body.placeholder("seed"), "rand")),)
-    )
+    numbers = body.call_function(inductor_prims.random, ([count], body.placeholder("seed"), "rand"))
+    body.output((body.call_method("gt", (body.call_method("to", (numbers, dtype)), chance)),))
     seed = torch.zeros((), dtype=torch.int64, device=device)
     with torch.no_grad(), torch.random.fork_rng([device] if device.type == "cuda" else []):
         options = {"triton.cudagraphs": False}
-        return torch._inductor.compile(torch.fx.GraphModule({}, body), [seed], options)  # type: ignore[no-any-return]
+        return torch._inductor.compile(torch.fx.GraphModule({}, body), [seed], options)

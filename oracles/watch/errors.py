@@ -10,8 +10,8 @@ from oracles.judge.compare import sample, tolerance_of
 
 _PIECE = 1 << 24
 _FLOOR = tolerance_of(torch.zeros(0, dtype=torch.float32, device="cpu"))
-_LARGEST_TYPICAL = 1e3
-"""Keeps the huge entries of a mask from excusing those beside them."""
+_MASKED = 1e4
+"""The entries of a mask are as large as this, and must not excuse those beside them."""
 _WORST_FACTOR = 4
 """How many times the worst error of correct runs one element may have."""
 
@@ -57,8 +57,10 @@ class Yardstick:
         self._unit = torch.finfo(coarsest).eps / 4 if is_half else 0.0
         self._open: torch.Tensor | None = None
         """The elements that torch leaves open."""
-        sizes = [self._typical_size(values) for values in (self._truth, self._eager)]
-        self._typical = min(max(*sizes, 1e-20), _LARGEST_TYPICAL)
+        # In half precision a small element has the error of the large ones that it was summed from.
+        share = 0.9 if coarsest.itemsize == 2 else 0.5
+        sizes = [self._typical_size(values, share) for values in (self._truth, self._eager)]
+        self._typical = max(*sizes, 1e-20)
         self.is_noise = sizes[0] < sizes[1] / 4
         """Whether eager's result is all rounding, as the gradient of a bias before a norm is."""
         self.correct = Error() if truth is None else self.error_of(eager)
@@ -134,12 +136,13 @@ class Yardstick:
             distances.masked_fill_(equal | overflows, 0)
         return distances if self._open is None else distances.masked_fill_(self._open[part], 0)
 
-    def _typical_size(self, values: torch.Tensor) -> float:
-        """The lower quartile of the sizes, or of the updates, that are not zero."""
+    def _typical_size(self, values: torch.Tensor, share: float) -> float:
+        """The size, or that of the update, below which this share of the nonzero ones lie."""
         sizes = sample(values).double()
         sizes = (sizes if self._before is None else sizes - sample(self._before).double()).abs()
-        sizes = sizes[(sizes > 0) & sizes.isfinite()]
-        return float(sizes.kthvalue((len(sizes) + 3) // 4).values) if len(sizes) else 0.0
+        sizes = sizes.where((sizes > 0) & (sizes < _MASKED), math.inf).sort().values
+        size = float(sizes[(sizes.isfinite().sum() * share).long().clamp(max=len(sizes) - 1)])
+        return size if math.isfinite(size) else 0.0
 
 
 def _flat(values: torch.Tensor) -> torch.Tensor:

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from oracles.watch.watcher import Watcher
 
 _MOST_SHAPES = 1000
+_FIRST_REPLAY = 3
+"""The call in which a CUDA graph is replayed at the earliest."""
 _thread = threading.local()
 """`checking` is set while a check runs, and `replays` counts replayed CUDA graphs."""
 
@@ -57,7 +59,8 @@ class WatchedGraph:
         self.report, self._watcher, self._stage = report, watcher, stage
         self._reference, self._graph, self._backend = functools.cache(reference), graph, backend
         self._shapes: set[object] = set()
-        self._is_over = self._awaits_replay = False
+        self._is_over = False
+        self._awaits_replay = self._records = pieces.replays(backend)
 
     def run(self, compiled: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         """What the compiled function gives. No failure of a check reaches the job."""
@@ -70,7 +73,10 @@ class WatchedGraph:
         replays = getattr(_thread, "replays", 0)
         outputs = compiled(*inputs)
         replayed = getattr(_thread, "replays", 0) > replays
-        self._awaits_replay = replayed and not self.report.replays and not call
+        is_early = self._records and number < _FIRST_REPLAY
+        self._awaits_replay = not (self.report.replays or (replayed and call)) and (
+            replayed or is_early
+        )
         if call and entry:
             with self._checking():
                 self._check_forward(number, call, compiled, outputs, inputs)

@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from oracles.difference import ZEROS_FOR_NONE
 from oracles.routes.stages import wants_cuda_graphs
+from oracles.watch import saving
 from oracles.watch.call import Call, Found, Gradients
 from oracles.watch.reference import Reference, copied, examples, is_random, name_of, nodes_of
 from oracles.watch.state import Unjudged
@@ -148,7 +149,6 @@ def _stopped_at(graph: Any, call: Call, nodes: list[Any]) -> Iterator[dict[Any, 
     """Run up to the last of the nodes. Gives their operands, and leaves the modes as they are."""
     interpreter, inside, values = torch.fx.Interpreter(graph), set(nodes), {}
     unused = {n: len(n.users) for n in graph.graph.nodes}
-    dropping = torch.autograd.graph.saved_tensors_hooks(lambda tensor: None, lambda gone: gone)
     with call.started() as (inputs, _):
         interpreter.args_iter = iter(inputs)
         for node in graph.graph.nodes:
@@ -157,7 +157,7 @@ def _stopped_at(graph: Any, call: Call, nodes: list[Any]) -> Iterator[dict[Any, 
                     values[operand] = tree_map_only(torch.Tensor, _kept, interpreter.env[operand])
             if node is nodes[-1]:
                 break
-            with dropping:
+            with saving.nothing():
                 interpreter.env[node] = interpreter.run_node(node)
             for operand in node.all_input_nodes:
                 unused[operand] -= 1

@@ -12,7 +12,7 @@ from oracles.verdict import Outcome
 VARIABLE = "COMPILE_FUZZ_WATCH"
 """Names the folder, in the environment of each process that is to be watched."""
 
-_GROWTH = 4
+_GROWTH = 5
 _MOST_NEW_SHAPES = 8
 
 
@@ -20,10 +20,10 @@ _MOST_NEW_SHAPES = 8
 class Order:
     """Which calls of each graph are checked, and what else a watched process does."""
 
-    first: int = 3
-    """So many calls in a row. A CUDA graph is first replayed in its third."""
+    first: int = 2
+    """So many calls in a row."""
     every: int | None = None
-    """After those, each such call. Without it, calls 16, 64, 256 and so on."""
+    """After those, each such call. Without it, calls 25, 125, 625 and so on."""
     most: int | None = None
     """No more than so many of them."""
     pieces: str = ""

@@ -79,6 +79,11 @@ class Inputs:
                 offset = tensor.storage_offset() - region.start // tensor.itemsize
                 self._places[number] = region, offset
 
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(len(region.data) for region in self._regions)
+
     def is_shared(self, number: int) -> bool:
         """Whether runs read the job's own tensor."""
         return number in self._places and self._places[number][0].checksum is not None

@@ -76,7 +76,7 @@ class Watcher:
             return self._graphs[key]
 
     def tell(self, report: GraphReport) -> None:
-        is_news = report.failure or report.checked <= Order.first
+        is_news = report.failure or report.checked <= Order.first + 1
         if is_news or time.monotonic() > self._saved_at + _SECONDS_BETWEEN_SAVES:
             self.save()
         self._told(report)

@@ -48,6 +48,7 @@ _DISK_FULL = "No space left on device|Disk quota exceeded"
 _POLL_SECONDS = 0.1
 _START_SECONDS = 300
 _SCREEN_SECONDS = 15
+_SCRIPT_SECONDS = 900
 _PROGRESS_SECONDS = 15
 _LAST_LINES = 6
 _CLOSE_SECONDS = 1.5
@@ -72,19 +73,18 @@ class Limits:
     seconds: float = 60.0
     memory: int = 4 << 30
     """Bytes of resident memory beyond what the worker started with."""
-    script_seconds: float = 900.0
+    script_seconds: float | None = None
     script_memory: int | None = None
-    """A script may be a real model. By default it gets most of what the machine has free."""
+    """Those for a script, which may be a real model, if they are others."""
 
     @classmethod
     def given(cls, seconds: float | None, memory: int | None = None) -> "Limits":
-        """What a user has asked for holds for cases and scripts alike."""
-        return cls(
-            seconds or cls.seconds, memory or cls.memory, seconds or cls.script_seconds, memory
-        )
+        """What a user asks for holds for scripts too. Otherwise they get far more."""
+        for_script = seconds or _SCRIPT_SECONDS, memory or free_host_memory() * 3 // 4
+        return cls(seconds or cls.seconds, memory or cls.memory, *for_script)
 
     def for_script(self) -> "Limits":
-        return Limits(self.script_seconds, self.script_memory or free_host_memory() * 3 // 4)
+        return Limits(self.script_seconds or self.seconds, self.script_memory or self.memory)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ tensor([0.8415])
 
 
 def statements(source):
-    return [line for line in source.splitlines() if line.strip() and "pass  #" not in line]
+    return [line for line in source.splitlines() if line.strip() not in ("", "pass")]
 
 
 @pytest.mark.parametrize(
@@ -103,6 +103,25 @@ def test_pasted_text_gives_its_code_on_the_same_lines(tmp_path, text):
     assert statements(source) == statements(CODE)
     line = source.splitlines().index("import torch")
     assert "import torch" in text.splitlines()[line]
+
+
+@pytest.mark.parametrize(
+    ("cell", "seen"),
+    [
+        ("! exit 3\nseen = 1", 1),
+        ("seen = !echo a b", ["a b"]),
+        ("seen = 2\nseen?", 2),
+        ("%env OF_A_TEST=it's\nseen = os.environ.pop('OF_A_TEST')", "it's"),
+        ("%%time\n%time seen = 3", 3),
+        ("seen = display('shown')", None),
+        ("for seen in (4,):\n    %matplotlib inline", 4),
+    ],
+)
+def test_ipythons_commands_in_a_notebook_work(tmp_path, cell, seen):
+    cells = [{"cell_type": "code", "source": source} for source in ("import os", cell)]
+    (path := tmp_path / "bug.ipynb").write_text(json.dumps({"cells": cells}))
+    exec(Case.read(path).source, names := {})
+    assert names["seen"] == seen
 
 
 def test_a_notebook_gives_its_code_cells(tmp_path):

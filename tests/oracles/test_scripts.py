@@ -5,7 +5,8 @@ import pytest
 import torch
 
 from oracles.case import Case
-from oracles.sides.script import Recorder, is_gradient
+from oracles.judge.subject import is_gradient
+from oracles.sides.recording import Recorder
 
 SCRIPTS = sorted((Path(__file__).parents[1] / "cases" / "scripts").glob("*.py"))
 
@@ -166,30 +167,90 @@ torch.compile(torch.nn.Sequential(Net()), backend="eager")(torch.ones(2))
     assert [runner.run(script(body)).verdict for _ in range(2)] == ["pass", "pass"]
 
 
-def test_training_with_dropout_passes(runner):
-    body = """
+@pytest.mark.parametrize(
+    ("loss", "verdict"),
+    [
+        ("F.dropout(weight).tanh()", "pass"),
+        ("F.silu(F.dropout(weight))", "wrong"),
+        ("weight.tanh() * torch.rand(16)", "pass"),
+        ("F.silu(weight) * torch.rand(16)", "wrong"),
+    ],
+)
+def test_random_numbers_are_no_finding_and_hide_none(model_runner, loss, verdict):
+    body = f"""
+import torch.nn.functional as F
 weight = torch.nn.Parameter(torch.ones(16))
-optimizer = torch.optim.SGD([weight], lr=0.1)
-loss = torch.compile(lambda: torch.nn.functional.dropout(weight).sum())
-for step in range(2):
-    loss().backward()
-    optimizer.step()
+torch.compile(lambda: {loss})().sum().backward()
+"""
+    outcome = model_runner.run(script(body))
+    assert outcome.verdict == verdict, outcome.detail
+    assert not ("dropout" in loss and outcome.unjudged)  # its very masks are compared
+
+
+def test_a_run_leaves_nothing_for_the_next(runner):
+    body = """
+assert not hasattr(sys, "left_by_a_test")
+sys.left_by_a_test = True
+torch._dynamo.register_backend(lambda graph, inputs: graph.forward, name="mine")
+torch.compile(torch.sin, backend="mine")(torch.ones(2))
 """
     outcome = runner.run(script(body))
-    assert (outcome.verdict, outcome.unjudged) == ("pass", ()), outcome.detail
+    assert (outcome.verdict, outcome.untested) == ("pass", None), outcome.message
 
 
-def test_the_tensors_of_one_run_are_freed_before_the_next(runner):
-    case = script("""
-import weakref
-earlier = getattr(sys, "weights_of_a_test", None)
-assert earlier is None or earlier() is None
-layer = torch.nn.Linear(2, 2)
-sys.weights_of_a_test = weakref.ref(layer.weight)
-torch.compile(layer, backend="eager")(torch.ones(2)).sum().backward()
-""")
-    outcome = runner.run(case)
-    assert outcome.verdict == "pass", outcome.message
+STATE = """
+import logging, uuid
+class Trainer:
+    def __init__(self):
+        self.log, self.id = logging.getLogger("a"), uuid.uuid4().hex
+        self.steps, self.history = 0, []
+    def step(self, x):
+        wrong = torch.compiler.is_compiling() * {error}
+        {statement}
+        return x + 1
+class Net(torch.nn.Module):
+    seen = 0
+def helper(x):
+    totals["sum"][0].add_(x)
+totals, large = {{"sum": [torch.zeros(2)]}}, torch.zeros(1 << 20)
+torch.compile(Trainer().step, backend="eager")(torch.ones(2))
+"""
+
+
+@pytest.mark.parametrize(
+    ("statement", "error", "where"),
+    [
+        ("self.steps += 1; self.history.append(x); helper(x); large[77777] = 1", 0, None),
+        ("self.steps += 1 - wrong", 1, ".steps"),
+        ("self.steps += wrong", 1, ".<what it changed>"),
+        ("self.history.append(x + wrong)", 1, ".history[0]"),
+        ("helper(x + wrong)", 1, "['totals']['sum'][0]"),
+        ("Net.seen = 1 + wrong", 1, "['Net.seen']"),
+        ("large[77777] = wrong", 1, "['large']"),
+    ],
+)
+def test_state_counts_and_loggers_and_ids_do_not(runner, statement, error, where):
+    outcome = runner.run(script(STATE.format(**locals())))
+    assert outcome.verdict == ("wrong" if where else "pass"), outcome.message
+    assert outcome.where.endswith(where or "")
+
+
+def test_a_timing_that_a_call_stores_is_no_finding(runner):
+    statement, error = "self.took = time.perf_counter()", 0
+    assert runner.run(script(STATE.format(**locals()))).verdict == "pass"
+
+
+def test_a_dead_run_is_reported_in_a_few_lines(runner):
+    body = """
+import ctypes
+for line in range(100):
+    print("step", line, flush=True)
+torch.compile(torch.sin, backend=lambda graph, inputs: ctypes.string_at(0))(torch.ones(2))
+"""
+    outcome = runner.run(script(body))
+    assert (outcome.verdict, outcome.message) == ("crash", "the process died with SIGSEGV")
+    assert "string_at" in outcome.detail
+    assert len(outcome.detail.splitlines()) <= 12
 
 
 @pytest.mark.parametrize("detached", [False, True])
@@ -198,24 +259,25 @@ def test_a_call_that_follows_eager_still_differentiates_its_own_result(detached)
         y = x + shift
         return (y * y).sum(), y.detach() if detached else y
 
-    seen, recorder = [], None
+    seen, recording = [], None
     for shift in (1.0, 3.0):
-        recorder = Recorder(lambda function: function, __file__, leader=recorder)
-        loss, y = recorder.compile(forward)(torch.zeros(1, requires_grad=True), shift)
+        recorder = Recorder(None, __file__, leader=recording)
+        loss, y = recorder.wrapped(forward, forward)(torch.zeros(1, requires_grad=True), shift)
         before = y.item()
         loss.backward()
-        facts = recorder.finish()
+        facts = (recording := recorder.finish()).facts
         gradient = next(facts[k] for k in facts if k[1] == "values" and is_gradient(k[0]))
         seen.append((before, gradient.item(), y.item()))
     assert seen == [(1, 2, 1), (1, 6, 1)]
 
 
 def test_a_late_backward_pass_takes_no_running_statistic_back():
-    means, recorder = [], None
+    means, recording = [], None
     for shift in (1.0, 3.0):
-        recorder = Recorder(lambda function: function, __file__, leader=recorder)
-        norm = recorder.compile(torch.nn.BatchNorm1d(1))
-        first, _ = (norm(torch.arange(2.0)[:, None] + shift) for _ in range(2))
+        recorder = Recorder(None, __file__, leader=recording)
+        call = recorder.wrapped(norm := torch.nn.BatchNorm1d(1), norm)
+        first, _ = (call(torch.arange(2.0)[:, None] + shift) for _ in range(2))
         first.sum().backward()
         means.append(norm.running_mean.item())
+        recording = recorder.finish()
     assert means == [pytest.approx(0.285)] * 2

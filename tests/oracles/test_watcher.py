@@ -91,7 +91,7 @@ def test_training_gives_the_same_bits_and_runs_the_same_hooks(half):
         ends.append([model.state_dict(), hooked, torch.rand(2)])
     torch.testing.assert_close(*ends, rtol=0, atol=0)
     graph = only(watcher)
-    assert (graph.calls, graph.checked, graph.checked_backward) == (4, 3, 3)
+    assert (graph.calls, graph.checked, graph.checked_backward) == (4, 2, 2)
     assert (graph.failure, graph.unjudged) == (None, [])
 
 
@@ -221,6 +221,26 @@ def test_zeros_count_only_where_a_leaf_would_have_no_gradient(watcher, used_else
     assert (only(watcher).failure is not None) == has_zeros
 
 
+@pytest.mark.parametrize(("factor", "fails"), [(1, False), (2, True)])
+def test_numbers_that_a_back_end_draws_its_own_way_go_by_their_spread(watcher, factor, fails):
+    other = backend(aten.randn_like.default, lambda right, x: torch.randn_like(x) * factor)
+    torch.compile(lambda x: x + torch.randn_like(x), backend=other)(torch.zeros(4096))
+    assert (getattr(only(watcher).failure, "kind", None) == "distribution") == fails
+    assert only(watcher).unjudged
+
+
+def test_a_lost_memory_format_is_said_and_hides_no_wrong_value(watcher):
+    for error in (0, 1):
+        turned = backend(aten.sin.default, lambda y, _, error=error: y.t().contiguous().t() + error)
+        torch.compile(lambda x: x.sin(), backend=turned)(torch.ones(3, 4))
+    right, wrong = watcher.report.graphs
+    assert (right.lost_formats, right.failure, wrong.failure.kind) == (
+        ["output[0]"],
+        None,
+        "values",
+    )
+
+
 def test_a_check_that_runs_out_of_memory_leaves_the_job_alone(watcher, monkeypatch):
     def exhausted(*args):
         raise torch.OutOfMemoryError("CUDA out of memory")
@@ -262,8 +282,8 @@ def test_a_call_in_another_thread_and_a_copy_of_the_model_are_checked(watcher):
 @pytest.mark.parametrize(
     ("order", "checked"),
     [
-        (Order(), [1, 2, 3, 16, 64, 256]),
-        (Order.asked(2, None, ""), [1, 2]),
+        (Order(), [1, 2, 25, 125]),
+        (Order.asked(3, None, ""), [1, 2, 3]),
         (Order.asked(1, 100, ""), [1, 100, 200]),
     ],
 )

@@ -18,7 +18,7 @@ from oracles.watch.report import Order, ProcessReport, read_reports
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.usage = "python -m fuzz watch [OPTIONS] -- COMMAND..."
     number = options.whole_number(1)
-    help_text = "check just the first N calls of each graph (default: 3, then ever fewer)"
+    help_text = "check just the first N calls of each graph (default: 2, then ever fewer)"
     parser.add_argument("--calls", type=number, metavar="N", help=help_text)
     parser.add_argument("--every", type=number, metavar="N", help="then check each Nth call")
     options.add(parser, "patch", "corpus", "json")
