@@ -146,10 +146,11 @@ class WatchedGraph:
         again.differences = [d for d in again.differences if d.kind != ZEROS_FOR_NONE]
         if not again.differences and not pieces.replays(self._backend):
             again.differences = chance.wrong_distributions(call, compiled)
-        self.report.note(
-            "its calls themselves, since it draws random numbers in its own way; a copy that "
-            "was compiled with fallback_random stood in for the first"
-        )
+        if not again.differences:
+            self.report.note(
+                "its calls themselves, since it draws random numbers in its own way; a copy that "
+                "was compiled with fallback_random stood in for the first"
+            )
         return self._conclude(number, call, again, random_numbers="eager")
 
     def _tap(self, number: int, call: Call, entry: Entry, outputs: Any, inputs: Any) -> None:

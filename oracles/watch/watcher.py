@@ -66,6 +66,12 @@ class Watcher:
         _at_work.append(self)
         self.save()
 
+    def start_anew(self) -> None:
+        """In a forked process, which reports for itself."""
+        self.report, self._lock = ProcessReport(sys.executable, os.getpid()), threading.RLock()
+        self._graphs.clear()
+        self.save()
+
     def watched(self, key: Any, place: str, *details: Any) -> WatchedGraph:
         """What it knows of a graph. `details` are the last arguments of `WatchedGraph`."""
         with self._lock:
@@ -85,8 +91,7 @@ class Watcher:
         """Bring the report up to date. A full disk must not end the job."""
         with self._lock, contextlib.suppress(OSError):
             report, self._saved_at = self.report, time.monotonic()
-            report.pid, report.breaks = os.getpid(), self.extent.breaks()
-            report.outside = self.extent.outside()
+            report.breaks, report.outside = self.extent.breaks(), self.extent.outside()
             if torch.distributed.is_available() and torch.distributed.is_initialized():
                 report.rank = torch.distributed.get_rank()
             if self._folder and (report.graphs or report.breaks or self.order.script):
@@ -140,6 +145,7 @@ def _hook() -> None:
     output_graph.OutputGraph._call_user_compiler = call_user_compiler
     Extent.hook(lambda: getattr(current(), "extent", None))
     exports.hook(current)
+    os.register_at_fork(after_in_child=lambda: _at_work and _at_work[-1].start_anew())
 
 
 def _backend_of(function: Any) -> Any:

@@ -95,7 +95,7 @@ def test_a_missing_command_is_refused(cli, words, said):
 
 
 def test_a_signal_reaches_the_job(tmp_path, environment):
-    job = "import signal, time\nsignal.signal(15, lambda *_: exit(9))\nprint(flush=True)\ntime.sleep(99)"
+    job = "import signal as s; s.signal(15, lambda *_: exit(9)); print(flush=True); s.pause()"
     command = [sys.executable, "-m", "fuzz", "watch", "--", sys.executable, "-c", job]
     with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE) as watch:
         watch.stdout.readline()
