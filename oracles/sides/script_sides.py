@@ -102,7 +102,7 @@ class ScriptSides(CaseSides):
         if found or eager.failure:
             return found or eager.failure  # type: ignore[return-value]
         assert self._recording is not None
-        has_children = len(self._reports) > 1
+        has_children = not all(report.is_script for report in self._reports)
         if not (self._recording.raised or has_children):
             return Outcome(Verdict.PASS)
         if self._run.route.last_stage is not Stage.DYNAMO:
@@ -140,9 +140,7 @@ class ScriptSides(CaseSides):
         if recording.recorded < len(recording.raised):
             calls = f"{recording.recorded:,} of {len(recording.raised):,} calls"
             yield f"Dynamo's tracing was compared for the first {calls}"
-        if len([report for report in self._reports if report.graphs or report.breaks]) > bool(
-            recording.raised
-        ):
+        if any(report.graphs and not report.is_script for report in self._reports):
             yield "Dynamo's tracing was not compared in the processes that the script started"
 
     def start_over(self) -> None:
@@ -345,6 +343,7 @@ class ScriptSides(CaseSides):
         ) as unread:
             os.environ.update(order.environment(self._watching or Path(unread)))
             watcher = Watcher(order, self._watching, self.file, told)
+            watcher.report.is_script = True
             with watcher.at_work() if self._watching else contextlib.nullcontext():
                 yield
 

@@ -107,6 +107,8 @@ class ProcessReport:
     """Each as `FILE:LINE: REASON`."""
     outside: list[str] = field(default_factory=list)
     """The parts of compiled modules whose parameters no graph has taken."""
+    is_script: bool = False
+    """Under `check`, whether it is the script's own process."""
     error: str = ""
     """Why it could not be watched."""
 

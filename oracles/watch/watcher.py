@@ -145,7 +145,7 @@ def _hook() -> None:
     output_graph.OutputGraph._call_user_compiler = call_user_compiler
     Extent.hook(lambda: getattr(current(), "extent", None))
     exports.hook(current)
-    os.register_at_fork(after_in_child=lambda: _at_work and _at_work[-1].start_anew())
+    os.register_at_fork(after_in_child=lambda: _at_work[-1].start_anew() if _at_work else None)
 
 
 def _backend_of(function: Any) -> Any:
