@@ -1,9 +1,10 @@
-"""Real architectures under `check`, `explain` and `minimize`. Six of them need `transformers`.
+"""Real architectures under `check`, `watch`, `explain` and `minimize`. Six need `transformers`.
 
 | part | what it measures |
 |---|---|
 | `stock` | each model trains for three steps, in float32 and under bf16 autocast |
 | `faults` | each model, with a fault in one operator, is explained and minimized |
+| `watched` | each of the `stock` runs, and each of the `faults`, under `watch` |
 | `minifier` | torch's own accuracy minifier gets the same faults |
 | `scaling` | the time and memory of `check`, from 2 to 20 layers |
 """
@@ -53,7 +54,8 @@ def _command(
     with tempfile.TemporaryDirectory() as folder:
         report, started, peak = Path(folder, "result.json"), time.monotonic(), 0
         words += [_SCRIPT, "--device", args.device, "--jobs", args.jobs, "--json", report]
-        words += ["--against", "none", "--timeout", _SECONDS, "--memory", args.memory]
+        words += ["--against", "none", "--timeout", _SECONDS]
+        words += ["--memory", args.memory] * bool(args.memory)
         words += ["--patch", _PATCH] * bool(operator)
         process = psutil.Popen(
             [sys.executable, "-m", "fuzz", *map(str, words), "--", *script],
@@ -87,6 +89,34 @@ def _fault(args: argparse.Namespace, model: str) -> list[object]:
         lines = Case.read(small).lines if small.exists() else "none"
     named = cause.get("module"), cause.get("operator")
     return [model, operator, *named, round(explaining), lines, round(minimizing)]
+
+
+def _watched(args: argparse.Namespace, words: str) -> list[object]:
+    """Words that end in `faulty` get the model's fault."""
+    script = words.removesuffix(" faulty").split()
+    operator = _FAULTS[script[0]] if words.endswith("faulty") else ""
+    with tempfile.TemporaryDirectory() as folder:
+        report, started = Path(folder, "result.json"), time.monotonic()
+        command = [
+            "watch",
+            "--json",
+            report,
+            "--corpus",
+            folder,
+            *["--patch", _PATCH] * bool(operator),
+        ]
+        command += ["--", sys.executable, _SCRIPT, *script]
+        done = subprocess.run(
+            [sys.executable, "-m", "fuzz", *map(str, command)],
+            env=os.environ | {"FAULTY_OPERATOR": operator},
+            capture_output=True,
+        )
+        results = json.loads(report.read_text())["results"]
+        wrong = next((result for result in results if result["cause"]), None)
+        lines = Case.read(Path(wrong["path"])).lines if wrong and wrong["path"] else ""
+    named = f"{wrong['cause']['module']}, {wrong['cause']['operator']}" if wrong else ""
+    unjudged = "; ".join(reason for result in results for reason in result["unjudged"])
+    return [words, done.returncode, named, lines, round(time.monotonic() - started), unjudged[:200]]
 
 
 def _minifier(args: argparse.Namespace, model: str) -> list[object]:
@@ -128,6 +158,11 @@ _EXPLAINED = "model", "fault", "module", "operator", "seconds", "lines", "second
 _PARTS: dict[str, tuple[Callable[..., list[object]], list[str], tuple[str, ...]]] = {
     "stock": (_stock, [f"{m}{cast}" for m in _FAULTS for cast in ("", " --bf16")], _CHECKED),
     "faults": (_fault, list(_FAULTS), _EXPLAINED),
+    "watched": (
+        _watched,
+        [f"{model}{how}" for how in (" faulty", " --bf16", "") for model in _FAULTS],
+        ("model", "status", "named", "lines", "seconds", "unjudged"),
+    ),
     "minifier": (_minifier, list(_FAULTS), ("model", "fault", "result", "seconds")),
     "scaling": (_stock, [f"llama --layers {count}" for count in (2, 5, 10, 20)], _CHECKED),
 }

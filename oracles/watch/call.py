@@ -30,7 +30,7 @@ from oracles.worker.resources import free_host_memory
 Gradients = dict[int, torch.Tensor | None]
 """By the number of an input, or of a result as `results_of` lists them."""
 
-_BESIDE_EAGER, _BESIDE_ROUNDED = (1.5, 3.0), (1.0, 1.5)
+_BESIDE_EAGER, _BESIDE_ROUNDED = (1.25, 3.0), (1.0, 1.5)
 """Arguments of `Yardstick.excess`. A rounded run errs at least twice as much as an eager one."""
 _GROSS = 16
 _RUNS = {1 << 22: (8, 24), 1 << 30: (4, 12), math.inf: (2, 4)}
@@ -45,6 +45,8 @@ class Found:
     differences: list[Difference] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     """The results that rounding or a choice of torch's could turn into anything."""
+    doubts: list[Difference] = field(default_factory=list)
+    """Large results that err clearly more than eager's, though no more than rounding could."""
     formats: list[str] = field(default_factory=list)
     """The results that have lost their memory format. That is said, and fails nothing."""
 
@@ -184,6 +186,9 @@ class _Weighing:
         if not self._beyond(_BESIDE_EAGER):
             return Found()
         suspects = self._yardsticks
+        telling = [
+            key for key, y in suspects.items() if y.is_telling and reference.coarsest in HALVES
+        ]
         for number in range(OtherChoices.RUNS):
             facts = self._under(choices := OtherChoices(number))
             if not choices.chose:
@@ -193,13 +198,10 @@ class _Weighing:
         self._round()
         wrong = sorted(self._beyond(_BESIDE_ROUNDED).items(), key=lambda pair: -pair[1])
         loose = [k for k, y in suspects.items() if y.has_open_elements or y.mean_error > 0.5]
-        differences = [
-            suspects[key].difference(
-                key[0], self._actual[key], suspects[key].error_of(self._actual[key])
-            )
-            for key, _ in wrong[:_MOST_DIFFERENCES]
-        ]
-        return Found(differences, [key[0] for key in loose if not suspects[key].is_noise])
+        keys = [key for key, _ in wrong] or [key for key in telling if key not in loose]
+        found = [suspects[k].difference(k[0], self._actual[k]) for k in keys[:_MOST_DIFFERENCES]]
+        left_out = [key[0] for key in loose if not suspects[key].is_noise]
+        return Found(found, left_out) if wrong else Found(left_out=left_out, doubts=found)
 
     def _yardstick(self, key: Any, eager: torch.Tensor, truth: torch.Tensor | None) -> Yardstick:
         """A wider run that is far from eager's computes something else, and cannot arbitrate."""

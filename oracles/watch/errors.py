@@ -8,7 +8,7 @@ import torch
 from oracles.difference import Difference
 from oracles.judge.compare import sample, tolerance_of
 
-_PIECE = 1 << 24
+_PIECE, _MANY = 1 << 24, 1 << 12
 _FLOOR = tolerance_of(torch.zeros(0, dtype=torch.float32, device="cpu"))
 _MASKED = 1e4
 """The entries of a mask are as large as this, and must not excuse those beside them."""
@@ -71,6 +71,11 @@ class Yardstick:
         return self.correct.norm / math.sqrt(len(self._eager))
 
     @property
+    def is_telling(self) -> bool:
+        """Whether it has so many elements that eager's error in it was no matter of luck."""
+        return len(self._eager) >= _MANY and self.correct.norm > 0 and not self.is_noise
+
+    @property
     def has_open_elements(self) -> bool:
         return self._open is not None
 
@@ -110,7 +115,8 @@ class Yardstick:
             broken, count = broken + int(lost), count + int(off + lost)
         return Error(math.sqrt(squares), worst, at, broken, count)
 
-    def difference(self, path: str, values: torch.Tensor, error: Error) -> Difference:
+    def difference(self, path: str, values: torch.Tensor) -> Difference:
+        error = self.error_of(values)
         eager, compiled = (t[error.at].item() for t in (self._eager, _flat(values)))
         position = error.at // (1 + values.is_complex())
         at = torch.unravel_index(torch.tensor(position, device="cpu"), self._shape)

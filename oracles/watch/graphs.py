@@ -59,7 +59,7 @@ class WatchedGraph:
         self.report, self._watcher, self._stage = report, watcher, stage
         self._reference, self._graph, self._backend = functools.cache(reference), graph, backend
         self._shapes: set[object] = set()
-        self._is_over = False
+        self._is_over = self._has_tried_singles = False
         self._awaits_replay = self._records = pieces.replays(backend)
 
     def run(self, compiled: Callable[..., Any], inputs: Sequence[Any]) -> Any:
@@ -208,7 +208,10 @@ class WatchedGraph:
         report.lost_formats = report.lost_formats or found.formats
         for path in found.left_out[:3]:
             report.note(f"{path}, which is left to rounding or to a tie")
-        if not (differences := found.differences):
+        if found.doubts and not self._has_tried_singles and self._backend is not None:
+            self._has_tried_singles = True  # a deep model's rounding can hide one operator's fault
+            piece = pieces.wrong_call(self._graph, call, self._backend)
+        if not (differences := found.differences or (found.doubts if piece else [])):
             return
         first, is_minor = differences[0], differences[0].kind == ZEROS_FOR_NONE
         if is_minor and report.failure:

@@ -6,6 +6,7 @@ Uses `Tensor.set_` on storages, and torch's flags for autocast and attention (to
 import collections
 import contextlib
 import functools
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -92,7 +93,8 @@ class Inputs:
         """The inputs that were not copied, and have since been written or freed."""
         shared = [region for region in self._regions if region.checksum is not None]
         freed = [r for r in shared if r.data.untyped_storage().nbytes() < r.start + len(r.data)]
-        stale = {id(r) for r in freed or (r for r in shared if r.checksum != checksum(r.data))}
+        unequal = [] if freed else [r.checksum != checksum(r.data) for r in shared]
+        stale = set(map(id, freed or itertools.compress(shared, unequal)))
         return [number for number, (region, _) in self._places.items() if id(region) in stale]
 
     def fresh(self, wide: torch.dtype | None = None) -> tuple[list[Any], list[torch.Tensor]]:

@@ -106,6 +106,18 @@ def test_a_wrong_operator_is_named_with_its_module(watcher, operator, where, hal
     assert [(site.module, site.operator) for site in graph.culprits] == [("act", "aten.silu")]
 
 
+@pytest.mark.parametrize(("factor", "operators"), [(1.0, []), (1.02, ["aten.tanh"])])
+def test_a_fault_that_a_deep_models_rounding_would_excuse_is_found(watcher, factor, operators):
+    def fn(x, w):
+        for _ in range(12):
+            x = x + x @ w
+        return x + (x / 4).tanh() * 3
+
+    x, w = torch.randn(128, 32).bfloat16(), (torch.randn(32, 32) / 32).bfloat16()
+    torch.compile(fn, backend=scaled(aten.tanh.default, factor))(x, w)
+    assert [site.operator for site in only(watcher).culprits] == operators
+
+
 def test_an_operator_inside_a_checkpoint_is_named(watcher):
     def fn(x):
         return checkpoint(lambda x: x.exp().tanh() * 2, x + 1, use_reentrant=False)
