@@ -279,6 +279,10 @@ class Runner:
         pool = self.once("cpu", lambda: self._start(self._stack, target, False))
         return self._ask(pool, Run(case, self._route(), self.fixes))
 
+    def run_with_backend(self, case: Case, backend: str) -> Outcome:
+        """The target's outcome with one of torch's back ends, whichever the case names."""
+        return self._ask(self._target, Run(case, Route(backend=backend), self.fixes))
+
     def run_reference(
         self, case: Case, last_stage: Stage | None = None, fixes: Sequence[str] | None = None
     ) -> Outcome:

@@ -17,6 +17,7 @@ from typing import Any
 
 from corpus import Corpus
 from fuzz.campaign import stages
+from fuzz.campaign.escalate import escalated, is_worth_escalating
 from fuzz.campaign.findings import Announce, Findings
 from fuzz.campaign.policy import Policy
 from fuzz.campaign.priorities import Step
@@ -296,8 +297,17 @@ class Pipeline:
             smaller = await run_stage(stages.diagnose, runner, smaller)
         reduction = replace(reduction, judgement=smaller.judgement)
         self.findings.shrink(finding, reduction, time.monotonic() - started)
+        is_hunt = policy.adaptive and not (policy.gate or policy.seeks_regressions)
+        if is_hunt and not finding.known and is_worth_escalating(smaller.judgement):
+            self.start(self._escalate(smaller.judgement))
         if self._runner.build.device is Device.EMULATED and policy.adaptive:
             self.start(self._try_on_hardware(finding.id))
+
+    async def _escalate(self, failure: Judgement) -> None:
+        async with self.scheduler.turn(Step.ESCALATE.priority()):
+            silent = await run_stage(escalated, self._runner, failure)
+        if silent:
+            await self.examine(Failure(silent, failure.case.source))
 
     async def _try_on_hardware(self, name: str) -> None:
         """Record whether a real device has the bug that the emulator showed."""

@@ -41,6 +41,7 @@ class Step(enum.Enum):
     EXAMINE_PAST_DYNAMO = Urgency.LATER, "naming it takes many compiles"
     EXAMINE_IN_DYNAMO = Urgency.LATER, "most of these need rare Python"
     MINIMIZE_NEW = Urgency.LATER, "it is saved already"
+    ESCALATE = Urgency.LATER, "few crashes have a silent form"
     RERUN_WAITING = Urgency.LATER, "an earlier campaign left it unexamined"
     TRY_ON_HARDWARE = Urgency.LATER, "it only adds a record"
     EXAMINE_OLD_BUG = Urgency.SPARE, "the reference has it too, and only regressions are sought"

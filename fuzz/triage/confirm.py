@@ -8,6 +8,7 @@ from fuzz.runner import Runner
 from fuzz.triage.fixing import with_fixes_tried
 from fuzz.triage.known import recognized
 from fuzz.values.judgement import Judgement, same_failure, still_shows
+from fuzz.values.severity import Severity
 from oracles.case import Case, Hints, InvalidCase, Module
 from oracles.run import Probes
 from oracles.target import Device
@@ -82,15 +83,26 @@ def confirmed(runner: Runner, failure: Judgement, earlier: Sequence[str] = ()) -
     changed = tuple(p for p in runner.aim.points if p in plain.aimed) if runner.aim else ()
     failure = replace(failure, behind=(), faulty_fixes=(), changed_lines=changed)
     if still_shows(case, outcome, plain) or (is_same(plain) and not failure.fixes):
-        return failure
+        return _tried_by_default(runner, failure)
     fixed = afresh(failure.fixes) if failure.fixes else plain
     if is_same(fixed) and fixed.acted and plain.verdict is Verdict.PASS:
         return recognized(runner, replace(failure, faulty_fixes=fixed.acted, fixed_by=None))
     if is_same(fixed) and (fixed.acted or is_same(plain)):
-        return replace(failure, behind=fixed.acted)
+        return _tried_by_default(runner, replace(failure, behind=fixed.acted))
     failures = is_same(fixed) + sum(is_same(afresh(failure.fixes)) for _ in range(_FLAKY_TRIES - 1))
     flaky = replace(failure, failure_rate=failures / _FLAKY_TRIES, fixed_by=None, bundled=None)
     return _tried_on_the_reference(runner, flaky, earlier) if flaky.is_introduced else flaky
+
+
+def _tried_by_default(runner: Runner, failure: Judgement) -> Judgement:
+    """A failure under `eager` or `aot_eager` is `high` only if Inductor has it too."""
+    default, outcome = Stage.INDUCTOR.backend, failure.outcome
+    is_earlier = outcome.backend in (Stage.DYNAMO.backend, Stage.AOT.backend)
+    is_settled = failure.bundled or failure.is_introduced or default in failure.backends
+    if is_settled or not is_earlier or failure.severity != Severity.HIGH:
+        return failure
+    again = runner.with_fixes(failure.fixes).run_with_backend(failure.case, default)
+    return replace(failure, backends={**failure.backends, default: again.verdict.value})
 
 
 def _tried_on_the_reference(runner: Runner, flaky: Judgement, earlier: Sequence[str]) -> Judgement:

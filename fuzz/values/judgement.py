@@ -10,7 +10,7 @@ from fuzz.values import identity, symptoms, titles
 from fuzz.values.severity import Rating, Severity, rate
 from oracles.case import Case
 from oracles.cause import Cause
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import Outcome, Stage, Verdict
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,8 @@ class Judgement:
         if self.bundled and self.bundled.severity and self.bundled.severity_reason:
             return Rating(Severity(self.bundled.severity), self.bundled.severity_reason)
         outcome = replace(self.outcome, intended=self.intended)
-        return rate(self.case, outcome, regressed=self.is_introduced)
+        is_right = self.backends.get(Stage.INDUCTOR.backend) == Verdict.PASS
+        return rate(self.case, outcome, regressed=self.is_introduced, right_by_default=is_right)
 
     @property
     def severity(self) -> str | None:

@@ -20,7 +20,14 @@ _MEMORY_FAULTS[OVERFLOW] = "a kernel leaves its memory, on a huge tensor"
 _GRADIENT = r"\.grad$|(^|<)gradient of "
 _SHORT_CASE = 15
 """A case of at most so many lines is taken to need all that it contains."""
+_REDUCED_CASE = 25
+"""The same, where that only keeps a failure from being `high`."""
 
+_UNUSUAL_CALLS = re.compile(
+    r"(t|transpose|(un)?squeeze|set|resize|as_strided)_|as_strided_\w+|copysign"
+)
+_COMMON_SETTINGS = re.compile(r"capture_|cudagraphs|max_autotune|recompile_limit|cache_size_limit")
+"""Those that a mode of `torch.compile` or `fullgraph` turns on, or that most users meet."""
 _COMMON_DUNDERS = re.compile(
     r"__(init|post_init|call|enter|exit|getitem|len|iter|next|getattr|torch_\w+|main|slots)__"
 )
@@ -53,10 +60,13 @@ def order(severity: str | None) -> int:
     return {"high": 0, "low": 2}.get(severity or "", 1)
 
 
-def rate(case: Case, outcome: Outcome, *, regressed: bool = False) -> Rating | None:
+def rate(
+    case: Case, outcome: Outcome, *, regressed: bool = False, right_by_default: bool = False
+) -> Rating | None:
     """The rating of a failure, or None if there is none.
 
     `regressed` says that another install passes the case, or the same one without its patches.
+    `right_by_default` says that it passes under Inductor, though not under its own back end.
     """
     if not outcome.verdict.differs or outcome.intended:
         return None
@@ -68,6 +78,10 @@ def rate(case: Case, outcome: Outcome, *, regressed: bool = False) -> Rating | N
         return Rating(Severity.HIGH, "a kernel is silently wrong") if is_silent else rating
     if rating.severity is not Severity.LOW and (rare := rare_construct(case, outcome.stage)):
         return Rating(Severity.LOW, f"the case has {rare}")
+    if rating.severity is Severity.HIGH and right_by_default:
+        return Rating(Severity.LOW, "it is right under the default back end")
+    if rating.severity is Severity.HIGH and (unusual := _unusual(case)):
+        return Rating(Severity.NORMAL, f"{rating.reason}, but it needs {unusual}")
     return rating
 
 
@@ -131,6 +145,21 @@ def rare_construct(case: Case, stage: Stage | None) -> str | None:
     return None
 
 
+def _unusual(case: Case) -> str | None:
+    """Something that few models contain, in a case so short that it must be needed."""
+    is_short = case.lines <= _REDUCED_CASE and not case.is_script
+    for node in ast.walk(syntax.parse(case.source)) if is_short else ():
+        match node:
+            case ast.Attribute(attr=name) if _UNUSUAL_CALLS.fullmatch(name):
+                return f"an unusual operator ({name})"
+            case ast.keyword("options") | ast.Attribute(
+                ast.Attribute(attr="config"), ctx=ast.Store()
+            ):
+                if not _COMMON_SETTINGS.search(ast.unparse(node)):
+                    return "a setting that is not the default"
+    return None
+
+
 def subclasses_tensor(node: ast.AST) -> bool:
     """Such a class has to have special methods, and libraries of models are built on them."""
     return isinstance(node, ast.ClassDef) and "torch.Tensor" in map(ast.unparse, node.bases)
@@ -151,6 +180,9 @@ def _rare_python(node: ast.AST) -> Iterator[str]:
             yield from (f"a subclass of {name}" for name in sorted(names & _RARE_BASES))
         case ast.Delete(targets=[ast.Attribute(attr=name), *_]) if name != "grad":
             yield "deleting an attribute"
+        case ast.Assign([ast.Attribute(ast.Name(owner), name)], value) if owner[0].isupper():
+            if name.startswith("__") or ast.unparse(value).startswith("property("):
+                yield "replacing a special method or a property of a class"
         case ast.Constant(value=complex()):
             yield "a complex number"
         case (

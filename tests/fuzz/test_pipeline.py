@@ -4,8 +4,10 @@ import pytest
 
 from corpus import Corpus
 from fuzz.campaign.campaign import Campaign
+from fuzz.campaign.escalate import escalated, is_worth_escalating
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
+from fuzz.values.judgement import Judgement
 from generators import Recipe
 from oracles.target import Device, Target
 from oracles.verdict import Verdict
@@ -160,3 +162,16 @@ def test_a_cure_is_a_bugs_identity_and_one_compile_tells_a_repeat(
     repeat = examine(campaign, inductor_case("x.flip(0).sin().abs().sum()"))
     assert (repeat.id, repeat.hits) == (first.id, 2)
     assert switched == [("lowering:aten.sin",)]
+
+
+def test_wrong_aliasing_is_edited_into_a_silent_error(runner, make_case):
+    case = make_case("y = x if compiling else x.clone()\nreturn y, x", result="[f(x), x]")
+    failure = Judgement(case, runner.run(case))
+    assert (failure.outcome.kind, is_worth_escalating(failure)) == ("aliasing", True)
+    silent = escalated(runner, failure)
+    assert (silent.severity, is_worth_escalating(silent)) == ("high", False)
+
+
+def test_a_crash_with_no_silent_form_stays_a_crash(faulty_runner, make_case):
+    case = make_case("return x.erfc() * 2")
+    assert escalated(faulty_runner, Judgement(case, faulty_runner.run(case))) is None

@@ -68,6 +68,13 @@ def test_what_is_no_failure_has_no_severity(make_case, outcome):
         ("torch._neg_view(x)", "low", "low"),
         ("torch._foreach_add([x], 1)", "high", "high"),
         ("class A(torch.nn.Module):\n    def __init__(self): pass", "high", "high"),
+        ("A.__len__ = len", "low", "high"),
+        ("A.size = property(len)", "low", "high"),
+        ("A.size = 3", "high", "high"),
+        ("x.t_()", "normal", "normal"),
+        ("torch._inductor.config.freezing = True", "normal", "normal"),
+        ("torch.compile(options={'pre_grad_fusion_options': {}})", "normal", "normal"),
+        ("torch._dynamo.config.capture_scalar_outputs = True", "high", "high"),
         ("type(x).__name__", "high", "high"),
         ("'__class__ and metaclass are only words here'", "high", "high"),
     ],
@@ -85,6 +92,18 @@ def test_the_special_methods_of_a_tensor_subclass_are_not_rare(make_case, base, 
         f"class Mine({base}):\n    def __new__(cls): ...\n    def __tensor_flatten__(self): ..."
     )
     assert rate(make_case("return x", header), wrong(stage=Stage.DYNAMO)).severity == severity
+
+
+@pytest.mark.parametrize(("factor", "severity"), [(0, "low"), (2, "high")])
+def test_a_failure_is_high_only_if_the_default_back_end_has_it(runner, make_case, factor, severity):
+    header = f"""
+    def error():
+        past_dynamo = torch._dynamo.utils.counters["aot_autograd"]["total"] > 0
+        return {factor} if past_dynamo else 1
+    error = torch.compiler.disable(error)
+    """
+    case = make_case("y = x + 1\nreturn y + compiling * error()", header)
+    assert judge(runner, case).severity == severity
 
 
 def test_a_users_script_is_never_too_rare():

@@ -1,16 +1,20 @@
 import torch
 
 
-@torch.compiler.nested_compile_region
-def layer(hidden, embedding):
-    return hidden * 2 + embedding
+class Block(torch.nn.Linear):
+    @torch.compiler.nested_compile_region
+    def forward(self, hidden, embedded):
+        return super().forward(hidden).tanh() + embedded
 
 
 def scenario(compile, device):
-    def fn(embedding):
-        hidden = embedding
-        for _ in range(2):
-            hidden = layer(hidden, embedding)
+    embedding = torch.nn.Embedding(3, 4, device=device)
+    blocks = torch.nn.ModuleList(Block(4, 4, device=device) for _ in range(3))
+
+    def model(tokens):
+        hidden = embedded = embedding(tokens)
+        for block in blocks:
+            hidden = block(hidden, embedded)
         return hidden
 
-    return compile(fn, backend="eager")(torch.arange(4.0, device=device))
+    return compile(model, backend="eager")(torch.arange(2, device=device))

@@ -1,27 +1,17 @@
-import functools
-
 import torch
-
-FUZZ = {"blame": "wrapper.compiled wrapper.wraps"}
-
-
-def scale(v):
-    return v
-
-
-def wrapped1(*args, **kwargs):
-    return scale(*args)
 
 
 def scenario(compile, device):
-    x = torch.ones(2, device=device)
-    wrapped2 = compile(wrapped1, backend="eager")
-    @functools.wraps(wrapped2)
-    def outer(*args, **kwargs):
-        return wrapped2(*args) + 1
+    teacher = torch.nn.Linear(2, 2, device=device)
 
-    def fn(x):
-        t = x + 9
-        return outer(x)
+    @torch.no_grad()
+    @compile(backend="eager")
+    def targets(x):
+        return teacher(x)
 
-    return [compile(fn, backend="eager")(x)]
+    def loss(x):
+        return (x - targets(x)).square().sum()
+
+    x = torch.ones(2, device=device, requires_grad=True)
+    compile(loss, backend="eager")(x).backward()
+    return x.grad, teacher.weight.grad
