@@ -228,6 +228,16 @@ def add_write(s: Subject) -> None:
         s.insert(statement, write, after=True)
 
 
+@rewrite(Kind.TENSORS, 0.5)
+def write_to_result(s: Subject) -> None:
+    """After the call, as a caller may that takes the result for its own."""
+    call = s.choose(call for call in s.entries() if s.seen(call).holds_tensors)
+    part = "result" if s.seen(call).tensor else s.pick(("result[0]", "result[-1]"))
+    name = s.name("doubled")
+    s.define(f"def {name}(result):\n    {part}.detach().mul_(2)\n    return result")
+    s.replace(call, f"{name}({{}})")
+
+
 @rewrite(Kind.TENSORS, 1)
 def drop_statement(s: Subject) -> None:
     statements = dict.fromkeys(map(s.statement, s.tensors()))
