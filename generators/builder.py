@@ -105,6 +105,8 @@ class Draft:
     """By feature, entries for the `options` of `compile` that lines ask for, as source."""
     contents: Has = Has.NOTHING
     """What the tensor graphs have that options of Inductor can act on."""
+    gpu_memory: int = 0
+    """The GiB that huge tensors take."""
 
     def copy(self) -> "Draft":
         return Draft(*map(copy.copy, vars(self).values()))

@@ -19,6 +19,17 @@ def distinct_values(shape, seed, device, dtype=torch.float32):
     count = math.prod(shape)
     order = torch.randperm(count, generator=torch.Generator().manual_seed(seed), device="cpu")
     return ((order.reshape(shape) - count // 2) / 8).to(device, dtype)''',
+    "ternary": '''\
+def ternary(shape, seed, device, dtype):
+    """-1, 0 and 1, drawn on the device."""
+    generator = torch.Generator(device).manual_seed(seed)
+    return torch.randint(-1, 2, shape, generator=generator, device=device, dtype=dtype)''',
+    "summary": '''\
+def summary(result):
+    """A copy, or for a large matrix, the sums of its rows and of its columns."""
+    if result.numel() < 2**22 or result.ndim != 2:
+        return result.clone()
+    return [result.sum(dim, dtype=torch.float32) for dim in (0, 1)]''',
     "with_weights": """\
 def with_weights(layer, seed, device, dtype=torch.float32):
     for number, (name, tensor) in enumerate(layer.state_dict().items()):

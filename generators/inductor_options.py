@@ -24,7 +24,7 @@ class Device(enum.Flag):
 
 _TRITON = Device.CUDA | Device.EMULATED
 _REAL = Device.CUDA | Device.CPU
-"""The emulator runs neither templates nor a C++ wrapper."""
+"""The emulator runs no C++ wrapper."""
 
 
 class Has(enum.Flag):
@@ -162,9 +162,9 @@ OPTIONS = {
     "emulated-casts": Option(0.04, {"emulate_precision_casts": True}, needs=Has.HALF),
     "tuned-pointwise": Option(0.01, {"max_autotune_pointwise": True}, _TRITON),
     "coordinate-descent": Option(0.01, {"coordinate_descent_tuning": True}, _TRITON),
-    "max-autotune": Option(0.05, _TUNED, _REAL, Has.PRODUCT),
-    "no-epilogues": Option(0.015, _TUNED | {"epilogue_fusion": False}, _REAL, Has.PRODUCT),
-    "tuned-convolutions": Option(0.1, _TUNED, Device.CUDA, Has.CONVOLUTION),
+    "max-autotune": Option(0.05, _TUNED, needs=Has.PRODUCT),
+    "no-epilogues": Option(0.015, _TUNED | {"epilogue_fusion": False}, needs=Has.PRODUCT),
+    "tuned-convolutions": Option(0.1, _TUNED, _TRITON, Has.CONVOLUTION),
     "padded-products": Option(0.12, {"force_shape_pad": True}, _TRITON, Has.PRODUCT),
     "cpp-wrapper": Option(0.01, {"cpp_wrapper": True}, _REAL),
 }

@@ -80,6 +80,7 @@ class Listing:
     exact: bool = False
     winner: int | None = None
     timed: bool = False
+    gpu_memory: int | None = None
 
     def at(self, *places: Place) -> list[Step]:
         return [step for step in self.steps if step.place in places]

@@ -32,9 +32,16 @@ class Theme:
     lengths: tuple[int, ...]
     """How many statements are drawn. Inductor costs most for the first, and guards for the last."""
     opening: tuple[str, ...] = ()
-    """Statements that come before those, each free to use what the earlier ones made."""
+    """Statements that come before those, each free to use what the earlier ones made.
+
+    `a|b` is one of the two. One that ends in `?` is there at times, if its family is in focus.
+    """
     calls: int = 2
     """The fewest. A graph for any size comes at the second call, and is tested by a third."""
+    devices: Device = Device.CUDA | Device.EMULATED | Device.CPU
+    """On the others it is drawn only if nothing else is in focus."""
+    is_rewritable: bool = True
+    """False if it keeps rules that no eager run would show a rewrite to have broken."""
 
 
 _MOSTLY_DYNAMO = ("eager",) * 18 + ("aot_eager", "inductor")
@@ -43,6 +50,22 @@ _FEW, _SOME = (0, 0, 1, 2), (1, 2, 2, 3, 4)
 _DECOMPOSED = "aot_eager_decomp_partition"
 """Inductor's decompositions and its partitioner, at a fraction of the cost of its kernels."""
 _GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
+_BEFORE = "tensors.operate?", "item.float-from-tensor?", "wrappers.call?", "triton.launch?"
+_AFTER = "tensors.go-on?", "triton.launch?"
+_AT_TIMES = 0.3
+_REPLAYED, _STREAMED = (
+    "|".join(name for name in STATEMENTS if name.startswith(f"{family}.") and "replay" not in name)
+    for family in ("cuda-graphs", "streams")
+)
+
+
+def _gpu_path(weight: float, family: str, *core: str, calls: int = 2) -> Theme:
+    """A path that large models take, between statements that give it values and take its own."""
+    devices = Device.CUDA | Device.EMULATED if family == "flex" else Device.CUDA
+    opening = *_BEFORE, *core, *_AFTER
+    return Theme(weight, (family,), ("inductor",), (0,), opening, calls, devices, False)
+
+
 _THEMES = {
     "mixed": Theme(
         25,
@@ -84,6 +107,17 @@ _THEMES = {
     "catalogue": Theme(3, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.catalogue",)),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
+    "flex": _gpu_path(1.5, "flex", "flex.attention"),
+    "cuda-graphs": _gpu_path(
+        3,
+        "cuda-graphs",
+        "cuda-graphs.replay",
+        "tensors.replayed?",
+        *[_REPLAYED] * 4,
+        calls=8,
+    ),
+    "streams": _gpu_path(1, "streams", _STREAMED, f"{_STREAMED}?", f"{_STREAMED}?", calls=3),
+    "huge": _gpu_path(1, "huge", "huge.read|huge.read|huge.write|huge.build"),
 }
 
 
@@ -152,8 +186,15 @@ class Recipe:
     @property
     def is_plain_graph(self) -> bool:
         """Whether the program is of a kind that the graph screen has, and can choose among."""
-        theme = _theme(self.seed, self.index, self.focus, self.screen, self.favoured)
-        return theme in [_THEMES[name] for name in _NEEDS_NO_COMPILE]
+        return self.theme in [_THEMES[name] for name in _NEEDS_NO_COMPILE]
+
+    @property
+    def device(self) -> Device:
+        return Device.CUDA if self.gpu else Device.CPU if self.cpp else Device.EMULATED
+
+    @property
+    def theme(self) -> Theme:
+        return _theme(self.seed, self.index, self.focus, self.screen, self.device, self.favoured)
 
     def to_json(self) -> dict[str, Any]:
         sets = {"muted": sorted(self.muted), "favoured": sorted(self.favoured)}
@@ -168,7 +209,7 @@ class Recipe:
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process that has the same build of torch."""
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
-    theme = _theme(recipe.seed, recipe.index, recipe.focus, recipe.screen, recipe.favoured)
+    theme = recipe.theme
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}{recipe.screen}/0", recipe.muted, recipe.favoured)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
@@ -186,7 +227,7 @@ def generate(recipe: Recipe) -> Program:
         sizes,
         first_turn,
         registered,
-        Device.CUDA if recipe.gpu else Device.CPU if recipe.cpp else Device.EMULATED,
+        recipe.device,
         _rotation(recipe, theme),
     )
     b.avoid_names("\n".join(recipe.plugins))
@@ -205,7 +246,7 @@ def _rotation(recipe: Recipe, theme: Theme) -> OperatorRotation:
     """Count the earlier programs of the same theme among this block of `_RUN` indices."""
     start = recipe.index - recipe.index % _RUN
     earlier = (
-        _theme(recipe.seed, index, recipe.focus, recipe.screen)
+        _theme(recipe.seed, index, recipe.focus, recipe.screen, recipe.device)
         for index in range(start, recipe.index)
     )
     turn = sum(other == theme for other in earlier)
@@ -218,6 +259,7 @@ def _theme(
     index: int,
     focus: tuple[str, ...],
     screen: str,
+    device: Device,
     favoured: frozenset[str] = frozenset(),
 ) -> Theme:
     choices = Choices(f"{seed}/{index}{screen}/theme", frozenset())
@@ -225,6 +267,7 @@ def _theme(
     themes = {name: theme for name, theme in table.items() if set(theme.families) <= set(focus)}
     for family in () if screen and themes else focus:
         themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))
+    themes = {name: theme for name, theme in themes.items() if device in theme.devices} or themes
     liked = {
         name: theme
         for name, theme in themes.items()
@@ -237,12 +280,19 @@ def _theme(
 
 def _outline(b: Builder, theme: Theme, length: int) -> list[str]:
     """The names of the program's statements. Those that are empty are yet to be drawn."""
-    names = [*theme.opening, *[""] * length]
+    names = [*filter(None, (_settled(b, entry) for entry in theme.opening)), *[""] * length]
     if b.frame.operations:  # one of them takes the place of a generated kernel
         names = [name for name in names if not name.endswith(".launch")]
         names = ["tensors.operate" if name in _WHOLE_GRAPHS else name for name in names]
         names.insert(b.pick(*range(len(names) + 1)), "tensors.plugin")
     return names
+
+
+def _settled(b: Builder, entry: str) -> str | None:
+    """The statement that an entry of a theme's opening stands for, if any."""
+    name = b.pick(*entry.removesuffix("?").split("|"))
+    in_focus = STATEMENTS[name].family in {*b.frame.families, "tensors"}
+    return name if entry[-1] != "?" or (in_focus and b.chance(entry, _AT_TIMES)) else None
 
 
 def _available(b: Builder) -> list[Statement]:
@@ -299,6 +349,7 @@ def _program(b: Builder, recipe: Recipe) -> Program:
         exact=not b.has("inexact"),
         winner=b.pick(*winners) if winners and not timed else None,
         timed=timed,
+        gpu_memory=b.draft.gpu_memory or None,
         plans_break=b.has("breaks"),
     )
     return replace(pruned(program), features=tuple(dict.fromkeys(b.drawn)))

@@ -29,6 +29,10 @@ _IMPORTS = {
     "F": "import torch.nn.functional as F",
     "nn": "from torch import nn",
     "checkpoint": "from torch.utils.checkpoint import checkpoint",
+    **{
+        name: f"from torch.nn.attention.flex_attention import {name}"
+        for name in ("AuxRequest", "and_masks", "create_block_mask", "flex_attention", "or_masks")
+    },
     "tree_map_only": "from torch.utils._pytree import tree_map_only",
     "tree_leaves": "from torch.utils._pytree import tree_leaves",
     "return_and_correct_aliasing": (
@@ -50,6 +54,7 @@ def render(program: Listing) -> str:
         "exact": program.exact or None,
         "winner": program.winner,
         "timed": program.timed or None,
+        "gpu_memory": program.gpu_memory,
     }
     listed = ", ".join(f"{json.dumps(k)}: {v}" for k, v in hints.items() if v is not None)
     header = [
@@ -104,7 +109,7 @@ def _scenario(program: Listing) -> str:
         lines = [f"{_listed(returned)} = {call}" if returned else call, *_codes(after)]
         parts.append("def run():\n" + indent("\n".join([*lines, f"return {_listed(each_call)}"])))
         call = "run()"
-    if any("reduce-overhead" in option for option in program.options):
+    if re.search(r"reduce-overhead|(?<!no-)cudagraphs", " ".join(program.options)):
         call = (
             f"tree_map_only(torch.Tensor, torch.clone, {call})"  # the next replay overwrites them
         )

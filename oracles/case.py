@@ -30,6 +30,8 @@ class Hints:
     """The autotune config that wins. Without it, each surviving config wins in turn."""
     timed: bool = False
     """On a GPU, leave both autotuners to time their configs."""
+    gpu_memory: int = 0
+    """The GiB of a GPU's memory that the case needs, and waits for, if that is much."""
     arguments: list[str] | None = None
     """What a script finds in `sys.argv[1:]`."""
     calls: int | None = None

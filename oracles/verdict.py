@@ -95,6 +95,8 @@ class Outcome:
     hit_recompile_limit: bool = False
     skipped_cuda_graphs: bool = False
     """Whether the case asks for CUDA graphs, on a device that has none."""
+    cuda_graph_replays: int | None = None
+    """If it asks for them, how often a recorded one ran again."""
     acted: tuple[str, ...] = ()
     """Those of the run's fixes that changed what torch did."""
     moved_off_gpu: bool = False
@@ -113,7 +115,7 @@ class Outcome:
     differentiated: bool = False
     """For a kernel case, whether the launcher gave a gradient."""
     notes: tuple[str, ...] = ()
-    """For a kernel case, what the verdict rests on, and what it leaves out."""
+    """What the verdict rests on, and what it leaves out."""
     steps: tuple[str, ...] = ()
     """The options, decompositions, passes and lowerings that were used, as names of switches."""
     sites: tuple[Site, ...] = ()

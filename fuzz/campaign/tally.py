@@ -11,7 +11,7 @@ from oracles.verdict import DECLINED, Outcome, Verdict
 
 _COUNTED = (
     *("intended", "uncompiled", "unplanned_graph_breaks", "mixed", "unjudged", "rewritten"),
-    "skipped_cuda_graphs",
+    *("skipped_cuda_graphs", "cuda_graph_replays"),
 )
 _SCREENED = "programs", "calls", "confirmed", "refuted"
 _KERNELS = "kernels", "kernels_in_graphs"
@@ -58,6 +58,7 @@ class Tally:
         self.break_reasons.update(set(outcome.break_reasons))
         self.declined.update([outcome.message] * (outcome.kind == DECLINED))
         self.counts.update({name: len(getattr(outcome, name)) for name in _KERNELS})
+        self.counts["cuda_graph_replays"] += outcome.cuda_graph_replays or 0
         for part, seconds in outcome.seconds.items():
             self.seconds[part] += seconds
         if (
@@ -71,7 +72,7 @@ class Tally:
             "intended": outcome.intended,
             "uncompiled": verdict is Verdict.PASS and not outcome.compiled,
             "compared": outcome.compiled and not outcome.untested,
-            "skipped_cuda_graphs": outcome.skipped_cuda_graphs,
+            "skipped_cuda_graphs": outcome.cuda_graph_replays == 0 and not verdict.differs,
             "failing": verdict.fails and not outcome.intended,
             "unjudged": outcome.unjudged,
             "unplanned_graph_breaks": program and broke and not program.plans_break,

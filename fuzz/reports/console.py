@@ -64,7 +64,10 @@ def compile_notes(counts: dict[str, Any]) -> list[str]:
         inside = counts["kernels_in_graphs"]
         notes.append(f"{inside:,} of {plural(launched, 'launched kernel')} were in a graph.")
     if unreplayed := counts["skipped_cuda_graphs"]:
-        notes.append(f"No CUDA graph ran in {plural(unreplayed, 'program')} that asked for one.")
+        programs = plural(unreplayed, "program")
+        notes.append(f"No CUDA graph was replayed in {programs} that asked for one.")
+    if replays := counts["cuda_graph_replays"]:
+        notes.append(f"CUDA graphs were replayed {plural(replays, 'time')}.")
     for reason, programs in list(counts["break_reasons"].items())[:_MOST_REASONS]:
         notes.append(f"Graphs broke in {plural(programs, 'program')}: {one_line(reason, 140)}")
     for reason, programs in list(counts["declined"].items())[:_MOST_REASONS]:

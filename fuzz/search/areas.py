@@ -28,6 +28,9 @@ class Area:
 _AREAS = (
     Area(r"^/", _GRAPHS, ("inductor",)),  # a user's pass or back end
     Area(r"^triton/|triton_kernel_wrap|_library/triton", ("triton", "prune"), ("",)),
+    Area(r"flex_attention|kernel/flex/", ("flex",), ("inductor",)),
+    Area(r"cudagraph", ("cuda-graphs",), ("inductor",)),
+    Area(r"/streams\.py", ("streams",), ("inductor",)),
     Area(r"_dynamo/variables/(higher_order|torch\.|tensor\.)", _GRAPHS, ("aot_eager", "")),
     Area(r"_dynamo/", _PYTHON, ("eager",)),
     Area(r"fx/experimental/|_sympy/|sizevars", _GRAPHS, ("inductor",), ("tensors.changing-sizes",)),

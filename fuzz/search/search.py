@@ -126,7 +126,8 @@ class Search:
             return Choice(self._from(tuple(self._bundled), start, key, chance))
         if self.aim and chance.random() > _UNLED:
             recipe = areas.led(recipe, self.aim, chance)
-        if plan.adaptive and not plan.plugins and chance.random() < _REWRITTEN:
+        may_rewrite = plan.adaptive and not plan.plugins and recipe.theme.is_rewritable
+        if may_rewrite and chance.random() < _REWRITTEN:
             donor = chance.choice(self._descendants or [None])
             return Choice(Growth(recipe, key, self._leads, donor))
         return Choice(recipe)
@@ -142,7 +143,8 @@ class Search:
     def _follow(self, lead: Lead, recipe: Recipe, key: str, chance: random.Random) -> Choice:
         """Rewrite a kept program, or draw a new one that has its telling features."""
         kept = lead.kept
-        if kept.recipe is None or (chance.random() < 0.5 and not self._plan.plugins):
+        may_rewrite = not self._plan.plugins and kept.recipe and kept.recipe.theme.is_rewritable
+        if kept.recipe is None or (chance.random() < 0.5 and may_rewrite):
             leads = replace(self._leads, lines=kept.at_work)
             if not kept.at_work:
                 learnt = (n.removeprefix("op.").replace("-", "_") for n in lead.operators[:2])
@@ -195,7 +197,8 @@ class Search:
         chance = random.Random(trial.case.source)
         if self._seeds:
             self._seeds.learn(trial, choice.parent, chance)
-        if self._plan.adaptive and trial.outcome.verdict is Verdict.PASS:
+        may_rewrite = not trial.recipe or trial.recipe.theme.is_rewritable
+        if self._plan.adaptive and may_rewrite and trial.outcome.verdict is Verdict.PASS:
             self._descendants.append(trial.case)
             if len(self._descendants) > _MOST_DESCENDANTS:
                 del self._descendants[chance.randrange(_MOST_DESCENDANTS)]

@@ -148,6 +148,7 @@ class Judgement:
             "unjudged": list(self.outcome.unjudged),
             "moved_off_gpu": self.outcome.moved_off_gpu,
             "skipped_cuda_graphs": self.outcome.skipped_cuda_graphs,
+            "cuda_graph_replays": self.outcome.cuda_graph_replays,
             "kernels": list(self.outcome.kernels),
             "kernels_in_graphs": list(self.outcome.kernels_in_graphs),
             "break_reasons": list(self.outcome.break_reasons),

@@ -31,6 +31,7 @@ def sizes(b: Builder, calls: int, may_be_empty: bool) -> tuple[tuple[int, int], 
     if not b.maybe("size.changes", 0.15):
         return ((rows, columns),) * calls
     steps = [(0, 0), (b.pick(0, 1), b.pick(1, 3)), b.pick((0, 0), (2, 2)), (1, 4)]
+    steps *= calls
     return tuple((rows + more, columns + wider) for more, wider in steps[:calls])
 
 

@@ -3,6 +3,7 @@
 import re
 
 from generators.builder import Builder
+from generators.families.gpu.cuda_graphs import replay_options
 from generators.families.graphs.surroundings import surround
 from generators.inductor_options import Device, Has, usable_options
 from generators.model import Place
@@ -45,11 +46,14 @@ def _needs_no_autograd(b: Builder) -> bool:
 def _of_inductor(b: Builder) -> list[str]:
     """A mode or some options: `compile` takes only one of the two."""
     device, has = b.frame.device, b.draft.contents
-    replayable = b.frame.gpu and not b.draft.traits & {"grad", "aliases", "layers change"}
+    if b.has("replayed"):
+        return [replay_options(b)]
+    unfit = {"grad", "aliases", "layers change", "streams"}
+    replayable = b.frame.gpu and not (b.draft.traits & unfit or b.draft.gpu_memory)
     if replayable and b.maybe("option.cuda-graphs", 0.05):
         return ['mode="reduce-overhead"']
     if not b.has("deep graph"):
-        return []
+        return _listed([code for feature, code in b.draft.options.items() if b.use(feature)])
     if b.has("grad"):  # in another statement, perhaps
         has &= ~Has.NO_GRADIENTS
     usable = usable_options(device, has)
@@ -75,4 +79,8 @@ def _of_inductor(b: Builder) -> list[str]:
         of_lines.pop("option.permute-fusion", None)
     listed = [f"{name!r}: {value!r}".replace("'", '"') for name, value in chosen.items()]
     listed += [code for feature, code in of_lines.items() if b.use(feature)]
-    return [f"options={{{', '.join(listed)}}}"] if listed else []
+    return _listed(listed)
+
+
+def _listed(entries: list[str]) -> list[str]:
+    return [f"options={{{', '.join(entries)}}}"] if entries else []

@@ -20,7 +20,7 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.driver import DriverBase
 from triton.backends.nvidia.compiler import CUDABackend
 
-from oracles.emulator import gpu_paths, scalars
+from oracles.emulator import gpu_paths, scalars, templates
 from oracles.emulator.errors import EmulatorLimit, KernelFault, OffsetOverflow, OutOfBounds
 from oracles.emulator.limits import install as install_limits
 from oracles.emulator.limits import limits
@@ -195,3 +195,4 @@ def install() -> None:
     gpu_paths.install()
     install_limits()
     scalars.install()
+    templates.install()

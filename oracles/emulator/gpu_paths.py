@@ -22,7 +22,9 @@ from typing import Any
 import torch
 
 DECISIONS = {
-    "choices": "InductorChoices.should_use_cooperative_reduction InductorChoices.use_native_matmul",
+    "choices": """
+        InductorChoices.get_config_heuristics InductorChoices.should_use_cooperative_reduction
+        InductorChoices.use_native_matmul""",
     "codegen.common": "_is_runtime_triton_assert_target",
     "codegen.triton": """
         TritonOverrides._can_use_4x_random TritonKernel._check_buffer_alignment
@@ -47,6 +49,7 @@ DECISIONS = {
         MultiOutput.get_read_writes Reduction.create""",
     "kernel.bmm": "tuned_bmm",
     "kernel.conv": "convolution convolution_backward_lowering",
+    "kernel.flex.flex_attention": "flex_attention",
     "kernel.mm_common": "_use_small_mm_pointwise use_native_matmul",
     "lowering": """
         _pad_as_cat addcdiv addcmul cat index_put_impl_ unsupported_output_tensor
@@ -59,6 +62,8 @@ DECISIONS = {
     "utils": "is_cpu_device should_assume_input_aligned use_scatter_fallback",
 }
 """Functions that choose by device type, under their module in `torch._inductor`."""
+_PATHS = {f"torch._inductor.{module}": names for module, names in DECISIONS.items()}
+_PATHS["torch.nn.attention.flex_attention"] = "_apply_kernel_options _validate_device"
 
 _H100 = {
     "multi_processor_count": 132,  # decides how reductions are split
@@ -103,14 +108,14 @@ def redirect() -> None:
 
 
 def _modules() -> Iterator[Any]:
-    for name in DECISIONS:
-        if importlib.util.find_spec(f"torch._inductor.{name}"):
-            yield importlib.import_module(f"torch._inductor.{name}")
+    for name in _PATHS:
+        if importlib.util.find_spec(name):
+            yield importlib.import_module(name)
 
 
 def _functions() -> Iterator[FunctionType]:
     for module in _modules():
-        for path in DECISIONS[module.__name__.removeprefix("torch._inductor.")].split():
+        for path in _PATHS[module.__name__].split():
             found = functools.reduce(
                 lambda at, name: getattr(at, name, None), path.split("."), module
             )

@@ -69,11 +69,9 @@ def install() -> None:
     """Stop Inductor before it starts on what only a GPU can finish."""
     from torch._inductor import config
     from torch._inductor.graph import GraphLowering
-    from torch._inductor.lowering import lowerings
     from torch._inductor.runtime.benchmarking import benchmarker
-    from torch._inductor.select_algorithm import TritonTemplate
 
-    run, lower = GraphLowering.run, GraphLowering.call_function
+    run = GraphLowering.run
 
     def run_if_supported(graph: Any, *args: Any) -> Any:
         for option, reason in _UNSUPPORTED_OPTIONS.items():
@@ -83,16 +81,5 @@ def install() -> None:
                 limits.meet(f"the option {option} {reason}, which needs a GPU")
         return run(graph, *args)
 
-    def lower_if_supported(graph: Any, target: Any, *args: Any) -> Any:
-        home = getattr(lowerings.get(target, target), "__module__", None) or ""
-        tuned = config.max_autotune or config.max_autotune_gemm
-        if home.startswith(f"torch._inductor.kernel.{'' if tuned else 'flex'}"):
-            refuse_templates()
-        return lower(graph, target, *args)
-
-    def refuse_templates(*args: Any, **kwargs: Any) -> NoReturn:
-        limits.meet("choosing among templates, for max_autotune or flex attention, needs a GPU")
-
-    GraphLowering.run, GraphLowering.call_function = run_if_supported, lower_if_supported
-    TritonTemplate.generate = refuse_templates
+    GraphLowering.run = run_if_supported
     benchmarker.benchmark_gpu = lambda *args, **kwargs: limits.meet("timing kernels needs a GPU")

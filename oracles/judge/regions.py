@@ -1,6 +1,6 @@
 """Lets an eager run alter just the operators that the compiler would have been given.
 
-Uses `TorchDispatchMode` and `_current_graph_task_id` (torch 2.9 to 2.16).
+Uses `TorchDispatchMode`, `_current_graph_task_id` and `py_kernels` (torch 2.9 to 2.16).
 """
 
 import contextlib
@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from oracles.judge import threads
 from oracles.judge.calls import watching
@@ -60,10 +61,19 @@ class RegionMode(EagerMode):
             return NotImplemented  # the subclass goes first, and its plain operations come here
         if not self._depth and torch._C._current_graph_task_id() == -1:
             return op(*args, **kwargs or {})
+        if op.namespace == "higher_order" and op.name().startswith("flex_attention"):
+            return self.attend(op, args, kwargs or {})
         if op.namespace == "higher_order":  # as in `cond`, whose branches would run unseen
             args = tuple(self._seen(part) if _is_body(part) else part for part in args)
             return op(*args, **kwargs or {})
+        if any(map(is_huge, tree_leaves((args, kwargs)))):
+            return op(*args, **kwargs or {})
         return self.run(op, args, kwargs or {})
+
+    def attend(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Flex attention, forward or backward, as the products and sums that eager makes of it."""
+        with self:
+            return op.py_kernels[torch._C.DispatchKey.CompositeExplicitAutograd](*args, **kwargs)
 
     def _seen(self, body: Callable[..., Any]) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -123,6 +133,11 @@ def overlap_in_part(one: torch.Tensor, other: torch.Tensor) -> bool:
     if one.untyped_storage() is not other.untyped_storage() or places(one) == places(other):
         return False
     return overlap(addresses_of(one), addresses_of(other))
+
+
+def is_huge(value: Any) -> bool:
+    """Whether it is a tensor of which no copy in float64, or list of its places, would fit."""
+    return isinstance(value, torch.Tensor) and not value.is_nested and value.numel() >= 1 << 30
 
 
 def is_plain(value: Any) -> bool:

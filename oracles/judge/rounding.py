@@ -15,7 +15,7 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
 from oracles.judge.compare import pieces
-from oracles.judge.regions import RegionMode, draws_numbers, is_plain, name_of
+from oracles.judge.regions import RegionMode, draws_numbers, is_huge, is_plain, name_of
 
 _WIDER = dict.fromkeys((torch.float16, torch.bfloat16, torch.float32, torch.float64), torch.float64)
 _WIDER |= dict.fromkeys((torch.complex64, torch.complex128), torch.complex128)
@@ -170,7 +170,7 @@ def _never_rounds(op: Any, name: str) -> bool:
 
 
 def _is_float(value: Any) -> bool:
-    return is_plain(value) and value.dtype in _WIDER
+    return is_plain(value) and value.dtype in _WIDER and not is_huge(value)
 
 
 def _real(tensor: torch.Tensor) -> torch.Tensor:

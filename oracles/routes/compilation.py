@@ -50,7 +50,8 @@ class Compilation(abc.ABC):
         """Whether float16 or bfloat16 results may have been kept in float32."""
         self.hit_recompile_limit = False
         self.hit_cache = False
-        self.asked_for_cuda_graphs = False
+        self.cuda_graph_replays: int | None = None
+        """How often a recorded CUDA graph ran again. None if the subject asked for none."""
 
     @property
     @abc.abstractmethod

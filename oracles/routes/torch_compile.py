@@ -1,8 +1,8 @@
 """The route of `torch.compile`, with whichever back end a case names.
 
 Cases get the real `torch.compile`, so this hooks the two wrapper classes behind it
-(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`), and reads Dynamo's counters
-(torch 2.9 to 2.16).
+(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`), reads Dynamo's counters, and counts
+the calls of `CUDAGraphTreeManager.execute_node` (torch 2.9 to 2.16).
 """
 
 import contextlib
@@ -13,6 +13,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch._inductor.cudagraph_trees import CUDAGraphTreeManager
 
 from oracles.probes.operators import operator_of
 from oracles.routes.backends import Choice
@@ -71,9 +72,19 @@ class TorchCompile(Compilation):
         with contextlib.ExitStack() as stack:
             stack.callback(self._read_counters, choice)
             stack.enter_context(choice.installed())
+            stack.enter_context(self._counting_replays())
             for kind in wrappers:
                 stack.enter_context(mock.patch.object(kind, "__call__", self._hook(stocks, choice)))
             yield
+
+    def _counting_replays(self) -> Context:
+        replay = CUDAGraphTreeManager.execute_node
+
+        def counted(*args: Any) -> Any:
+            self.cuda_graph_replays = (self.cuda_graph_replays or 0) + 1
+            return replay(*args)
+
+        return mock.patch.object(CUDAGraphTreeManager, "execute_node", counted)
 
     def _read_counters(self, choice: Choice) -> None:
         self.own_backend = choice.own
@@ -95,7 +106,8 @@ class TorchCompile(Compilation):
             self._note(stage, _nodes_of(graph))
             if stage is self.stage:
                 self.backend = wrapper.compiler_name if stage is asked else stage.backend
-            self.asked_for_cuda_graphs |= stage is asked and _wants_cuda_graphs(wrapper)
+            if stage is asked and _wants_cuda_graphs(wrapper):
+                self.cuda_graph_replays = self.cuda_graph_replays or 0
 
             def backend() -> Any:
                 if stage is asked:

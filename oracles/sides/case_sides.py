@@ -29,7 +29,7 @@ from oracles.sides import errors, launches, script
 from oracles.sides.without_gpu import Mover
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import devices, gpus
+from oracles.worker import devices, gpu_memory, gpus
 from oracles.worker.isolation import Isolation, compilations
 
 _MOST_WINNERS = 8
@@ -52,6 +52,17 @@ def judge_case(state: WorkerState, run: Run) -> Outcome:
     """Let each autotune config win in turn, unless the case names one, until a run fails."""
     if run.case.judges_kernel:
         return _judge_kernel(state, run.case)
+    needed = run.case.hints.gpu_memory
+    if needed and state.device is not Device.CUDA:
+        return Outcome(Verdict.SKIPPED, message=f"needs a GPU with {needed} GiB of memory")
+    try:
+        with gpu_memory.reserved(needed, state.folder.parent, lambda: state.announce("eager")):
+            return _judge_winners(state, run)
+    except gpu_memory.DoesNotFit as error:
+        return Outcome(Verdict.SKIPPED, message=str(error))
+
+
+def _judge_winners(state: WorkerState, run: Run) -> Outcome:
     with CaseSides(state, run) as sides:
         outcome = sides.judged()
         for winner in range(1, min(sides.configs, _MOST_WINNERS)):
@@ -142,8 +153,10 @@ class CaseSides(Subject):
             backend=compilation.backend,
             own_backend=compilation.own_backend,
             hit_recompile_limit=compilation.hit_recompile_limit,
-            skipped_cuda_graphs=compilation.asked_for_cuda_graphs
+            skipped_cuda_graphs=compilation.cuda_graph_replays is not None
             and self._state.device is not Device.CUDA,
+            cuda_graph_replays=compilation.cuda_graph_replays,
+            notes=(*outcome.notes, *_about_replays(compilation, self._state.device)),
             moved_off_gpu=bool(self._mover and self._mover.moved),
             graph_breaks=sum(compilation.graph_breaks.values()),
             break_reasons=tuple(compilation.graph_breaks),
@@ -303,6 +316,13 @@ class CaseSides(Subject):
                 del sys.modules[name]
             if compilations():
                 _drop_aliases([*gone, "__main__"])
+
+
+def _about_replays(compilation: Compilation, device: Device) -> Iterator[str]:
+    if (replays := compilation.cuda_graph_replays) is None or device is not Device.CUDA:
+        return
+    never = "no CUDA graph was replayed: that takes three like calls, of a graph that torch records"
+    yield f"replays of CUDA graphs: {replays}" if replays else never
 
 
 def _generator_states(has_gpu: bool) -> tuple[bytes, ...]:

@@ -35,6 +35,7 @@ _NEEDS = {
     r"CUDA driver version is insufficient": "needs a GPU",
     r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
     r"No module named 'triton'": "needs Triton",
+    r"out of resource: triton_tem_": "its template needs more shared memory than this GPU has",
 }
 _ONLY_ON_A_GPU = re.compile(
     r"(?i)(\b|is_)(cuda|gpu)s?\b|(not|un) ?(yet )?(support|implement|available).*\bcpu\b"
@@ -96,6 +97,8 @@ def _backend_declines(error: BaseException) -> bool:
 
 
 def _unmet_need(error: BaseException, has_gpu: bool) -> Outcome | None:
+    if shortage := gpus.shortage_in(_text(error)):
+        return Outcome(Verdict.SKIPPED, message=shortage)
     for pattern, reason in _NEEDS.items():
         if re.search(pattern, _text(error)) and not (has_gpu and "Triton kernel" in reason):
             return Outcome(Verdict.SKIPPED, message=reason)

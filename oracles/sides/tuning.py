@@ -2,10 +2,12 @@
 
 Configs are numbered in the order that the eager side meets them. One that only the compiled side
 meets beats them all: eager pruned it away, and real timing might have picked it. Of the configs
-for a kernel that Inductor wrote, the same number wins, counted round and round.
+for a kernel that Inductor wrote, the same number wins, counted round and round. So it is among
+the templates for a product or for flex attention, of which only the winner is built.
 
-Uses Triton's `Autotuner` (3.5 to 3.9) and Inductor's `triton_heuristics` (torch 2.9 to 2.16). Each
-`repro.py` that depends on a winner carries a copy, so this imports nothing from the project.
+Uses Triton's `Autotuner` (3.5 to 3.9) and Inductor's `triton_heuristics` and `select_algorithm`
+(torch 2.9 to 2.16). Each `repro.py` that depends on a winner carries a copy, so this imports
+nothing from the project.
 """
 
 import contextlib
@@ -14,6 +16,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+from torch._inductor import select_algorithm
 from torch._inductor.runtime import triton_heuristics
 from triton.runtime.autotuner import Autotuner
 
@@ -35,6 +38,11 @@ class Tuning:
             return 1.0
         met.append(dict(config.kwargs))
         return self.time(kernel, config, eager)
+
+    def template(self, choices: list[Any]) -> list[Any]:
+        """The winner alone. Neighbours in the list are much alike, so winners lie far apart."""
+        found = [c for c in choices if isinstance(c, select_algorithm.TritonTemplateCaller)]
+        return [found[self.winner * 7 % len(found)]] if found else choices
 
     @contextlib.contextmanager
     def installed(self, eager: bool, launches: int = 1) -> Iterator[None]:
@@ -72,7 +80,10 @@ class Tuning:
         def ignore_disk_cache(tuner: Any, key: Any, configs: Any, bench: Any) -> None:
             bench()  # `cache_results=True` would bring back the winner of an earlier run
 
+        selector = select_algorithm.get_algorithm_selector_cache()
+        filters = [*selector.preprocessing_fns, self.template]
         with (
+            mock.patch.object(selector, "preprocessing_fns", filters),
             mock.patch.object(Autotuner, "_bench", torch.compiler.disable(bench_triton)),
             mock.patch.object(Autotuner, "check_disk_cache", ignore_disk_cache),
             mock.patch.object(triton_heuristics, "cached_autotune", autotuner),

@@ -16,6 +16,20 @@ _FAULT = re.compile(
     r"(?i)(?:CUDA|HIP)(?:]| error| driver error): .*?(an illegal memory access"
     r"|an illegal instruction|misaligned address|device-side assert|unspecified launch failure)"
 )
+_SHORTAGE = re.compile(
+    r"out of memory\. Tried to allocate ([\d.]+) (\w+)\. .*? total capacity of ([\d.]+) GiB"
+)
+
+
+def shortage_in(text: str) -> str | None:
+    """The lack of GPU memory that an error tells of, unless it asked for more than the GPU has.
+
+    Other workers hold memory too, so only such a request is sure to be the case's own failure.
+    """
+    found = _SHORTAGE.search(text)
+    if not found or (found[2] == "GiB" and float(found[1]) > float(found[3])):
+        return None
+    return f"does not fit into the GPU's memory: it could not get {found[1]} {found[2]} more"
 
 
 def fault_in(text: str) -> str | None:

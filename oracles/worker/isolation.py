@@ -94,6 +94,8 @@ class Isolation:
 
     def _restore_modes(self) -> None:
         torch.set_default_device(None)
+        if torch.cuda.is_initialized():
+            torch.cuda.set_stream(torch.cuda.default_stream())
         while torch._C._len_torch_function_stack():
             torch._C._pop_torch_function_stack()
         while torch._C._len_torch_dispatch_stack():

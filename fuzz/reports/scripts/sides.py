@@ -27,7 +27,8 @@ class Request:
         """Whether the result may depend on which autotune config wins."""
         is_tuned, outcome = "autotune" in self.case.source, self.outcome
         picks = outcome.winner and (is_tuned or outcome.stage is Stage.INDUCTOR)
-        tunes = is_tuned and outcome.verdict is Verdict.WRONG
+        has_templates = is_tuned and outcome.stage is Stage.INDUCTOR and not self.case.has_kernel
+        tunes = has_templates or (is_tuned and outcome.verdict is Verdict.WRONG)
         return bool(tunes or picks) and not self.case.hints.timed
 
     def settings(self) -> list[str]:

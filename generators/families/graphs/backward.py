@@ -18,8 +18,10 @@ def backward_pass(
     b.note("grad")
     b.note("backward")
     listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
+    # Under CUDA graphs, the next call of anything compiled overwrites what this one has saved.
+    may_wait = may_wait and not b.has("replayed")
     with b.in_frame():
-        compiled = b.maybe("backward.compiled", 0.12)
+        compiled = not b.has("replayed") and b.maybe("backward.compiled", 0.12)
     keywords += _compiled_autograd(b) if compiled else ""
     code = f"backpropagate({listed}{keywords})"
     if not has_selective_checkpoint(b) and b.maybe("backward.twice", 0.12):

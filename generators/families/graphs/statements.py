@@ -160,6 +160,15 @@ _STYLES = {
         gradients=1,
         long=0.03,
     ),
+    # Short, since it is called often.
+    "replayed": _style(
+        (4, 2, 6),
+        _COMPUTE | {"views": 14, "writes": 20, "aliases": 2, "products": 8, "modules": 8}
+        | {"creation": 5, "transforms": 4, "foreach": 2},
+        gradients=0.4,
+        varying=0.25,
+        views=0.3,
+    ),
     "fusion": _style((4, 3, 5), _FUSED, gradients=0.1, views=0.1, long=0.7),
     "changing-fusion": _style((3, 2, 4), _FUSED, varying=1),
     "changing-views": _style(
