@@ -151,6 +151,7 @@ _SCREENED = {
 _NEEDS_NO_COMPILE = "tensors", "long-graph", "memory", "rewrites", "dtypes", "catalogue", "large"
 """The themes in which screens see all but the scheduler and code generation."""
 _WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}
+_SLOW_TO_CALL = ("tensors",), ("flex",), ("huge",), ("streams",)
 _RUN = 256
 """So many programs in a row share out the operators among them."""
 _OTHER_THEME = Theme(6, (), _MOSTLY_INDUCTOR, _SOME)
@@ -212,7 +213,7 @@ def generate(recipe: Recipe) -> Program:
     theme = recipe.theme
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}{recipe.screen}/0", recipe.muted, recipe.favoured)
-    calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
+    calls = b.pick(2, 2, 3) if theme.families in _SLOW_TO_CALL else b.pick(2, 3, 3, 4)
     calls = max(calls, theme.calls, length + 1 if "guards" in theme.families else 0)
     calls = theme.calls if recipe.screen else calls
     families = frozenset(recipe.focus)

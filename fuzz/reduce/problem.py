@@ -19,11 +19,13 @@ R = TypeVar("R")
 
 STEADY_WIDTH = 2
 """Up to this width a reduction takes the same steps. Beyond it, it also combines edits."""
-_UNCHECKED_HOOKS = re.compile(r"__torch_|prune_configs_by|register_(fake|backend)|backend=\w")
+_UNCHECKED_HOOKS = re.compile(
+    r"__torch_|prune_configs_by|register_(fake|backend)|backend=\w|kernel_options|BLOCK_SIZE="
+)
 """An edit can break such a hook and still run eagerly, so another crash is no sign of a bug.
 
 Eager mode checks no dispatch hook's contract, calls no prune hook for a single config, and never
-runs a fake implementation or a back end.
+runs a fake implementation or a back end. Nor does it read the sizes of flex attention's tiles.
 """
 
 

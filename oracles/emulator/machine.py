@@ -185,7 +185,8 @@ def _combine(
     machine: Machine, op: Op, scope: Scope, left: list[Array], right: list[Array]
 ) -> list[Array]:
     combined = machine.run(op.regions[0], scope, left + right)
-    return [np.broadcast_to(block, left[0].shape) for block in combined]
+    shape = left[0].shape
+    return [block if block.shape == shape else np.broadcast_to(block, shape) for block in combined]
 
 
 @_handles("tt.reduce")

@@ -4,6 +4,7 @@ Triton's Python bindings do not expose constants or most attributes, so the text
 complete view of a module. It has one operation a line, and braces that end a line open a region.
 """
 
+import functools
 import re
 from dataclasses import dataclass, field
 
@@ -50,17 +51,17 @@ class Op:
     line: int | None = None
     """In the kernel's source file. For an inlined helper, that of the call."""
 
-    @property
+    @functools.cached_property
     def source(self) -> Type:
         """The first type printed: that of the first operand."""
         return _parse_type(self.types.lstrip("("))
 
-    @property
+    @functools.cached_property
     def result(self) -> Type:
         """The last type printed: that of the result."""
         return _parse_type(re.split(r" -> | to |, (?=tensor|[a-z]+\d)", self.types)[-1])
 
-    @property
+    @functools.cached_property
     def keyword(self) -> str:
         """The bare word after the name: a predicate, an axis or an atomic's kind."""
         return self.text.split(",")[0].strip()

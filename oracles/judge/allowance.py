@@ -40,6 +40,8 @@ class Allowance:
         self._is_random: bool | None = None
         self.drops_attention = False
         """Whether a fused attention kernel draws some of the numbers, once `is_random` is known."""
+        self.attends = False
+        """Whether the case calls flex attention, likewise."""
 
     @property
     def is_random(self) -> bool:
@@ -120,6 +122,7 @@ class Allowance:
         for run in range(OtherChoices.RUNS if self._is_random is None else 0):
             facts = self._rerun(mode := OtherChoices(run))
             self._is_random, self.drops_attention = mode.is_random, mode.drops_attention
+            self.attends = mode.attended
             if not mode.chose:
                 return
             self._widen(facts, torch.inf)

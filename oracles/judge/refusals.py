@@ -19,6 +19,7 @@ import torch
 from torch.utils._config_module import ConfigModule
 
 from oracles.judge import intended
+from oracles.judge.attention import FlexCall, FlexCalls
 from oracles.judge.baseline import Baseline
 from oracles.judge.calls import Call, differentiable, untouched, watching, with_results_cloned
 from oracles.judge.regions import RegionMode
@@ -137,6 +138,32 @@ def _calls_as_strided_itself(refused: Refused) -> bool:
 @_refusal("cuda-graph-output-reused", r"tensor output of CUDAGraphs that has been overwritten")
 def _passes_with_results_cloned(refused: Refused) -> bool:
     return not refused.baseline.compile(around=with_results_cloned).failure
+
+
+def _flex_calls(refused: Refused) -> list[FlexCall]:
+    refused.baseline.run_under(mode := FlexCalls())
+    return mode.calls
+
+
+@_refusal("flex-head-too-narrow", r"embedding dimension of the query, key, and value must be")
+def _has_a_narrow_head(refused: Refused) -> bool:
+    return any(call.narrowest_head < 16 for call in _flex_calls(refused))
+
+
+@_refusal("flex-tiles-do-not-fit", r"block size must be divisible by|Invalid FlexAttention.*BLOCK")
+def _chose_blocks_or_tiles(refused: Refused) -> bool:
+    """Whether a block of the mask holds no whole number of tiles, of which 128 is the largest."""
+
+    def misfits(call: FlexCall) -> bool:
+        tiles = (call.options.get(name, 128) for name in ("BLOCK_M", "BLOCK_N"))
+        return any(block % tile for block, tile in zip(call.block_size, tiles, strict=True))
+
+    return any(map(misfits, _flex_calls(refused)))
+
+
+@_refusal("flex-table-read-twice", r"multiple indexing operations on the same tensor that requires")
+def _trains_a_captured_tensor(refused: Refused) -> bool:
+    return any(call.trains_captured for call in _flex_calls(refused))
 
 
 @_refusal("custom-operator-needs-fake", r"There was no fake impl registered")

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any
 
 import torch
+from torch._C import _SetExcludeDispatchKeyGuard
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -43,6 +44,8 @@ class RegionMode(EagerMode):
     def __init__(self) -> None:
         super().__init__()
         self._depth = 0
+        self.attended = False
+        """Whether it has met flex attention."""
 
     def run(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The result of an operator on plain tensors."""
@@ -57,11 +60,14 @@ class RegionMode(EagerMode):
         self._depth += inwards
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if _is_tracing():  # as eager flex attention does, to differentiate its `score_mod`
+            return op(*args, **kwargs or {})
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # the subclass goes first, and its plain operations come here
         if not self._depth and torch._C._current_graph_task_id() == -1:
             return op(*args, **kwargs or {})
         if op.namespace == "higher_order" and op.name().startswith("flex_attention"):
+            self.attended = True
             return self.attend(op, args, kwargs or {})
         if op.namespace == "higher_order":  # as in `cond`, whose branches would run unseen
             args = tuple(self._seen(part) if _is_body(part) else part for part in args)
@@ -72,8 +78,10 @@ class RegionMode(EagerMode):
 
     def attend(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Flex attention, forward or backward, as the products and sums that eager makes of it."""
-        with self:
-            return op.py_kernels[torch._C.DispatchKey.CompositeExplicitAutograd](*args, **kwargs)
+        keys = torch._C.DispatchKey
+        # Autograd's keys are those at which `to` and `matmul` fall apart into plain operators.
+        with self, torch.no_grad(), _SetExcludeDispatchKeyGuard(keys.AutogradFunctionality, False):
+            return op.py_kernels[keys.CompositeExplicitAutograd](*args, **kwargs)
 
     def _seen(self, body: Callable[..., Any]) -> Callable[..., Any]:
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -81,6 +89,11 @@ class RegionMode(EagerMode):
                 return body(*args, **kwargs)
 
         return call
+
+
+def _is_tracing() -> bool:
+    keys = torch._C._TorchDispatchModeKey
+    return any(torch._C._get_dispatch_mode(key) is not None for key in (keys.FAKE, keys.PROXY))
 
 
 def _is_body(value: Any) -> bool:

@@ -79,6 +79,8 @@ class _Trial:
             return self._agreement(compiled)
         if past_dynamo and (breach := soundness.undeclared_write(self._baseline)):
             return Outcome(Verdict.INVALID, "undeclared write", breach)
+        if past_dynamo and (breach := soundness.broken_promise(self._baseline)):
+            return Outcome(Verdict.INVALID, "broken promise", breach)
         unstable = soundness.unstable(self._baseline)
         if unsound := _unsound(unstable):
             return unsound

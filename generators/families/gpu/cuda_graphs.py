@@ -70,14 +70,14 @@ def _batch(b: Builder, *, written: bool = False) -> str:
     """A new argument. Its values and address change on each call, and its size or layout may."""
     name, calls = b.name("batch"), range(b.frame.calls)
     plans = {"same": (4,), "alternating": (4, 5), "late": (4, 4, 4, 3), "three": (2, 3, 3, 5)}
-    rows = b.variant("rows", plans, 0.35) * len(calls)
+    rows = b.variant("rows", plans, 0.2) * len(calls)
     seed = company.seed(b)
     sources = [company.values((rows[n], _WIDTH), seed + n) for n in calls]
     usable = layouts(("rows", _WIDTH))
     usable["unaligned"] = f".flatten()[1:-{_WIDTH - 1}].view(-1, {_WIDTH})"
     if not written:
         usable["expanded"] = "[:1].expand(4, -1)"
-    if layout := b.variant("batch-layout", {"contiguous": ""} | usable, 0.3):
+    if layout := b.variant("batch-layout", {"contiguous": ""} | usable, 0.15):
         first = _late_call(b) if b.maybe("batch-layout.late", 0.5) else 0
         sources[first:] = [source + layout for source in sources[first:]]
     company.each_call(b, name, sources)

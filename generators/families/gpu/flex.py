@@ -14,6 +14,8 @@ from generators.values import Range
 
 _BLOCK = 128
 """The size of a mask's blocks by default. A shorter query goes to the kernel for decoding."""
+_MOST_ROWS = 800
+"""With more, a program has fewer heads: measuring its rounding would take a minute."""
 _HEADS_LAST = ".transpose(1, 2).contiguous().transpose(1, 2)"
 
 
@@ -28,10 +30,13 @@ class Sizes:
 
 @statement("flex", 0)
 def attention(b: Builder) -> None:
+    b.note("flex")
     sizes = _sizes(b)
     dtype = b.variant("flex-dtype", {n: n for n in ("float16", "float32", "bfloat16")}, 0.5)
     shared = b.variant("kv-heads", {"one": 1, "two": 2}, 0.5)
     group = b.variant("grouped", {"no": 1, "two": 2, "three": 3, "four": 4}, 0.4)
+    if sizes[-1].batch * shared * group * sizes[-1].queries > _MOST_ROWS:
+        shared, group = 1, min(group, 2)
     p = Problem(
         max(s.batch for s in sizes),
         shared * group,

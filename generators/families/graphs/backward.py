@@ -20,8 +20,8 @@ def backward_pass(
     listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
     # Under CUDA graphs, the next call of anything compiled overwrites what this one has saved.
     may_wait = may_wait and not b.has("replayed")
-    with b.in_frame():
-        compiled = not b.has("replayed") and b.maybe("backward.compiled", 0.12)
+    with b.in_frame():  # eager flex attention fails under the setting for compiled autograd
+        compiled = not b.draft.traits & {"replayed", "flex"} and b.maybe("backward.compiled", 0.12)
     keywords += _compiled_autograd(b) if compiled else ""
     code = f"backpropagate({listed}{keywords})"
     if not has_selective_checkpoint(b) and b.maybe("backward.twice", 0.12):
