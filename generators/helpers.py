@@ -30,6 +30,11 @@ def summary(result):
     if result.numel() < 2**22 or result.ndim != 2:
         return result.clone()
     return [result.sum(dim, dtype=torch.float32) for dim in (0, 1)]''',
+    # Not `torch.cuda._sleep`, which can spin for minutes when processes share the GPU.
+    "keep_busy": '''\
+def keep_busy(device):
+    """Give the current stream some milliseconds of work."""
+    torch.ones(2**16, 2, device=device).cumsum(0)''',
     "with_weights": """\
 def with_weights(layer, seed, device, dtype=torch.float32):
     for number, (name, tensor) in enumerate(layer.state_dict().items()):

@@ -9,6 +9,7 @@ from generators import plugins
 from generators.builder import Builder, Frame, OperatorRotation, require
 from generators.choices import Choices, statement_name
 from generators.families import entries, inputs, options
+from generators.families.gpu import cuda_graphs, huge, streams
 from generators.features import STATEMENTS, Statement
 from generators.inductor_options import Device
 from generators.model import STATEMENT_GAP, Place, Sort
@@ -53,10 +54,10 @@ _GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
 _BEFORE = "tensors.operate?", "item.float-from-tensor?", "wrappers.call?", "triton.launch?"
 _AFTER = "tensors.go-on?", "triton.launch?"
 _AT_TIMES = 0.3
-_REPLAYED, _STREAMED = (
-    "|".join(name for name in STATEMENTS if name.startswith(f"{family}.") and "replay" not in name)
-    for family in ("cuda-graphs", "streams")
-)
+
+
+def _one_of(family: str, shares: dict[str, int]) -> str:
+    return "|".join(f"{family}.{name}" for name, share in shares.items() for _ in range(share))
 
 
 def _gpu_path(weight: float, family: str, *core: str, calls: int = 2) -> Theme:
@@ -111,13 +112,14 @@ _THEMES = {
     "cuda-graphs": _gpu_path(
         3,
         "cuda-graphs",
-        "cuda-graphs.replay",
-        "tensors.replayed?",
-        *[_REPLAYED] * 4,
+        *("cuda-graphs.replay", "tensors.replayed?"),
+        *[_one_of("cuda-graphs", cuda_graphs.SHARES)] * 3,
         calls=8,
     ),
-    "streams": _gpu_path(1, "streams", _STREAMED, f"{_STREAMED}?", f"{_STREAMED}?", calls=3),
-    "huge": _gpu_path(1, "huge", "huge.read|huge.read|huge.write|huge.build"),
+    "streams": _gpu_path(
+        0.5, "streams", *(_one_of("streams", streams.SHARES) + end for end in ("", "?")), calls=3
+    ),
+    "huge": _gpu_path(1, "huge", _one_of("huge", huge.SHARES)),
 }
 
 

@@ -48,7 +48,8 @@ _IMPORTS = {
 def render(program: Listing) -> str:
     """The source of a case that runs the program."""
     scenario = "def scenario(compile, device):\n" + indent(_scenario(program))
-    body = _join([*helpers_of(scenario), *_codes(program.at(Place.MODULE)), scenario], gap="\n\n\n")
+    own = [*_codes(program.at(Place.MODULE)), scenario]
+    body = _join([*helpers_of("".join(own)), *own], gap="\n\n\n")
     used = set(re.findall(r"(?<![\w.\"])\w+", body))
     hints = {
         "exact": program.exact or None,

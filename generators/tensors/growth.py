@@ -54,6 +54,9 @@ def grow(request: Request) -> Sketch:
             stand_in = _stand_in(FOREIGN, foreign.shape, foreign.dtype, request.calls)
             sources = tuple(source + scale for source in stand_in.sources)
             graph.declare(Given(FOREIGN, Role.FOREIGN, sources))
+            # The real values may be larger than the few that stand in for them.
+            declared = graph.values[FOREIGN]
+            graph.values[FOREIGN] = replace(declared, bound=max(declared.bound, foreign.bound))
             scene.visible.append(FOREIGN)
             scene.unread.add(FOREIGN)
         favoured = favoured_rules(request.favoured)

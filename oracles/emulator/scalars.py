@@ -8,6 +8,8 @@ Uses `GraphLowering.is_unspec_arg` (torch 2.9 to 2.16).
 
 from typing import Any
 
+import torch
+
 
 def install() -> None:
     """Pass an input by value only if it could be a CPU tensor on a machine with a GPU."""
@@ -22,11 +24,18 @@ def install() -> None:
 
 
 def _is_on_device(graph: Any, name: str) -> bool:
-    """Whether other kernels may have computed this input, or a user's kernel points at it."""
+    """Whether other kernels may have computed this input, or a kernel is given it as a pointer.
+
+    A user's kernel is, and flex attention's. Only a float64 may there stand for a Python float.
+    """
     from torch._inductor.graph import SubgraphLowering
     from torch._inductor.ir import UserDefinedTritonKernel
 
     if graph.is_backward or isinstance(graph, SubgraphLowering):
+        return True
+    given = (node for node in graph.graph.find_nodes(op="placeholder") if node.name == name)
+    attends = any("flex_attention" in str(user.target) for node in given for user in node.users)
+    if attends and graph.get_dtype(name) is not torch.float64:
         return True
     launches = (op for op in graph.operations if isinstance(op, UserDefinedTritonKernel))
     return any(read.name == name for op in launches for read in op.get_read_writes().reads)

@@ -53,7 +53,9 @@ class FlexCalls(RegionMode):
 def _breach(visible: torch.Tensor, mask: tuple[Any, ...], options: dict[str, Any]) -> str:
     partial, full = (_covered(visible, *mask[at : at + 2], *mask[-3:-1]) for at in (2, 4))
     if (visible & ~partial & ~full).any() or (full & ~visible).any():
-        return "a block mask lists other blocks than its mask_mod gives, and eager mode ignores them"
+        return (
+            "a block mask lists other blocks than its mask_mod gives, and eager mode ignores them"
+        )
     if options.get("ROWS_GUARANTEED_SAFE") and not visible.any(-1).all():
         return "a row of flex attention sees no key, against its option ROWS_GUARANTEED_SAFE"
     return ""

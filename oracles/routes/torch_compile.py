@@ -1,8 +1,8 @@
 """The route of `torch.compile`, with whichever back end a case names.
 
 Cases get the real `torch.compile`, so this hooks the two wrapper classes behind it
-(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`), reads Dynamo's counters, and counts
-the calls of `CUDAGraphTreeManager.execute_node` (torch 2.9 to 2.16).
+(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`), reads Dynamo's counters, and
+counts the calls of `CUDAGraphTreeManager.execute_node` (torch 2.9 to 2.16).
 """
 
 import contextlib

@@ -250,6 +250,8 @@ class CaseSides(Subject):
         self, compile: Callable[..., Any], contexts: tuple[Context, ...], *, is_eager: bool
     ) -> Side:
         has_gpu, started = self._state.device is Device.CUDA, time.monotonic()
+        if self.case.hints.gpu_memory:
+            gc.collect()  # the last run's tensors are held by cycles
         try:
             with self._module() as module:
                 with contextlib.ExitStack() as stack:

@@ -106,6 +106,9 @@ WITNESSES = {
     "channels-last-convolutions": ("F.conv2d(x + 1, x[:, :2] * 2, groups=2)", (4, 4, 4, 4)),
     "padded-products": ("(x @ x).sum(1)", (5, 5)),
     "pointwise-cat": ("torch.cat([x @ x, x.mT @ x])", (4, 4)),
+    "max-autotune": ("x @ x", (8, 8)),
+    "no-epilogues": ("(x @ x).relu()", (8, 8)),
+    "tuned-convolutions": ("F.conv2d(x, x[:, :, :3, :3])", (4, 4, 4, 4)),
     "emulated-casts": ("(x.half() + 1) * 2", (8,)),
 }
 """Code and a shape on which an option acts, where a plain sum will not do."""

@@ -66,7 +66,6 @@ def test_programs_that_wait_for_each_other_finish(any_runner):
 @pytest.mark.parametrize(
     ("body", "options", "reason"),
     [
-        ("x @ x", {"max_autotune": True}, "max_autotune"),
         ("x + 1", {"cpp_wrapper": True}, "cpp_wrapper"),
         ("(x + 1).sum(0)", {"benchmark_fusion": True}, "benchmark_fusion"),
         ("x + 1", {"triton.store_cubin": True}, "store_cubin"),

@@ -60,4 +60,4 @@ def values(shape: tuple[int, ...], seed: int, dtype: str = "float32") -> str:
 
 
 def seed(b: Builder) -> int:
-    return b.pick(*range(99))
+    return int(b.pick(*range(99)))

@@ -15,6 +15,9 @@ from generators.model import Place
 from generators.render import indent
 from generators.values import Range, Value
 
+SHARES = {"host-work": 5, "state": 4, "second-function": 3, "trained-layer": 3, "odd-result": 3}
+SHARES |= {"fed-back": 2, "input-write": 1}
+"""How often each statement is drawn."""
 _WIDTH = 6
 _STEP = "len(out)"
 """Source for the number of the call that is being made."""
@@ -128,7 +131,9 @@ def state(b: Builder) -> None:
         "row": f"{held}[1] = {x}.detach()[0].sin()",
         "cache": f"{held}.index_copy_(0, {at}, {x}.detach()[:1].sin())",
     }
-    if at in (write := b.variant("state-write", writes, 0.7)):
+    # Torch records no graph that writes to an input whose address may change.
+    is_fixed = made != holders["closure"][0]
+    if at in (write := b.variant("state-write", writes, 0.7 if is_fixed else 0.1)):
         places = [f"torch.tensor([{n % 3}], device=device)" for n in range(b.frame.calls)]
         company.each_call(b, at, places)
     changes = {
@@ -147,7 +152,7 @@ def state(b: Builder) -> None:
 
 @statement("cuda-graphs", 0)
 def input_write(b: Builder) -> None:
-    """A graph works on copies of its arguments, and has to pass a write on."""
+    """A graph works on copies of its arguments, so torch must pass a write on, or not record."""
     x, target = _flowing(b), _batch(b, written=True)
     write = b.pick("{}.mul_(2)", "{}[0].zero_()", "{}[:, 1:3] += 1", "{}.t().sub_(0.5)")
     _flow_on(b, f"{x}.sin() + {target}.mean(0)", x.grad, write.format(target), target)
@@ -181,7 +186,7 @@ def host_work(b: Builder) -> None:
     _flow_on(b, expression, x.grad, f"{host}.add_(1)" * counts, *[host] * counts)
     if counts:
         b.observe(host, place=Place.AFTER)
-    if is_tensor and b.maybe("host.result", 0.4):
+    if is_tensor and b.maybe("host.result", 0.5):
         b.observe(f"{host} {b.pick('+', '*', '-')} 2")
 
 
@@ -238,9 +243,13 @@ def trained_layer(b: Builder) -> None:
     b.observe(f"[w.grad.clone() for w in {weights} if w.grad is not None]", place=Place.AFTER)
     if b.maybe("layer.updated", 0.5):
         b.emit(Place.AFTER, f"torch.optim.SGD({weights}, lr=1 / 64).step()", writes=(layer,))
-    kept = {"dropped": "", "zeroed": "set_to_none=False"}
-    clear = f"{layer}.zero_grad({b.variant('gradients', kept, 0.1)})"
-    clear = f"if {_STEP} % 2:\n    {clear}" if b.maybe("gradients.accumulated", 0.1) else clear
+    made_first = b.maybe("gradients.made-first", 0.25)
+    if made_first:
+        b.change(0, f"for w in {weights}:\n    w.grad = torch.zeros_like(w)", layer)
+    zeroed = made_first or b.maybe("gradients.zeroed", 0.05)
+    clear = f"{layer}.zero_grad({'set_to_none=False' * zeroed})"
+    if b.maybe("gradients.accumulated", 0.6 if made_first else 0.05):
+        clear = f"if {_STEP} % 2:\n    {clear}"
     b.emit(Place.AFTER, clear, writes=(layer,))
     changes = {
         "none": "",

@@ -145,7 +145,11 @@ def _block_mask(
     function, tests = mask_mod(b, p)
     by_batch = by_batch or bool(re.search(r"\bb\b", tests)) or b.maybe("mask.by-batch", 0.15)
     by_head = re.search(r"\bh\b", tests) or b.maybe("mask.by-head", 0.15)
-    blocks: dict[str, object] = {"usual": "", "large": 256, "oblong": b.pick((128, 256), (256, 128))}
+    blocks: dict[str, object] = {
+        "usual": "",
+        "large": 256,
+        "oblong": b.pick((128, 256), (256, 128)),
+    }
     if "BLOCK_M" in options and not p.trains:  # a block must hold a whole number of tiles
         blocks["small"] = b.pick(64, (64, 128))
     size = b.variant("mask-blocks", blocks, 0.25)

@@ -211,8 +211,8 @@ def relative_bias(b: Builder, p: Problem) -> str:
 
 @TERMS.add(4)
 def table(b: Builder, p: Problem) -> str:
-    indices = b.pick("h", "col", "row", "b h", "row col", "col row", "h row col", "b col", "")
-    indices = b.variant("table", {"some": indices, "whole": "b h row col"}, 0.1).split()
+    some = b.pick("h", "col", "row", "b h", "row col", "col row", "h row col", "b col", "")
+    indices = b.variant("table", {"some": some, "whole": "b h row col"}, 0.1).split()
     name = _weights(b, p, tuple(map(p.size, indices)))
     at = b.variant("table", {"tuple": ", ", "chained": "]["}, 0.15).join(indices)
     return f"score {b.pick('+', '+', '*')} {name}{f'[{at}]' * bool(at)}"

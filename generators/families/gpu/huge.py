@@ -12,6 +12,8 @@ from generators.features import Group, statement
 from generators.model import Place
 from generators.values import Range
 
+SHARES = {"read": 3, "write": 2, "build": 1}
+"""How often each statement is drawn."""
 LIMIT = 2**31
 _FAR = 128
 """So many rows lie past the limit."""

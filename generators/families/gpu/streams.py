@@ -12,17 +12,17 @@ from generators.model import Place
 from generators.render import indent
 from generators.values import Range
 
+SHARES = {"fork-and-join": 3, "prefetch": 2, "hand-over": 2, "called-on-side": 1}
+"""How often each statement is drawn."""
 _SHAPE = 4, 8
-_BUSY = "torch.cuda._sleep(200_000_000)"
-"""About a tenth of a second."""
+_BUSY = "keep_busy(device)"
 _CURRENT = "torch.cuda.current_stream()"
 
 
 def _stream(b: Builder) -> str:
     name = b.name("stream")
-    kinds = {"cuda": "torch.cuda.Stream()", "generic": "torch.Stream(device)"}
     places = {"closure": Place.SETUP, "argument": Place.ARGUMENT}
-    b.emit(b.variant("stream", places, 0.2), f"{name} = {b.variant('stream', kinds, 0.2)}", name)
+    b.emit(b.variant("stream", places, 0.2), f"{name} = torch.cuda.Stream()", name)
     b.note("streams")
     b.note("graph")
     return name
@@ -87,7 +87,7 @@ def fork_and_join(b: Builder) -> None:
     work = f"{aside} = {_work(b, early)}{f' + {early} * {weight}' * bool(weight)}"
     if b.maybe("stream.writes", 0.25):
         work += f"\n{x}.add_(1)"
-    if b.maybe("stream.recorded", 0.2):
+    if b.maybe("stream.recorded", 0.1):
         work += f"\n{early}.record_stream({side})"
     work = maybe_break(b, "stream.break-inside", 0.15) + work
     first = f"{early} = {company.through_wrappers(b, f'{x} * 2', x)}"
@@ -130,7 +130,7 @@ def hand_over(b: Builder) -> None:
     """The function records an event after a write, and the caller reads on a side stream."""
     side, x, done, kept = _stream(b), _argument(b), _event(b), b.name("kept")
     b.emit(Place.SETUP, f"{kept} = torch.zeros({_SHAPE}, device=device)", kept)
-    if b.maybe("event.used-before", 0.6):
+    if not b.maybe("event.never-recorded", 0.3):
         b.change(0, f"{done}.record()", done)
     records = {"event": f"{done}.record()", "stream": f"{_CURRENT}.record_event({done})"}
     lines = [f"{kept}.copy_({_work(b, x)})", b.variant("record", records, 0.3)]
@@ -155,7 +155,7 @@ def called_on_side(b: Builder) -> None:
     if b.has("moved to a stream"):
         return
     b.note("moved to a stream")
-    b.emit(Place.MODULE, _ON_STREAM.format(name=(on := b.name("on_stream")), busy=_BUSY), on)
+    b.emit(Place.MODULE, _ON_STREAM.format(name=(on := b.name("on_stream"))), on)
     for call in b.pick((0,), (1,), (1, 2), (0, 2)):
         b.change(call, f"{on}({side}, {x})", place=Place.AROUND)
 
@@ -165,7 +165,7 @@ _ON_STREAM = """\
 def {name}(stream, late):
     torch.cuda.synchronize()
     with torch.cuda.stream(stream):
-        {busy}
+        keep_busy(late.device)
         late.add_(1)
         yield
     torch.cuda.synchronize()"""

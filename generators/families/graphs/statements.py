@@ -163,7 +163,8 @@ _STYLES = {
     # Short, since it is called often.
     "replayed": _style(
         (4, 2, 6),
-        _COMPUTE | {"views": 14, "writes": 20, "aliases": 2, "products": 8, "modules": 8}
+        _COMPUTE
+        | {"views": 14, "writes": 20, "aliases": 2, "products": 8, "modules": 8}
         | {"creation": 5, "transforms": 4, "foreach": 2},
         gradients=0.4,
         varying=0.25,
