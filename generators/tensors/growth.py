@@ -7,6 +7,7 @@ import functools
 import itertools
 import random
 import re
+from dataclasses import replace
 
 import torch
 
