@@ -9,6 +9,7 @@ Uses `GraphLowering.is_unspec_arg` (torch 2.9 to 2.16).
 from typing import Any
 
 import torch
+import torch._higher_order_ops.flex_attention
 
 
 def install() -> None:
@@ -26,15 +27,16 @@ def install() -> None:
 def _is_on_device(graph: Any, name: str) -> bool:
     """Whether other kernels may have computed this input, or a kernel is given it as a pointer.
 
-    A user's kernel is, and flex attention's. Only a float64 may there stand for a Python float.
+    A user's kernel is. Flex attention's may read any input, of which only a float64 can stand for
+    a Python float.
     """
     from torch._inductor.graph import SubgraphLowering
     from torch._inductor.ir import UserDefinedTritonKernel
 
     if graph.is_backward or isinstance(graph, SubgraphLowering):
         return True
-    given = (node for node in graph.graph.find_nodes(op="placeholder") if node.name == name)
-    attends = any("flex_attention" in str(user.target) for node in given for user in node.users)
+    flex = torch.ops.higher_order.flex_attention
+    attends = graph.graph.find_nodes(op="call_function", target=flex)
     if attends and graph.get_dtype(name) is not torch.float64:
         return True
     launches = (op for op in graph.operations if isinstance(op, UserDefinedTritonKernel))

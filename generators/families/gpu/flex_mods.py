@@ -64,9 +64,7 @@ def _captured(b: Builder, stem: str, source: str) -> str:
 def _changing(b: Builder, *numbers: float) -> str:
     """The first number, or a name for one that changes between calls, in Python or in a tensor."""
     forms = {"literal": "", "python": "{}", "tensor": "torch.tensor({}, device=device)"}
-    # Eager mode traces these functions too, and under that setting it fails on a changing float.
-    captures = any("capture_scalar_outputs" in step.code for step in b.draft.steps)
-    if captures and isinstance(numbers[0], float):
+    if isinstance(numbers[0], float):  # eager mode traces these functions too, and fails on one
         del forms["python"]
     if not (form := b.variant("flex-number", forms, 0.3)):
         return str(numbers[0])
