@@ -14,6 +14,8 @@ from oracles.judge.unspecified import OtherChoices
 
 _SPREAD_FACTOR = 3
 _FEW_RUNS, _USUAL_RUNS, _MOST_RUNS = 4, 12, 36
+_LUCKY_IN_ATTENTION = 0.02
+"""It rounds twice to half precision, and in a few runs the second may undo the first."""
 
 
 class Allowance:
@@ -109,9 +111,9 @@ class Allowance:
         """
         if not _FEW_RUNS <= self._rounded_runs < _MOST_RUNS:
             return self._rounded_runs < _FEW_RUNS
-        if self._lucky_share:
+        if lucky_share := max(self._lucky_share, _LUCKY_IN_ATTENTION * self.attends):
             left = self._beyond(other, False)
-            if all(d.count <= max(8, d.total * self._lucky_share) for d in left):
+            if all(d.count <= max(8, d.total * lucky_share) for d in left):
                 return True
         factor, tolerated = (32, 8) if self._rounded_runs < _USUAL_RUNS else (4, 0)
         wide = {key: slack * factor for key, slack in self._slack.items()}

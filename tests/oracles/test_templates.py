@@ -78,6 +78,14 @@ def test_a_scale_that_is_slightly_off_in_one_kernel_is_seen(any_runner, faulty, 
     assert (outcome.verdict, outcome.where) == (Verdict.WRONG, where), outcome.message
 
 
+@pytest.mark.slow
+def test_a_widened_result_keeps_the_rounding_of_half_precision(any_runner):
+    body = "        f = compile(lambda *qkv: flex_attention(*qkv).float() + 1)\n"
+    body += "        return f(*values(3, 1, 2, 256, 16))"
+    assert any_runner.run(case(body)).verdict is Verdict.PASS
+    assert any_runner.run(case(body, faulty="flex_attention", fault=SCALE_OFF)).verdict.fails
+
+
 def test_a_block_mask_that_its_function_contradicts_is_invalid(any_runner):
     outcome = any_runner.run(case(ATTENTION, visible="(h > 0) | (row < 100)"))
     assert (outcome.verdict, outcome.kind) == (Verdict.INVALID, "broken promise")
