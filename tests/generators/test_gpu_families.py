@@ -4,6 +4,7 @@ import collections
 
 import pytest
 
+from fuzz.reduce.kept import Kept
 from fuzz.reduce.text import Text
 from generators import FAMILIES, Recipe, generate
 from generators.families.gpu import huge
@@ -65,3 +66,12 @@ def test_huge_programs_say_what_they_need_and_run_when_scaled_down(monkeypatch):
     for recipe in drawn("huge", 12, muted=NEED_TORCH | {"huge-read.attention"}):
         exec(generate(recipe).source, case := {"__name__": "case"})
         assert case["scenario"](lambda function, **options: function, "cpu")
+
+
+def test_the_minimizer_keeps_the_request_for_memory_while_a_size_is_large():
+    hint, large = 'FUZZ = {"gpu_memory": 6}\n', "x = torch.ones(524416, 4096)\n"
+    kept = Kept(hint + large)
+    assert not kept.survive_in(large)
+    assert not kept.survive_in(hint.replace("6", "0") + large)
+    assert kept.survive_in(hint + large)
+    assert kept.survive_in("x = torch.ones(3, 4096)")

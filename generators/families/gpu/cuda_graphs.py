@@ -169,7 +169,7 @@ def host_work(b: Builder) -> None:
         "vector": (f"torch.arange({_WIDTH}.0) - {{}}", f"{x}.sin() + {host}.to(device)"),
         "indices": (f"torch.arange({_WIDTH}).roll({{}})", f"{x}.sin()[:, {host}]"),
         "python-int": ("{} % 3 + 2", f"{x}.sin() * {host}"),
-        "python-float": ("{} / 4", f"{x}.sin() * {host}"),
+        "python-float": ("{} % 2 + 0.5", f"{x}.sin() * {host}"),
         "round-trip": ("", f"({x}.sin().cpu() + 1).to(device) * 2"),
         "unsafe-operator": ("", f"{host}({x}.sin()) * 2"),
         "selection": ("", f"{x}.sin() + ({x}.detach()[0] > -99).nonzero().sum()"),
@@ -301,6 +301,6 @@ def fed_back(b: Builder) -> None:
     forms = {
         "copy": f"{name}[0] = {flow}.clone()",
         "in-place": f"{name}[0].copy_({flow})",
-        "growing": f"{name}[0] = torch.cat([{flow}, {flow}[:1]])",
+        "growing": f"{name}[0] = torch.cat([{flow}, {flow}[:1]])[:5]",
     }
     b.emit(Place.AFTER, b.variant("fed-back", forms, 0.5), writes=(name,))

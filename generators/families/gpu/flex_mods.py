@@ -155,7 +155,7 @@ def _subscript(b: Builder, i: Index) -> tuple[str, int]:
     """Source that indexes a table by the expression, and the length that the table needs."""
     if i.low >= 0:
         return i.code, i.high + 1
-    if b.maybe("table.from-the-end", 0.15):
+    if b.maybe("table.from-the-end", 0.3):
         return i.code, max(-i.low, i.high + 1)
     return f"{i} + {-i.low}", i.high - i.low + 1
 
@@ -168,7 +168,8 @@ def _weights(b: Builder, p: Problem, shape: tuple[int, ...]) -> str:
         views = {"contiguous": "", "strided": ".repeat_interleave(2, -1)[..., ::2]"}
         views |= {"transposed": ".mT.contiguous().mT"} if len(shape) > 1 else {}
         source += b.variant("weights", views, 0.2)
-    trained = p.trains and b.maybe("weights.trained", 0.5)
+    # Eager mode cannot differentiate one that is not indexed.
+    trained = p.trains and bool(shape) and b.maybe("weights.trained", 0.5)
     name = _captured(b, "bias", source + ".requires_grad_()" * trained)
     p.trained += [name] * trained
     return name

@@ -81,7 +81,7 @@ def fork_and_join(b: Builder) -> None:
         forms = {"stream": "{}.wait_stream({})", "new": "{}.wait_event({}.record_event())"}
         return forms[how].format(waiter, other)
 
-    weight = b.name("weight") if b.maybe("stream.backward", 0.25) else ""
+    weight = b.name("weight") if not b.has("backward") and b.maybe("stream.backward", 0.25) else ""
     if weight:
         b.emit(Place.SETUP, f"{weight} = {company.values(_SHAPE, 1)}.requires_grad_()", weight)
     work = f"{aside} = {_work(b, early)}{f' + {early} * {weight}' * bool(weight)}"

@@ -164,7 +164,7 @@ _STYLES = {
     "replayed": _style(
         (4, 2, 6),
         _COMPUTE
-        | {"views": 14, "writes": 20, "aliases": 2, "products": 8, "modules": 8}
+        | {"views": 14, "writes": 8, "aliases": 1, "products": 8, "modules": 8}
         | {"creation": 5, "transforms": 4, "foreach": 2},
         gradients=0.4,
         varying=0.25,
