@@ -108,7 +108,7 @@ _THEMES = {
     "catalogue": Theme(3, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.catalogue",)),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
-    "flex": _gpu_path(1.5, "flex", "flex.attention"),
+    "flex": _gpu_path(2, "flex", "flex.attention"),
     "cuda-graphs": _gpu_path(
         3,
         "cuda-graphs",

@@ -140,7 +140,8 @@ def _text(error: BaseException) -> str:
 
 
 def _first_line(error: BaseException) -> str:
-    own = re.split(r"\n+(?:from user code:|While executing|Set TORCH)", _text(error))[0]
+    places = r"\n+(?:from user code:|While executing|Set TORCH)| Stack trace: "
+    own = re.split(places, _text(error))[0]
     return own.strip().partition("\n")[0][:400]
 
 

@@ -213,7 +213,9 @@ def table(b: Builder, p: Problem) -> str:
     some = b.pick("h", "col", "row", "b h", "row col", "col row", "h row col", "b col", "")
     indices = b.variant("table", {"some": some, "whole": "b h row col"}, 0.1).split()
     name = _weights(b, p, tuple(map(p.size, indices)))
-    at = b.variant("table", {"tuple": ", ", "chained": "]["}, 0.15).join(indices)
+    # Eager mode cannot differentiate a chain of subscripts.
+    is_chained = name not in p.trained and b.maybe("table.chained", 0.15)
+    at = ("][" if is_chained else ", ").join(indices)
     return f"score {b.pick('+', '+', '*')} {name}{f'[{at}]' * bool(at)}"
 
 
@@ -221,7 +223,8 @@ def table(b: Builder, p: Problem) -> str:
 def reads_size(b: Builder, p: Problem) -> str:
     index, dim = b.pick(("b", 0), ("h", 1), ("row", 2), ("col", 2))
     size = f"{p.query}.shape[{dim}]"
-    if b.maybe("size.read-outside", 0.5):
+    # Eager mode would capture the query itself, and fail for want of a gradient for it.
+    if p.query in p.trained or b.maybe("size.read-outside", 0.5):
         b.emit(Place.BODY, f"{(name := b.name('size'))} = {size}", name)
         size = name
     return f"score * ({index} % {size} + 1) / {size}"
