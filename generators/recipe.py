@@ -27,7 +27,7 @@ class Theme:
     """A kind of program. Python-level bugs show in Dynamo alone, which is several times faster."""
 
     weight: float
-    """Its percentage of the default programs."""
+    """About its percentage of the default programs."""
     families: tuple[str, ...]
     backends: tuple[str, ...]
     lengths: tuple[int, ...]
@@ -69,7 +69,7 @@ def _gpu_path(weight: float, family: str, *core: str, calls: int = 2) -> Theme:
 
 _THEMES = {
     "mixed": Theme(
-        25,
+        27.5,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
         (0, 0, 0, 1),

@@ -226,7 +226,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "focus": {
         "type": focus,
         "metavar": "FAMILY,...",
-        "help": "triton, prune, item, wrappers, guards, tensors (default: all)",
+        "help": "triton, prune, item, wrappers, guards, tensors, flex, cuda-graphs, streams, huge "
+        "(default: all that the device can run)",
     },
     "plugin": {
         "type": plugin,

@@ -31,6 +31,7 @@ FULL, AOT, INDUCTOR = {"options": ", fullgraph=True"}, '"aot_eager"', '"inductor
 HEADER = """
     import triton
     import triton.language as tl
+    from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
     torch._dynamo.config.capture_scalar_outputs = True
     W, SEEN = torch.ones((), requires_grad=True), []
@@ -97,6 +98,20 @@ BODIES = {
         {"result": "backwards(f, x)", "options": ", dynamic=True", "backend": AOT},
     ),
     "triton-option-unsupported": ("fill[(1,)](x)\nreturn x", FULL),
+    "flex-head-too-narrow": (
+        "return flex_attention(*x.repeat(3, 1, 1, 4, 2))",
+        {"backend": INDUCTOR},
+    ),
+    "flex-tiles-do-not-fit": (
+        "mask = create_block_mask(lambda b, h, i, j: i >= j, 1, 1, 128, 128, 'cpu', 48)\n"
+        "return flex_attention(*x.repeat(3, 1, 1, 128, 4), block_mask=mask)",
+        {"backend": INDUCTOR},
+    ),
+    "flex-table-read-twice": (
+        "table, qkv = x * W, (x * W).repeat(3, 1, 1, 4, 4)\n"
+        "return flex_attention(*qkv, lambda s, b, h, i, j: s + table[i] * table[j]).sum()",
+        {"result": "f(x).backward()", "backend": INDUCTOR},
+    ),
     "cuda-graph-output-reused": (
         "return x + 1",
         {
@@ -106,6 +121,7 @@ BODIES = {
         },
     ),
 }
+MARKS = {"cuda": pytest.mark.gpu, "flex": pytest.mark.slow}
 PLAIN_ON_THE_REFERENCE = """
     import sys
 
@@ -132,7 +148,7 @@ def test_every_label_has_a_case_here_and_a_row_in_the_docs(cases):
 
 @pytest.mark.parametrize(
     "label",
-    [pytest.param(n, marks=[pytest.mark.gpu] * n.startswith("cuda")) for n in [*FILES, *BODIES]],
+    [pytest.param(n, marks=MARKS.get(n.partition("-")[0], ())) for n in [*FILES, *BODIES]],
 )
 def test_a_regression_that_earns_a_label_fails_the_gate(
     request, make_case, tmp_path, examine, label
