@@ -8,6 +8,9 @@ Uses `GraphLowering.is_unspec_arg` (torch 2.9 to 2.16).
 
 from typing import Any
 
+import torch
+import torch._higher_order_ops.flex_attention
+
 
 def install() -> None:
     """Pass an input by value only if it could be a CPU tensor on a machine with a GPU."""
@@ -22,11 +25,19 @@ def install() -> None:
 
 
 def _is_on_device(graph: Any, name: str) -> bool:
-    """Whether other kernels may have computed this input, or a user's kernel points at it."""
+    """Whether other kernels may have computed this input, or a kernel is given it as a pointer.
+
+    A user's kernel is. Flex attention's may read any input, of which only a float64 can stand for
+    a Python float.
+    """
     from torch._inductor.graph import SubgraphLowering
     from torch._inductor.ir import UserDefinedTritonKernel
 
     if graph.is_backward or isinstance(graph, SubgraphLowering):
+        return True
+    flex = torch.ops.higher_order.flex_attention
+    attends = graph.graph.find_nodes(op="call_function", target=flex)
+    if attends and graph.get_dtype(name) is not torch.float64:
         return True
     launches = (op for op in graph.operations if isinstance(op, UserDefinedTritonKernel))
     return any(read.name == name for op in launches for read in op.get_read_writes().reads)

@@ -27,7 +27,7 @@ from oracles.run import Run
 from oracles.sides import errors, launches
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker import devices, gpus
+from oracles.worker import devices, gpu_memory, gpus
 from oracles.worker.isolation import Isolation, compilations
 
 _MOST_WINNERS = 8
@@ -51,8 +51,15 @@ class WorkerState:
 def judge_case(state: WorkerState, run: Run) -> Outcome:
     if run.case.judges_kernel:
         return _judge_kernel(state, run.case)
-    with CaseSides(state, run) as sides:
-        return sides.judged_with_each_winner()
+    needed = run.case.hints.gpu_memory
+    if needed and state.device is not Device.CUDA:
+        return Outcome(Verdict.SKIPPED, message=f"needs a GPU with {needed} GiB of memory")
+    try:
+        with gpu_memory.reserved(needed, state.folder.parent, lambda: state.announce("eager")):
+            with CaseSides(state, run) as sides:
+                return sides.judged_with_each_winner()
+    except gpu_memory.DoesNotFit as error:
+        return Outcome(Verdict.SKIPPED, message=str(error))
 
 
 def _judge_kernel(state: WorkerState, case: Case) -> Outcome:
@@ -143,8 +150,10 @@ class CaseSides(Subject):
             backend=compilation.backend,
             own_backend=compilation.own_backend,
             hit_recompile_limit=compilation.hit_recompile_limit,
-            skipped_cuda_graphs=compilation.asked_for_cuda_graphs
+            skipped_cuda_graphs=compilation.cuda_graph_replays is not None
             and self._state.device is not Device.CUDA,
+            cuda_graph_replays=compilation.cuda_graph_replays,
+            notes=(*outcome.notes, *_about_replays(compilation, self._state.device)),
             graph_breaks=sum(compilation.graph_breaks.values()),
             break_reasons=tuple(compilation.graph_breaks),
             operators=tuple(sorted(compilation.operators)),
@@ -229,6 +238,8 @@ class CaseSides(Subject):
         self, compile: Callable[..., Any], contexts: tuple[Context, ...], *, is_eager: bool
     ) -> Side:
         has_gpu, started = self._state.device is Device.CUDA, time.monotonic()
+        if self.case.hints.gpu_memory:
+            gc.collect()  # the last run's tensors are held by cycles
         try:
             with self._module() as module:
                 with contextlib.ExitStack() as stack:
@@ -280,6 +291,13 @@ class CaseSides(Subject):
                 del sys.modules[name]
             if compilations():
                 _drop_aliases([*gone, "__main__"])
+
+
+def _about_replays(compilation: Compilation, device: Device) -> Iterator[str]:
+    if (replays := compilation.cuda_graph_replays) is None or device is not Device.CUDA:
+        return
+    never = "no CUDA graph was replayed: that takes three like calls, of a graph that torch records"
+    yield f"replays of CUDA graphs: {replays}" if replays else never
 
 
 def _generator_states(has_gpu: bool) -> tuple[bytes, ...]:
