@@ -53,6 +53,8 @@ class Setup:
     """For a campaign that is aimed, what `--aim` names beside the lines of the target's diffs."""
     screens: bool = False
     """Whether cases will be screened. Beside a GPU, that takes an emulated copy of the target."""
+    route: str = ""
+    """The way that case files are sent, in place of the one in their hints."""
 
     @property
     def other_python(self) -> str | None:
@@ -67,6 +69,7 @@ class Setup:
             ("--against", self.against, usual.against),
             *(("--patch", str(patch), "") for patch in target.patches),
             ("--backend", target.backend, ""),
+            ("--route", self.route, ""),
             ("--timeout", f"{self.limits.seconds:g}", f"{usual.limits.seconds:g}"),
             ("--memory", str(self.limits.memory >> 20), str(usual.limits.memory >> 20)),
         ]
@@ -219,7 +222,7 @@ class Runner:
     def search(self, case: Case) -> tuple[Outcome, list[str]]:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
         run = Run(case, self._route(), self.fixes, probes=Probes(aim=bool(self.aim)))
-        with self.slots.take("search"), self._target.worker() as worker:
+        with self.slots.take("search"), self._fit_for(case, self._target).worker() as worker:
             outcome = worker.run(run, self._patience)
             if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
                 worker.close()
@@ -268,14 +271,25 @@ class Runner:
     def _ask(self, pool: Pool, run: Run, fresh: bool = False) -> Outcome:
         if time.monotonic() > self._deadline:
             raise OutOfTime
+        pool = self._fit_for(run.case, pool)
         with self.slots.take(self.purpose), pool.worker(fresh=fresh or self._isolated) as worker:
             return worker.run(run, self._patience)
 
     def run_on_cpu(self, case: Case) -> Outcome:
         """The target's outcome with Inductor's C++ back end, which is started when first needed."""
-        target = replace(self.setup.target, device=Device.CPU)
-        pool = self.once("cpu", lambda: self._start(self._stack, target, False))
-        return self._ask(pool, Run(case, self._route(), self.fixes))
+        return self._ask(self._on_cpu(self._target), Run(case, self._route(), self.fixes))
+
+    def _on_cpu(self, pool: Pool) -> Pool:
+        target = replace(pool.target, device=Device.CPU)
+        return self.once(f"{target}", lambda: self._start(self._stack, target, False))
+
+    def device_for(self, case: Case) -> Device:
+        """A process with a GPU cannot fork ranks, and the emulator runs no AOTInductor package."""
+        unfit = {Device.CUDA: case.hints.ranks, Device.EMULATED: case.hints.route == "aoti"}
+        return Device.CPU if unfit.get(self.build.device) else self.build.device
+
+    def _fit_for(self, case: Case, pool: Pool) -> Pool:
+        return pool if self.device_for(case) is self.build.device else self._on_cpu(pool)
 
     def run_reference(
         self, case: Case, last_stage: Stage | None = None, fixes: Sequence[str] | None = None
@@ -303,7 +317,8 @@ class Runner:
 
     def run_reference_in_turn(self, cases: Sequence[Case]) -> list[Outcome]:
         """The reference's outcomes in one fresh process, as far as that lives."""
-        with self.slots.take(self.purpose), self._reference.worker(fresh=True) as worker:
+        pool = self._fit_for(cases[-1], self._reference)
+        with self.slots.take(self.purpose), pool.worker(fresh=True) as worker:
             runs = (Run(case, self._reference_routes()[0], self._reference_fixes) for case in cases)
             return [worker.run(run) for run in runs if worker.alive]
 

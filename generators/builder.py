@@ -55,10 +55,16 @@ class Frame:
     """Those that plugins register."""
     device: Device = Device.EMULATED
     rotation: OperatorRotation = OperatorRotation("", 0)
+    route: str = "compile"
 
     @property
     def gpu(self) -> bool:
         return self.device is Device.CUDA
+
+    @property
+    def exports(self) -> bool:
+        """Whether the program is exported, which is for inference."""
+        return self.route in ("export", "aoti")
 
     @property
     def rows(self) -> Dim:

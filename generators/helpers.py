@@ -33,6 +33,41 @@ def backpropagate(*results, run=torch.autograd.backward, kind=torch.clone, **opt
     if results:
         run(results, grads, **options)
     return grads""",
+    "scanned": '''\
+def scanned(step, state, rows, reverse):
+    """Eager's `scan` shares code with the compiled one, so a plain loop takes its place."""
+    if torch.compiler.is_compiling():
+        return torch._higher_order_ops.scan(step, state, rows, reverse=reverse)
+    shown = []
+    for row in rows.flip(0) if reverse else rows:
+        state, result = step(state, row)
+        shown.append(result)
+    return state, torch.stack(shown[::-1] if reverse else shown)''',
+    "mapped": """\
+def mapped(function, rows):
+    if torch.compiler.is_compiling():
+        return torch._higher_order_ops.map(function, rows)
+    return torch.stack([function(row) for row in rows])""",
+    "in_thread": """\
+def in_thread(function):
+    def call(*args):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(function, *args).result()
+
+    return call""",
+    "redistributed": """\
+def redistributed(tensor, dim):
+    if type(tensor) is torch.Tensor:
+        return tensor
+    return tensor.redistribute(placements=[Replicate() if dim is None else Shard(dim)])""",
+    "on_shards": """\
+def on_shards(tensor, function):
+    if type(tensor) is torch.Tensor:
+        return function(tensor)
+    tensor = tensor.contiguous()
+    like = dict(shape=tensor.shape, stride=tensor.stride())
+    local = function(tensor.to_local())
+    return DTensor.from_local(local, tensor.device_mesh, tensor.placements, **like)""",
 }
 
 

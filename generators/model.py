@@ -80,6 +80,8 @@ class Listing:
     exact: bool = False
     winner: int | None = None
     timed: bool = False
+    hints: tuple[str, ...] = ()
+    """The other items of `FUZZ`, as source."""
 
     def at(self, *places: Place) -> list[Step]:
         return [step for step in self.steps if step.place in places]

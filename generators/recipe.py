@@ -8,7 +8,7 @@ import generators.families  # noqa: F401 - registers the statements
 from generators import plugins
 from generators.builder import Builder, Frame, OperatorRotation, require
 from generators.choices import Choices, statement_name
-from generators.families import entries, inputs, options
+from generators.families import entries, inputs, options, routes, twins
 from generators.features import STATEMENTS, Statement
 from generators.inductor_options import Device
 from generators.model import STATEMENT_GAP, Place, Sort
@@ -43,6 +43,8 @@ _FEW, _SOME = (0, 0, 1, 2), (1, 2, 2, 3, 4)
 _DECOMPOSED = "aot_eager_decomp_partition"
 """Inductor's decompositions and its partitioner, at a fraction of the cost of its kernels."""
 _GRAPH_ALONE = (0, 0, 0, 0, 0, 1)
+_FOR_RANKS = "aot_eager", "aot_eager", "inductor"
+_COLLECTIVES = "ranks.collective", "tensors.go-on"
 _THEMES = {
     "mixed": Theme(
         25,
@@ -84,6 +86,27 @@ _THEMES = {
     "catalogue": Theme(3, ("tensors",), ("inductor", _DECOMPOSED), (0,), ("tensors.catalogue",)),
     "large": Theme(3.5, ("tensors",), ("inductor",), (0,), ("tensors.large",)),
     "training": Theme(1, ("tensors",), ("inductor",), (0,), ("tensors.training-step",)),
+    "model": Theme(1, ("tensors",), ("inductor",), (0, 0, 1), ("tensors.model",), calls=3),
+    "low-precision": Theme(1.5, ("low-precision",), ("inductor",), (0,), ("low-precision.graph",)),
+    "low-precision-mixed": Theme(
+        0.5,
+        ("low-precision", "triton", "item", "wrappers"),
+        ("inductor",),
+        (0, 1),
+        ("item.float-from-tensor", "wrappers.call", "triton.launch", "low-precision.graph"),
+    ),
+    "ranks": Theme(1.6, ("ranks",), _FOR_RANKS, (0,), ("ranks.sharded-graph",)),
+    "collectives": Theme(
+        0.6, ("ranks",), ("inductor", "inductor", "aot_eager"), (0,), _COLLECTIVES * 2
+    ),
+    "collectives-mixed": Theme(
+        0.3,
+        ("ranks", "triton", "item", "wrappers"),
+        ("inductor",),
+        (0, 1),
+        ("item.float-from-tensor", "wrappers.call", "triton.launch", *_COLLECTIVES),
+    ),
+    "parallel": Theme(0.5, ("ranks",), _FOR_RANKS, (0,), ("ranks.parallel-model",)),
 }
 
 
@@ -117,6 +140,7 @@ _SCREENED = {
 _NEEDS_NO_COMPILE = "tensors", "long-graph", "memory", "rewrites", "dtypes", "catalogue", "large"
 """The themes in which screens see all but the scheduler and code generation."""
 _WHOLE_GRAPHS = {theme.opening[0] for theme in _THEMES.values() if theme.families == ("tensors",)}
+_NOT_EXPORTED = "training", "subclasses"
 _RUN = 256
 """So many programs in a row share out the operators among them."""
 _OTHER_THEME = Theme(6, (), _MOSTLY_INDUCTOR, _SOME)
@@ -144,6 +168,8 @@ class Recipe:
     """Whether the target is the `cpu` device, where Inductor writes C++ and not Triton."""
     screen: str = ""
     """The screen that the program is made for: `operators`, `graphs` or `guards`."""
+    route: str = ""
+    """`compile`, `export`, `aoti` or `warm-cache`. By default it is mostly the first."""
 
     def __post_init__(self) -> None:
         if not self.focus or not set(self.focus) <= set(FAMILIES):
@@ -153,7 +179,22 @@ class Recipe:
     def is_plain_graph(self) -> bool:
         """Whether the program is of a kind that the graph screen has, and can choose among."""
         theme = _theme(self.seed, self.index, self.focus, self.screen, self.favoured)
-        return theme in [_THEMES[name] for name in _NEEDS_NO_COMPILE]
+        return theme in [_THEMES[n] for n in _NEEDS_NO_COMPILE] and self.routed().route == "compile"
+
+    @property
+    def device(self) -> Device:
+        return Device.CUDA if self.gpu else Device.CPU if self.cpp else Device.EMULATED
+
+    def routed(self) -> "Recipe":
+        """With its route settled, and the families and the back end that suit that route."""
+        is_led = self.plugins or self.backend or self.favoured or self.screen
+        route = self.route or "compile"
+        if not self.route and self.focus == FAMILIES and not is_led:
+            route = routes.drawn_route(f"{self.seed}/{self.index}", self.device)
+        focus = routes.focus_on(route, self.focus, self.device)
+        backend = self.backend or "inductor" * (route != "compile")
+        cpp = self.cpp or (route == "aoti" and not self.gpu)  # the emulator runs no package
+        return replace(self, route=route, focus=focus, backend=backend, cpp=cpp)
 
     def to_json(self) -> dict[str, Any]:
         sets = {"muted": sorted(self.muted), "favoured": sorted(self.favoured)}
@@ -168,7 +209,13 @@ class Recipe:
 def generate(recipe: Recipe) -> Program:
     """The program of a recipe, the same in any process that has the same build of torch."""
     outline = Choices(f"{recipe.seed}/{recipe.index}/outline", frozenset())
-    theme = _theme(recipe.seed, recipe.index, recipe.focus, recipe.screen, recipe.favoured)
+    recipe = recipe.routed()
+    about = recipe.focus, recipe.screen, recipe.favoured, recipe.route in routes.EXPORTING
+    theme = _theme(recipe.seed, recipe.index, *about)
+    if "ranks" in theme.families and recipe.device is not Device.EMULATED:  # they run on the CPU
+        focus = tuple(family for family in recipe.focus if family not in routes.KERNELS)
+        recipe = replace(recipe, focus=focus, gpu=False, cpp=True)
+        theme = replace(theme, opening=tuple(n for n in theme.opening if "launch" not in n))
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}{recipe.screen}/0", recipe.muted, recipe.favoured)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)
@@ -186,8 +233,9 @@ def generate(recipe: Recipe) -> Program:
         sizes,
         first_turn,
         registered,
-        Device.CUDA if recipe.gpu else Device.CPU if recipe.cpp else Device.EMULATED,
+        recipe.device,
         _rotation(recipe, theme),
+        recipe.route,
     )
     b.avoid_names("\n".join(recipe.plugins))
     first = inputs.new_tensor(b, "float32")
@@ -219,10 +267,12 @@ def _theme(
     focus: tuple[str, ...],
     screen: str,
     favoured: frozenset[str] = frozenset(),
+    exported: bool = False,
 ) -> Theme:
     choices = Choices(f"{seed}/{index}{screen}/theme", frozenset())
     table = _SCREENED[screen] if screen else _THEMES
     themes = {name: theme for name, theme in table.items() if set(theme.families) <= set(focus)}
+    themes = {name: t for name, t in themes.items() if not (exported and name in _NOT_EXPORTED)}
     for family in () if screen and themes else focus:
         themes.setdefault(family, replace(_OTHER_THEME, families=(family,)))
     liked = {
@@ -279,7 +329,7 @@ def _may_sweep(b: Builder) -> bool:
 
 
 def _program(b: Builder, recipe: Recipe) -> Program:
-    chosen = options.of_compile(b)
+    chosen, hints = options.of_compile(b), routes.hints(b)
     sweeps = _may_sweep(b) and b.use("value.swept")
     steps = [step for step in b.draft.steps if sweeps or step.place is not Place.SWEEP]
     used = {name for step in steps for name in step.mentions}
@@ -300,5 +350,9 @@ def _program(b: Builder, recipe: Recipe) -> Program:
         winner=b.pick(*winners) if winners and not timed else None,
         timed=timed,
         plans_break=b.has("breaks"),
+        hints=tuple(f"{key!r}: {value!r}".replace("'", '"') for key, value in hints.items()),
     )
-    return replace(pruned(program), features=tuple(dict.fromkeys(b.drawn)))
+    program = pruned(program)
+    if hints.get("route") == "warm-cache":
+        program = replace(program, steps=twins.with_twin(b, program.steps))
+    return replace(program, features=tuple(dict.fromkeys(b.drawn)))

@@ -34,6 +34,19 @@ _IMPORTS = {
     "return_and_correct_aliasing": (
         "from torch.utils._python_dispatch import return_and_correct_aliasing"
     ),
+    "forward_ad": "from torch.autograd import forward_ad",
+    "ThreadPoolExecutor": "from concurrent.futures import ThreadPoolExecutor",
+    "dist": "import torch.distributed as dist",
+    "funcol": "import torch.distributed._functional_collectives as funcol",
+    **{
+        name: f"from torch.distributed.{module} import {name}"
+        for module, names in {
+            "fsdp": "MixedPrecisionPolicy fully_shard",
+            "tensor": "DTensor Replicate Shard distribute_module distribute_tensor init_device_mesh",
+            "tensor.parallel": "ColwiseParallel RowwiseParallel parallelize_module",
+        }.items()
+        for name in names.split()
+    },
     "triton": "import triton",
     "tl": "import triton.language as tl",
     "libdevice": "from triton.language.extra import libdevice",
@@ -51,7 +64,8 @@ def render(program: Listing) -> str:
         "winner": program.winner,
         "timed": program.timed or None,
     }
-    listed = ", ".join(f"{json.dumps(k)}: {v}" for k, v in hints.items() if v is not None)
+    given = [f"{json.dumps(k)}: {v}" for k, v in hints.items() if v is not None]
+    listed = ", ".join([*given, *program.hints])
     header = [
         "\n".join(f"import {name}" for name in _STANDARD if name in used),
         "\n".join(line for name, line in _IMPORTS.items() if name in used),
@@ -108,7 +122,10 @@ def _scenario(program: Listing) -> str:
         call = (
             f"tree_map_only(torch.Tensor, torch.clone, {call})"  # the next replay overwrites them
         )
-    parts += ["out = []", *_calls(program, call), f"return {_listed(['out', *at_end])}"]
+    result = _listed(["out", *at_end])
+    if any("init_device_mesh" in step.code for step in program.steps):
+        result = f"tree_map_only(DTensor, DTensor.full_tensor, {f'({result})' if at_end else result})"
+    parts += ["out = []", *_calls(program, call), f"return {result}"]
     return _join(parts, gap="\n\n")
 
 

@@ -10,6 +10,12 @@ from oracles import pasted, syntax
 
 MAX_BYTES = 1_000_000
 MAX_NOTEBOOK_BYTES = 100_000_000
+ROUTE_NAMES = "compile", "export", "aoti", "warm-cache"
+_CHOICES = {
+    "route": ROUTE_NAMES,
+    "decompositions": ("core", "functional", "none"),
+    "ranks": (0, 2, 3, 4),
+}
 
 
 class InvalidCase(ValueError):
@@ -30,6 +36,18 @@ class Hints:
     """The autotune config that wins. Without it, each surviving config wins in turn."""
     timed: bool = False
     """On a GPU, leave both autotuners to time their configs."""
+    route: str = "compile"
+    """The way that the case is compiled. Being in the source, it goes wherever the case does."""
+    strict: bool = False
+    """Export traces with Dynamo."""
+    saved: bool = True
+    """An exported program is saved and loaded."""
+    decompositions: str = "core"
+    """Those that the export route runs: `core`, `functional` or `none`."""
+    artifacts: bool = False
+    """A warm cache comes through `save_cache_artifacts`, and not through its folder."""
+    ranks: int = 0
+    """So many processes run the scenario, as torch's default process group."""
     arguments: list[str] | None = None
     """What a script finds in `sys.argv[1:]`."""
     calls: int | None = None
@@ -65,6 +83,18 @@ class Case:
     def judges_kernel(self) -> bool:
         """Whether what is under test is its own launcher, and not the compiler."""
         return bool(self.hints.launcher)
+
+    @property
+    def is_exported(self) -> bool:
+        return self.hints.route in ("export", "aoti")
+
+    def sent_by(self, route: str) -> "Case":
+        """The case with this route added to its source. An empty one leaves it as it is."""
+        if route in ("", self.hints.route):
+            return self
+        if self.is_script or self.judges_kernel:
+            raise InvalidCase("only a case that defines scenario(compile, device) takes --route")
+        return Case.parse(f'{self.source.rstrip()}\n\n\nFUZZ = {{"route": "{route}"}}\n', self.path)
 
     @property
     def has_kernel(self) -> bool:
@@ -180,4 +210,6 @@ def _hints(tree: ast.Module) -> Hints:
         texts = not isinstance(value, list) or all(isinstance(item, str) for item in value)
         if not (isinstance(value, types[key]) and texts):  # type: ignore[arg-type]
             raise InvalidCase(f"FUZZ[{key!r}] cannot be {value!r}")
+        if value not in _CHOICES.get(key, [value]):
+            raise InvalidCase(f"FUZZ[{key!r}] is one of {_CHOICES[key]}, and not {value!r}")
     return Hints(**given)

@@ -16,6 +16,11 @@ DISTRIBUTION = "distribution"
 """The kind of a random result whose numbers could not have come from eager mode."""
 
 
+def on_rank(rank: int, path: str) -> str:
+    """The path of a result on a rank other than the first."""
+    return f"rank {rank}'s {path}"
+
+
 @dataclass(frozen=True)
 class Difference:
     """What the two sides hold at one path into their results."""

@@ -12,11 +12,16 @@ from oracles.verdict import Stage
 class Route:
     """A way to compile, and how far to go on it."""
 
-    name: str = "compile"
+    name: str = ""
+    """By default it is the one in the case's hints."""
     last_stage: Stage | None = None
     """None goes as far as the case asks."""
     backend: str = ""
     """Takes the place of each back end that the case names."""
+    twin_folder: str = ""
+    """On the warm-cache route, where the case's twin leaves its caches."""
+    is_twin: bool = False
+    """Whether to do no more than that: compile once, and judge nothing."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class Run:
         route, stage = data["route"], data["route"]["last_stage"]
         return cls(
             Case.parse(source, path and Path(path)),
-            Route(route["name"], stage and Stage(stage), route["backend"]),
+            Route(**route | {"last_stage": stage and Stage(stage)}),
             tuple(data["fixes"]),
             tuple(data["switches"]),
             Probes(**data["probes"]),

@@ -10,6 +10,8 @@ from oracles.difference import Difference
 
 DECLINED = "declined"
 """The kind of a skipped case that a user's back end or launcher refuses on purpose."""
+DEADLOCK = "deadlock"
+"""The kind of a timeout in which the ranks of a case wait for each other."""
 OVERFLOW = "overflow"
 """The kind of a kernel's failure on tensors that an offset of 32 bits cannot span."""
 UNLOADABLE = "unloadable"
@@ -61,6 +63,12 @@ class Stage(str, enum.Enum):
         """The `torch.compile` back end that stops after this stage. The last two have none."""
         return {"dynamo": "eager", "aot": "aot_eager", "inductor": "inductor"}[self.value]
 
+    @property
+    def export_step(self) -> str:
+        """What runs in this stage on the routes that export."""
+        steps = {"dynamo": "torch.export", "aot": "run_decompositions"}
+        return steps.get(self.value, "AOTInductor")
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -79,6 +87,9 @@ class Outcome:
     """The name of the back end that went furthest."""
     own_backend: str = ""
     """The name of the user's back end, if the case was to go to one that it does not define."""
+    exported_as: str = ""
+    """Empty unless the case was exported: `static` or `dynamic` if that happened once, with tensors
+    for its only arguments and no module, and else `other`."""
     in_case: bool = False
     """Whether a crash arose in the case's own code, and not in the compiler's."""
     needs_cache: bool = False
@@ -153,7 +164,8 @@ class Outcome:
         """The name of what runs in the stage that fails."""
         if self.in_own_backend:
             return f"the back end {self.own_backend}"
-        return (self.stage or Stage.DYNAMO).part
+        stage = self.stage or Stage.DYNAMO
+        return stage.export_step if self.exported_as else stage.part
 
     @property
     def untested(self) -> str | None:

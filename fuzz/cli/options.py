@@ -226,7 +226,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "focus": {
         "type": focus,
         "metavar": "FAMILY,...",
-        "help": "triton, prune, item, wrappers, guards, tensors (default: all)",
+        "help": "triton, prune, item, wrappers, guards, tensors, low-precision, ranks (default: all)",
     },
     "plugin": {
         "type": plugin,
@@ -239,6 +239,10 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "type": backend,
         "metavar": "NAME|MODULE:FUNCTION",
         "help": "send every graph to eager, aot_eager, inductor, or a back end of your own",
+    },
+    "route": {
+        "choices": ("compile", "export", "aoti", "warm-cache"),
+        "help": "send every program this way (default: as its hints say, mostly compile)",
     },
     "strict-overflow": {
         "action": "store_true",
@@ -275,7 +279,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "json": {"type": output_file, "metavar": "FILE", "help": "write the result as JSON"},
 }
 TARGET_OPTIONS = "device", "python", "patch", "against", "jobs", "timeout", "memory"
-PROGRAM_OPTIONS = "seed", "focus", "plugin", "backend"
+PROGRAM_OPTIONS = "seed", "focus", "plugin", "backend", "route"
 
 
 def add(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -306,7 +310,11 @@ def setup_from(args: argparse.Namespace) -> "Setup":
     target = Target(args.python, Device(args.device), patches, asked or "")
     if hasattr(args, "focus") and not target.has_own_backend:  # generated programs name it
         target = dataclasses.replace(target, backend="")
-    return Setup(target, args.against, args.jobs, Limits(args.timeout, args.memory << 20))
+    route = "" if hasattr(args, "focus") else getattr(args, "route", None) or ""  # likewise
+    if asked and getattr(args, "route", None) in ("export", "aoti"):
+        raise UsageError(f"--route {args.route} has no back end, so it takes no --backend")
+    limits = Limits(args.timeout, args.memory << 20)
+    return Setup(target, args.against, args.jobs, limits, route=route)
 
 
 def campaign_setup_from(args: argparse.Namespace) -> "Setup":
@@ -319,7 +327,7 @@ def campaign_setup_from(args: argparse.Namespace) -> "Setup":
 
 def _screens(args: argparse.Namespace) -> bool:
     """They run parts of Inductor, on programs that call no kernel of a plugin."""
-    is_inductor = args.backend in (None, "inductor")
+    is_inductor = args.backend in (None, "inductor") and args.route in (None, "compile")
     return is_inductor and not (getattr(args, "no_screens", True) or args.plugin)
 
 
@@ -332,10 +340,14 @@ def plan_from(args: argparse.Namespace) -> "Plan":
     """The programs that the options name. Without a seed, one is drawn."""
     from fuzz.search.plan import Plan
     from generators import FAMILIES
-    from oracles.case import Case
+    from oracles.case import Case, InvalidCase
     from oracles.target import Target
 
     cases = [pair for found in getattr(args, "from", ()) for pair in found]
+    try:
+        origins = tuple(Case.parse(s, Path(path)).sent_by(args.route or "") for path, s in cases)
+    except InvalidCase as error:
+        raise UsageError(f"--from: {error}") from None
     seed = seed_from(args)
     first, shards = args.shard
     for_a_backend = Target(backend=args.backend or "").has_own_backend and not (
@@ -345,7 +357,8 @@ def plan_from(args: argparse.Namespace) -> "Plan":
     return Plan(
         *(seed, args.programs, tuple(args.focus or usual), (first, shards), tuple(args.plugin)),
         backend=args.backend or "",
-        origins=tuple(Case.parse(source, Path(path)) for path, source in cases),
+        route=args.route or "",
+        origins=origins,
         bundled=not getattr(args, "no_bundled", False),
         screens=_screens(args),
     )

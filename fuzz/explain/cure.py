@@ -76,6 +76,12 @@ def cause_from(experiments: Experiments) -> Cause:
         cause = replace(cause, operator=operators.pop())
     if outcome.verdict is Verdict.TIMEOUT:  # each experiment might take as long
         return cause
+    if outcome.needs_cache and failure.case.hints.route == "aoti":
+        return replace(cause, operator=None, workaround="lay the inputs out as the examples were")
+    if outcome.needs_cache and failure.case.hints.route == "warm-cache":
+        return Cause(subsystem="the compile caches", workaround="start from an empty cache")
+    if failure.case.is_exported and stage is not Stage.INDUCTOR:  # it has nothing to switch off
+        return cause
     for suspects in _suspects(outcome, stage):
         if cure := experiments.first_cure(suspects):
             others = [name for name in suspects if name != cure]

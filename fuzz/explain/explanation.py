@@ -90,6 +90,8 @@ def _workaround(experiments: Experiments, cause: Cause) -> str | None:
                 return snippet
     earlier = _earlier_stage(experiments.failure.outcome)
     if earlier and runner.run(case, earlier).verdict is Verdict.PASS:
+        if case.is_exported:
+            return f"go no further than {earlier.export_step}"
         return f'compile with backend="{earlier.backend}"'
     return None
 

@@ -14,7 +14,10 @@ from oracles.cause import Cause
 from oracles.difference import Difference
 from oracles.verdict import Outcome, Stage, Verdict
 
-_EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner", "random_numbers", "own_backend")
+_EVIDENCE = (
+    *("kind", "message", "where", "detail", "gap", "winner", "random_numbers", "own_backend"),
+    "exported_as",
+)
 _JUDGED = (
     *("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate"),
     *("severity", "severity_reason", "known_as", "perhaps", "behind"),

@@ -26,6 +26,8 @@ class Plan:
     """Whether a share of a timed campaign is grown from bundled bugs."""
     screens: bool = False
     """Whether to screen other programs beside those that are compiled."""
+    route: str = ""
+    """The way that every program goes. By default a few go another way than `compile`."""
 
     @property
     def adaptive(self) -> bool:
@@ -33,7 +35,7 @@ class Plan:
 
     def recipe(self, index: int, device: Device) -> Recipe:
         recipe = Recipe(self.seed, index, self.focus, plugins=self.plugins, backend=self.backend)
-        return replace(recipe, gpu=device is Device.CUDA, cpp=device is Device.CPU)
+        return replace(recipe, gpu=device is Device.CUDA, cpp=device is Device.CPU, route=self.route)
 
     def indices(self) -> Iterable[int]:
         first, step = self.shard[0] - 1, self.shard[1]

@@ -42,6 +42,8 @@ def rewritten(
     runner: Runner, case: Case, key: str, leads: Leads, donor: Case | None, only: Iterable[str] = ()
 ) -> tuple[Case, tuple[str, ...]]:
     """The case after a few rewrites, and their names. It stays as it is if none holds."""
+    if case.hints.ranks:
+        raise CannotRewrite(case, "it runs on several ranks")
     request = {"source": case.source, "path": case.path and str(case.path), "key": key}
     more = {"leads": asdict(leads), "donor": donor and donor.source, "only": list(only)}
     reply = runner.rehearse(_REWRITE, request | more)

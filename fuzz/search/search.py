@@ -62,6 +62,7 @@ class Search:
         self._unusable: set[str] = set()
         """The sources that cannot be rewritten."""
         whole = plan.adaptive and plan.focus == FAMILIES and not (plan.plugins or plan.origins)
+        whole = whole and plan.route in ("", "compile")
         self._bundled = fixed_bugs(runner) if whole and plan.bundled else []
         self._opening = _OPENING if whole and not (self.aim or plan.backend) else 0
         self._leads = Leads(backend=plan.backend, device=runner.build.device.value)

@@ -27,7 +27,7 @@ def with_earliest_stage(runner: Runner, failure: Judgement) -> Judgement:
         return replace(failure, backends=backends)
     for stage in stages[: stages.index(outcome.stage or Stage.DYNAMO)]:
         earlier = runner.with_fixes(failure.fixes).run(case, stage)
-        backends[stage.backend] = earlier.verdict.value
+        backends[stage.export_step if case.is_exported else stage.backend] = earlier.verdict.value
         if still_shows(case, outcome, earlier):
             return replace(failure, outcome=earlier, backends=backends)
     return replace(failure, backends=backends)
@@ -119,7 +119,7 @@ def check_file(
     A script gets the arguments, and is stopped after so many calls of what it compiles.
     """
     try:
-        case = Case.read(path).run_with(list(arguments), calls)
+        case = Case.read(path).run_with(list(arguments), calls).sent_by(runner.setup.route)
     except (InvalidCase, OSError) as error:
         cause = error.strerror if isinstance(error, OSError) else str(error)
         return Judgement(Case("", Hints(), False), Outcome(Verdict.INVALID, message=cause or ""))

@@ -24,7 +24,10 @@ _SHORT_CASE = 15
 _COMMON_DUNDERS = re.compile(
     r"__(init|post_init|call|enter|exit|getitem|len|iter|next|getattr|torch_\w+|main|slots)__"
 )
-_COMMON_PRIVATE = re.compile(r"_(foreach_\w+|check\w*|dynamo|inductor|functorch|asdict|replace)")
+_COMMON_PRIVATE = re.compile(
+    r"_(foreach_\w+|check\w*|assert\w*|scaled_mm|higher_order_ops|dynamo|inductor|functorch"
+    r"|asdict|replace)"
+)
 _RARE_NAMES = {
     *("builtins", "complex", "delattr", "globals", "groupby", "locals", "metaclass"),
     *("methodcaller", "send", "throw", "vars"),

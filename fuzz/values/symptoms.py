@@ -5,7 +5,7 @@ import re
 
 from oracles import syntax
 from oracles.case import Case
-from oracles.verdict import Outcome, Verdict
+from oracles.verdict import DEADLOCK, Outcome, Verdict
 
 PATH = r"(?<!\w)(/[\w.+-]+){2,}|\b\w{20,}\.py"
 _CLUTTER = (
@@ -59,12 +59,13 @@ def symptom(case: Case, outcome: Outcome) -> str:
     if case.judges_kernel:
         launcher = ":".join(filter(None, [case.hints.plugin, case.hints.launcher]))
         return f"{outcome.verdict.value} in the kernel {launcher}: {outcome.kind}"
-    if outcome.verdict is Verdict.WRONG and outcome.in_own_backend:
+    if outcome.verdict is Verdict.WRONG and (outcome.in_own_backend or outcome.exported_as):
         return f"wrong in {outcome.part}: {outcome.kind}"
     if outcome.verdict is Verdict.WRONG:
         return f"wrong in {outcome.stage and outcome.stage.value}: {outcome.kind}"
     if outcome.verdict is Verdict.TIMEOUT:
-        return f"timeout in {outcome.stage and outcome.stage.value}"
+        word = DEADLOCK if outcome.kind == DEADLOCK else "timeout"
+        return f"{word} in {outcome.stage and outcome.stage.value}"
     message = normalized(outcome.message, case.source)
     if not outcome.where or outcome.where.endswith("getattr"):  # the case chose what to ask for
         message = re.sub(r"(object has no attribute) .*", r"\1", message)

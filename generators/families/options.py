@@ -3,13 +3,16 @@
 import re
 
 from generators.builder import Builder
-from generators.families.graphs.surroundings import surround
+from generators.families import routes
+from generators.families.graphs.surroundings import maybe_in_thread, surround
 from generators.inductor_options import Device, Has, usable_options
 from generators.model import Place
 
 
 def of_compile(b: Builder) -> tuple[str, ...]:
     """The keyword arguments, as source."""
+    if b.frame.exports:
+        return routes.of_export(b)
     keywords = [f'backend="{b.frame.backend}"']
     # One refusal under `fullgraph` hides all else, and a long program has more to hide.
     long = b.has("deep graph") or len({number for number, _ in b.drawn}) > 4
@@ -32,6 +35,8 @@ def of_compile(b: Builder) -> tuple[str, ...]:
         surround(b)
     if b.frame.backend == "inductor":
         keywords += _of_inductor(b)
+    if not any("reduce-overhead" in keyword for keyword in keywords):  # those belong to a thread
+        maybe_in_thread(b)
     return tuple(keywords)
 
 

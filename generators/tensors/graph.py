@@ -340,7 +340,14 @@ def _refusing(refusal: type[Exception] = Unsuitable) -> Iterator[None]:
 
 @functools.cache
 def _globals() -> Scope:
+    return new_scope({})
+
+
+def new_scope(names: Scope) -> Scope:
+    """All that a line or a helper may name, and these too."""
     scope: Scope = {
+        **names,
+        "forward_ad": torch.autograd.forward_ad,
         "torch": standins.Torch(),
         "F": standins.Functional(),
         "nn": torch.nn,

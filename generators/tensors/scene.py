@@ -80,6 +80,7 @@ class Scene:
     def __init__(self, request: Request, graph: "Graph") -> None:
         style, gpu = request.style, request.gpu
         self.graph, self.style, self.calls = graph, style, request.calls
+        self.gpu = gpu
         self.random = random.Random(request.key)
         self.visible: list[str] = []
         """The values that a line may take as operands, oldest first."""

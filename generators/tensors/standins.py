@@ -44,6 +44,16 @@ class Torch:
         _require_sorted(boundaries)
         return torch.bucketize(values, boundaries, **kwargs)
 
+    def _scaled_mm(self, a: Any, b: Any, one: Any, other: Any, **kwargs: Any) -> torch.Tensor:
+        """With the conditions of CUDA, and with scales for rows, which not every CPU build has."""
+        require(a.is_contiguous() and b.T.is_contiguous())
+        require(not (b.shape[0] % 16 or b.shape[1] % 16))
+        require(all(scale.dtype is torch.float32 for scale in (one, other)))
+        require(all(t.is_contiguous() for t in (one, other, kwargs.get("bias", one))))
+        require(all(t.storage_offset() == 0 for t in (one, other, kwargs.get("bias", one))))
+        result: torch.Tensor = (a.float() @ b.float()) * one * other + kwargs.get("bias", 0)
+        return result.to(kwargs["out_dtype"])
+
     def igamma(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         return _not_half(torch.igamma(*args, **kwargs))
 

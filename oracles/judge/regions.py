@@ -60,6 +60,8 @@ class RegionMode(EagerMode):
             return NotImplemented  # the subclass goes first, and its plain operations come here
         if not self._depth and torch._C._current_graph_task_id() == -1:
             return op(*args, **kwargs or {})
+        if "c10d" in op.namespace:  # another thread may still be writing a collective's result
+            return op(*args, **kwargs or {})
         if op.namespace == "higher_order":  # as in `cond`, whose branches would run unseen
             args = tuple(self._seen(part) if _is_body(part) else part for part in args)
             return op(*args, **kwargs or {})

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any
 
+from oracles.case import Hints
 from oracles.verdict import Stage
 
 if TYPE_CHECKING:
@@ -16,6 +17,11 @@ Compiled = Callable[..., Any]
 
 class Compilation(abc.ABC):
     """One compiled side of a subject: how it is compiled, and what that came to."""
+
+    hints = Hints()
+    """Those of the subject, if it is a case."""
+    twin_folder = ""
+    """That of the `Route`."""
 
     def __init__(
         self,
@@ -50,6 +56,8 @@ class Compilation(abc.ABC):
         """Whether float16 or bfloat16 results may have been kept in float32."""
         self.hit_recompile_limit = False
         self.hit_cache = False
+        self.exported_as = ""
+        """See `Outcome.exported_as`."""
         self.asked_for_cuda_graphs = False
 
     @property
@@ -60,6 +68,10 @@ class Compilation(abc.ABC):
     @abc.abstractmethod
     def installed(self) -> Context:
         """The subject runs within this. The attributes are complete once it ends."""
+
+    def leaves_open(self, path: str, aspect: str) -> bool:
+        """Whether this route does not promise that a fact is as in eager mode."""
+        return False
 
     @property
     @abc.abstractmethod

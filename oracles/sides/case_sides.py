@@ -24,8 +24,9 @@ from oracles.probes.switching import Switching
 from oracles.probes.tracer import Watchlist
 from oracles.routes import ROUTES
 from oracles.routes.compilation import Compilation, Compiled, Context
+from oracles.routes.warm_cache import Twin
 from oracles.run import Run
-from oracles.sides import errors, launches, script
+from oracles.sides import errors, launches, ranks, script
 from oracles.sides.without_gpu import Mover
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
@@ -53,6 +54,9 @@ def judge_case(state: WorkerState, run: Run) -> Outcome:
     if run.case.judges_kernel:
         return _judge_kernel(state, run.case)
     with CaseSides(state, run) as sides:
+        if run.route.is_twin:
+            sides.take_route(Twin)
+            return sides.compiled().failure or Outcome(Verdict.PASS)
         outcome = sides.judged()
         for winner in range(1, min(sides.configs, _MOST_WINNERS)):
             if outcome.verdict is not Verdict.PASS or run.case.hints.winner is not None:
@@ -75,7 +79,7 @@ class CaseSides(Subject):
 
     def __init__(self, state: WorkerState, run: Run) -> None:
         self._state, self._run, self.case = state, run, run.case
-        self._route = ROUTES[run.route.name]
+        self._route = ROUTES[run.route.name or run.case.hints.route]
         self.exact, self.records_calls = run.case.hints.exact, run.case.is_script
         self._seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self._mover = Mover() if run.case.is_script and state.device is Device.EMULATED else None
@@ -141,6 +145,7 @@ class CaseSides(Subject):
             compiled=compilation.graphs > 0 and not compilation.hit_recompile_limit,
             backend=compilation.backend,
             own_backend=compilation.own_backend,
+            exported_as=compilation.exported_as,
             hit_recompile_limit=compilation.hit_recompile_limit,
             skipped_cuda_graphs=compilation.asked_for_cuda_graphs
             and self._state.device is not Device.CUDA,
@@ -164,6 +169,9 @@ class CaseSides(Subject):
         self._eager_recording = None
 
     def aligned(self, side: Side, eager: Side) -> Facts:
+        if isinstance(side, CompiledSide) and self.case.is_exported:
+            is_open = side.compilation.leaves_open
+            return side.facts | {key: fact for key, fact in eager.facts.items() if is_open(*key)}
         is_script = self.case.is_script and not side.failure
         return script.aligned(side.facts, eager.facts) if is_script else side.facts
 
@@ -214,9 +222,10 @@ class CaseSides(Subject):
         probes = run.probes if is_first else replace(run.probes, lines=False, aim=False)
         switching = Switching(run.switches, probes, str(self._file), state.watchlist)
         compilation = self._route(
-            *(last_stage or run.route.last_stage, state.announce, switching.nodes, around),
+            *(last_stage or run.route.last_stage, self._announce, switching.nodes, around),
             instead=run.route.backend,
         )
+        compilation.hints, compilation.twin_folder = run.case.hints, run.route.twin_folder
         self._first = self._first or (compilation, switching)
         contexts = self._tuned(eager=False), *contexts, compilation.installed()
         contexts += poison.in_inductor(), switching.installed()
@@ -226,6 +235,10 @@ class CaseSides(Subject):
         self._seconds["compiled"] -= compilation.seconds
         self._seconds["back ends"] += compilation.seconds
         return CompiledSide(**vars(side), compilation=compilation)
+
+    def _announce(self, stage: Stage) -> None:
+        if not ranks.is_forked():
+            self._state.announce(stage)
 
     def _tuned(self, *, eager: bool, launches: int = 1) -> Context:
         return self._tuning.installed(eager, launches) if self._tuning else contextlib.nullcontext()
@@ -244,12 +257,14 @@ class CaseSides(Subject):
                         stack.enter_context(context)
                     if self.case.is_script:
                         facts = self._run_script(module, compile, is_eager)
+                    elif self.case.hints.ranks:
+                        facts = self._run_ranks(module, compile, is_eager)
                     else:
                         exec(self._code(), vars(module))
                         result = module.scenario(compile, "cuda" if has_gpu else "cpu")
                     if has_gpu:
                         torch.cuda.synchronize()
-                if not self.case.is_script:
+                if not (self.case.is_script or self.case.hints.ranks):
                     facts = observe(result, vars(module))
                 side = Side(facts, generators=_generator_states(has_gpu))
         except BaseException as error:  # a case may raise SystemExit too
@@ -263,6 +278,16 @@ class CaseSides(Subject):
         if limit := devices.limit_met(self._state.device):
             return Side({}, Outcome(Verdict.SKIPPED, message=limit))
         return side
+
+    def _run_ranks(
+        self, module: types.ModuleType, compile: Callable[..., Any], is_eager: bool
+    ) -> Facts:
+        def work() -> tuple[Any, dict[str, Any]]:
+            exec(self._code(), vars(module))
+            return module.scenario(compile, "cpu"), vars(module)
+
+        failure = errors.eager_failure if is_eager else errors.compiled_failure
+        return ranks.run(self.case.hints.ranks, work, lambda error: failure(error, False))
 
     def _code(self) -> types.CodeType:
         if self._mover:

@@ -10,6 +10,8 @@ from torch._dynamo import eval_frame, exc
 
 from oracles.probes import own_code
 from oracles.probes.tracer import function_at
+from oracles.routes.exporter import Refused
+from oracles.sides.ranks import Ended
 from oracles.sides.script import ScriptExit
 from oracles.verdict import DECLINED, Outcome, Verdict
 from oracles.worker import gpus
@@ -34,6 +36,7 @@ _NEEDS = {
     r"Cannot access accelerator|Cannot re-initialize CUDA|"
     r"CUDA driver version is insufficient": "needs a GPU",
     r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
+    r"fp8e4nv not supported in this arch|_scaled_mm is only supported on": "needs a GPU with float8",
     r"No module named 'triton'": "needs Triton",
 }
 _ONLY_ON_A_GPU = re.compile(
@@ -50,6 +53,11 @@ _SLIPS = AttributeError, ImportError, NameError, TypeError
 
 def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
     """`invalid`, unless the case only needs what this device lacks."""
+    if isinstance(error, Ended):
+        ended = error.outcome
+        if ended.verdict.differs:
+            return Outcome(Verdict.INVALID, ended.kind, f"on the eager side, {ended.message}")
+        return ended
     message = f"the eager side raises {type(error).__name__}: {_first_line(error)}"
     if isinstance(error, ScriptExit):
         message = f"on the eager side, {_first_line(error)}"
@@ -63,6 +71,10 @@ def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
 
 def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
     """`graph-break` if Dynamo declined the program, else `crash`."""
+    if isinstance(error, Ended):
+        return error.outcome
+    if isinstance(error, Refused):
+        return Outcome(Verdict.SKIPPED, DECLINED, f"export refuses it by design: {error}")
     declined = isinstance(error, (exc.Unsupported, exc.UserError))
     cause = _unwrap(error)
     if _backend_declines(cause):

@@ -31,6 +31,7 @@ class Pool:
         gpu: int,
         aimed: Aimed | None = None,
     ) -> None:
+        self.target = target
         self._zygote = Zygote(target, cancel, aimed)
         self._limits, self._coverage = limits, coverage
         self._gpus = itertools.count(gpu)

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import functools
 import itertools
 import json
 import math
@@ -17,11 +18,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from oracles import twins
 from oracles.aim import Aim
+from oracles.case import Case
 from oracles.run import Run
 from oracles.screening import Screen, Screened, Screening, Suspect
 from oracles.target import LINUX_ONLY, Aimed, Build, Device, SetupError, Target
@@ -228,6 +231,7 @@ class Worker:
         self.history: list[str] = []
         """The source of each case run so far."""
         self._zygote, self._limits = zygote, limits
+        self._another = functools.partial(Worker, zygote, limits, gpu, False, afresh)
         self._tail = b""
         self._phase, self._runs_script = "eager", False
         self._eager_growth = (0, 0)
@@ -269,6 +273,8 @@ class Worker:
 
     def run(self, run: Run, patience: float = math.inf) -> Outcome:
         """A compiled side that takes more than `patience` seconds times out, at the latest."""
+        if run.case.hints.route == "warm-cache" and not run.route.twin_folder:
+            return self._after_twin(run, patience)
         self.history.append(run.case.source)
         self._runs_script = run.case.is_script
         self._tail, self._phase, self._eager_growth = b"", "eager", (self.growth, 0)
@@ -282,6 +288,18 @@ class Worker:
                 f"the disk of {tempfile.gettempdir()} is full; TMPDIR can name another"
             )
         return outcome
+
+    def _after_twin(self, run: Run, patience: float) -> Outcome:
+        """A fresh process compiles the case's twin first. How that fares is of no account."""
+        source, path, started = run.case.source, run.case.path, time.monotonic()
+        twin, case = (Case.parse(twins.resolved(source, twin=t), path) for t in (True, False))
+        with tempfile.TemporaryDirectory(dir=self._folder.parent) as folder:
+            route = replace(run.route, twin_folder=folder)
+            with contextlib.closing(self._another()) as other:
+                other.run(replace(run, case=twin, route=replace(route, is_twin=True)), patience)
+            spent = {"twins": time.monotonic() - started}
+            outcome = self.run(replace(run, case=case, route=route), patience)
+        return replace(outcome, seconds=outcome.seconds | spent)
 
     def screen(self, screening: Screening) -> Screened:
         """A death points at the case only while it is compiled: a variant may kill eager mode."""

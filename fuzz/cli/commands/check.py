@@ -19,7 +19,7 @@ from oracles.verdict import Verdict
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", type=options.existing_file, metavar="FILE")
-    options.add(parser, "json", "backend", *options.TARGET_OPTIONS)
+    options.add(parser, "json", "backend", "route", *options.TARGET_OPTIONS)
     options.add_script_options(parser)
 
 

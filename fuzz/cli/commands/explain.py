@@ -29,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("names", nargs="+", metavar="FILE or ID", help=help_text)
     help_text = "store each failure with its cause in the corpus, for show and report"
     parser.add_argument("--save", action="store_true", help=help_text)
-    options.add(parser, "corpus", "json", "backend", *options.TARGET_OPTIONS)
+    options.add(parser, "corpus", "json", "backend", "route", *options.TARGET_OPTIONS)
     options.add_script_options(parser)
 
 

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", type=Path, metavar="FILE or DIR")
     help_text = "where the smaller case goes (default: beside FILE, as NAME.min.py)"
     parser.add_argument("-o", "--output", type=options.output_file, metavar="OUT", help=help_text)
-    options.add(parser, "time", "json", "backend", *options.TARGET_OPTIONS)
+    options.add(parser, "time", "json", "backend", "route", *options.TARGET_OPTIONS)
     options.add_script_options(parser)
 
 

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help_text = "default: the bundled corpus and ./fuzz-corpus"
     parser.add_argument("names", nargs="*", metavar="DIR or ID", help=help_text)
     parser.add_argument("--record", action="store_true", help="store the verdicts as this build's")
-    options.add(parser, "corpus", "json", "backend", *options.TARGET_OPTIONS)
+    options.add(parser, "corpus", "json", "backend", "route", *options.TARGET_OPTIONS)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:

@@ -4,7 +4,7 @@ Each line is a statement of its own, so that it can be muted alone.
 """
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from generators.builder import Builder, require
@@ -36,8 +36,8 @@ from generators.values import Range, Tensor
 _COMPUTE = {"pointwise": 24, "activations": 9, "reductions": 15, "scans": 1.5, "casts": 1.5}
 _COMPUTE |= {"copies": 10, "indexing": 4, "updates": 4}
 _LAYERS = {"products": 6, "norms": 4, "pooling": 5, "losses": 3.5}
-_RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.5, "random": 0.4}
-_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.4, "bookkeeping": 0.5, "arrays": 0.5}
+_RARE = {"modules": 2, "catalogue": 3, "foreach": 0.7, "control": 0.7, "random": 0.4}
+_RARE |= {"complex": 0.7, "blocks": 1, "selections": 0.5, "bookkeeping": 0.5, "arrays": 0.5}
 _RARE |= {"fusions": 2}
 _EVERYTHING = (
     _COMPUTE | _LAYERS | _RARE | {"views": 9, "creation": 2.5, "writes": 5, "aliases": 0.3}
@@ -112,8 +112,8 @@ _STYLES = {
     ),
     "autograd": _style(
         (6, 4, 9),
-        {"transforms": 26, "blocks": 16, "control": 5, "writes": 16, "views": 10, "aliases": 2}
-        | {"pointwise": 8, "copies": 3, "updates": 4, "modules": 3, "selections": 3, "random": 2}
+        {"transforms": 26, "blocks": 16, "control": 8, "writes": 16, "views": 10, "aliases": 2}
+        | {"pointwise": 8, "copies": 3, "updates": 4, "modules": 3, "selections": 4, "random": 2}
         | {"bookkeeping": 12},
         gradients=0.85,
         views=0.25,
@@ -166,28 +166,42 @@ _STYLES = {
         (2, 3), {"views": 10, "copies": 6, "creation": 2, "reductions": 2}, varying=1
     ),
 }
+_FLOAT8 = _style(
+    (6, 4, 9),
+    {"float8": 50, "pointwise": 16, "views": 10, "reductions": 8, "norms": 4, "copies": 5}
+    | {"writes": 4, "casts": 3},
+    gradients=0.2,
+    varying=0.25,
+    views=0.15,
+)
 _OPERATE = _style((1, 2, 3, 4), _GLUE, plain=True)
 _GO_ON = _style((2, 4, 6, 8), _COMPUTE | _LAYERS | {"views": 8, "writes": 3}, plain=True)
 
 for _name, _drawn in _STYLES.items():
-    statement("tensors", 0, _name)(lambda b, style=_drawn: _add_graph(b, style))  # type: ignore[misc]
+    statement("tensors", 0, _name)(lambda b, style=_drawn: add_graph(b, style))  # type: ignore[misc]
 
 
 @statement("tensors", 10)
 def operate(b: Builder) -> None:
     """A few operators, which give tensors to the other families and may take one from them."""
-    _add_graph(b, _OPERATE, _foreign(b) if b.chance("goes on", 0.6) else None)
+    add_graph(b, _OPERATE, _foreign(b) if b.chance("goes on", 0.6) else None)
 
 
 @statement("tensors", 0)
 def go_on(b: Builder) -> None:
     """A graph that starts from what a kernel, a number or a wrapper has just given."""
-    _add_graph(b, _GO_ON, _foreign(b))
+    add_graph(b, _GO_ON, _foreign(b))
+
+
+@statement("low-precision", 0, "graph")
+def float8_graph(b: Builder) -> None:
+    """It starts from what another family has just given, if there is such a value."""
+    add_graph(b, _FLOAT8, _foreign(b))
 
 
 NEED_TORCH = frozenset(f"tensors.{name}" for name in (*_STYLES, "operate", "go-on"))
+NEED_TORCH |= {"low-precision.graph", "ranks.sharded-graph"}
 """With these statements muted, generating imports no torch."""
-assert set(STATEMENTS) >= NEED_TORCH
 
 
 def _foreign(b: Builder) -> Tensor | None:
@@ -206,7 +220,15 @@ def _foreign(b: Builder) -> Tensor | None:
     return None
 
 
-def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
+def add_graph(
+    b: Builder,
+    style: Style,
+    foreign: Tensor | None = None,
+    *,
+    fit: Callable[[Request, frozenset[int], frozenset[str]], Sketch] | None = None,
+    convert: Callable[[Sketch], Conversion] | None = None,
+) -> None:
+    """`fit` takes the place of `growth.regrow`, and `convert` gives the arguments another type."""
     from generators.tensors import growth  # imports torch
 
     rotation = replace(b.frame.rotation, key=f"{b.frame.rotation.key}/{b.statement}")
@@ -214,6 +236,8 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
     if b.favoured and not style.plain:
         gradients = 0.9 if GRADIENT in b.favoured else style.gradients
         request = replace(request, style=replace(style, gradients=gradients), favoured=b.favoured)
+    if b.frame.exports:
+        request = replace(request, style=replace(style, gradients=0))
     if foreign:
         shape = tuple(size_of(b.frame.by_call(dim) or ()) for dim in foreign.shape)
         request = replace(request, foreign=Foreign(shape, foreign.dtype, foreign.range.bound))
@@ -225,7 +249,7 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         if b.refuses(line.feature) or statement_name(b.statement + number) in b.muted
     )
     features = {feature for given in whole.givens for feature in given.features}
-    sketch = growth.regrow(request, lines, frozenset(filter(b.refuses, features)))
+    sketch = (fit or growth.regrow)(request, lines, frozenset(filter(b.refuses, features)))
     if sketch.lines:
         b.note("graph")
         if not style.plain:
@@ -235,6 +259,7 @@ def _add_graph(b: Builder, style: Style, foreign: Tensor | None = None) -> None:
         if style.symbolic:
             b.note("symbolic")
         converted = conversion(b) if style.subclassed else Conversion()
+        converted = convert(sketch) if convert else converted
         _Steps(b, sketch, {FOREIGN: foreign.name} if foreign else {}).add(converted)
         if not style.plain and len(whole.lines) > 2:
             _maybe_cut(b, b.pick(*range(2, len(whole.lines) + 1)))
@@ -291,9 +316,7 @@ class _Steps:
         for feature in given.features:
             with b.in_frame() if feature == ALIASING_CHANGES else contextlib.nullcontext():
                 b.use(feature)
-        is_alias = mentions(given.sources[0]) & self.sketch.values.keys()
-        template = converted.tensor if given.name in self.sketch.values and not is_alias else "{}"
-        template = converted.layer if given.role is Role.LAYER else template
+        template = converted.template(given, self.sketch)
         codes = [renamed(given.statement(n, template), self.names) for n in range(b.frame.calls)]
         if given.role in (Role.LAYER, Role.DEFINITION):
             b.emit(Place.SETUP if given.role is Role.LAYER else Place.MODULE, codes[0], name)

@@ -4,10 +4,11 @@ Lines are vetted on plain tensors, so each class must give every operator its us
 """
 
 import ast
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from generators.builder import Builder
-from generators.model import Place
+from generators.model import Place, mentions
+from generators.tensors.model import Given, Role, Sketch
 
 _WRAPPER = """\
 class NAME(torch.Tensor):
@@ -50,6 +51,16 @@ class Conversion:
     layer: str = "{}"
     gradients: str = ""
     """The keyword of `backpropagate` that gives gradients the type which the compiler expects."""
+    by_name: dict[str, str] = field(default_factory=dict)
+    """Templates for single arguments, in place of `tensor`."""
+
+    def template(self, given: Given, sketch: Sketch) -> str:
+        """A view of another argument has that one's type already."""
+        if given.role is Role.LAYER:
+            return self.layer
+        is_alias = mentions(given.sources[0]) & sketch.values.keys()
+        is_own = given.name in sketch.values and not is_alias
+        return self.by_name.get(given.name, self.tensor) if is_own else "{}"
 
 
 def conversion(b: Builder) -> Conversion:

@@ -4,7 +4,7 @@ import re
 
 from generators.builder import Builder
 from generators.families.graphs.backward import has_selective_checkpoint
-from generators.model import Place
+from generators.model import Place, Step
 
 _PASSING_ON = """\
 class {name}(torch.overrides.TorchFunctionMode):
@@ -27,6 +27,27 @@ def surround(b: Builder) -> None:
     if may_hook and b.maybe("around.saved-tensor-hooks", 0.06):
         hooks = "saved_tensors_hooks(lambda t: t.detach().clone(), lambda t: t)"
         _around_each_call(b, f"torch.autograd.graph.{b.pick(hooks, 'save_on_cpu()')}")
+    if b.has("backward") and b.maybe("around.autocast-turned-off", 0.04):
+        _in_full_precision(b)
+
+
+def _in_full_precision(b: Builder) -> None:
+    """Autocast is on around the call, and off in the function and in the backward pass."""
+    if any(step.place is Place.ENTRY for step in b.draft.steps):
+        return
+    entry, off = b.name("entry"), "with torch.autocast(device, enabled=False)"
+    b.emit(Place.ENTRY, f"def {entry}(*args):\n    {off}:\n        return fn(*args)", entry)
+    _around_each_call(b, f"torch.autocast(device, torch.{b.pick('float16', 'bfloat16')})")
+    b.draft.steps.insert(0, Step(Place.AFTER, "torch.set_autocast_enabled(device, False)"))
+    if not b.maybe("around.backward-as-forward", 0.3):
+        b.emit(Place.SETUP, 'torch._functorch.config.backward_pass_autocast = "off"')
+
+
+def maybe_in_thread(b: Builder) -> None:
+    """From some call on, the compiled function runs in a new thread each time."""
+    has_modes = any(step.place is Place.AROUND for step in b.draft.steps)  # a thread has its own
+    if not (has_modes or b.has("ranks")) and b.maybe("around.second-thread", 0.02):
+        b.change(b.pick(*range(b.frame.calls)), "f = in_thread(f)")
 
 
 def _around_each_call(b: Builder, context: str) -> None:

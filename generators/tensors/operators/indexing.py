@@ -169,3 +169,17 @@ def bucketize(p: Proposal) -> str:
     if p.chance(0.5):
         edges = p.new((*p.t.shape[:-1], 5), domain="{}.sort().values", grad=False)
     return f"torch.searchsorted({edges}, {{t}}, {{right={{flag}}|side='right'}})"
+
+
+@read.rule(1.2, ranks=(2, 5))
+def starred_index(p: Proposal) -> str:
+    """The subscript is built as a list and unpacked. Before Python 3.11 that needs parentheses."""
+    count = p.between(1, p.t.rank - 1)
+    kinds = "slice(None)", "slice(1, None)", "0", "-1", "tensor"
+    drawn = (p.pick(*kinds) for _ in range(count))
+    parts = [
+        str(p.indices((3,), size)) if part == "tensor" else part
+        for part, size in zip(drawn, p.t.shape, strict=False)
+    ]
+    listed = f"[{', '.join(parts)}]"
+    return f"{{t}}[({{*{listed},|*{listed}, -1|None, *{listed}|*{listed}, ..., None}})]"

@@ -3,8 +3,10 @@
 Each line ends in a shape that is known again. Without `fullgraph`, Dynamo breaks the graph there.
 """
 
+import itertools
+
 from generators.builder import require
-from generators.tensors.model import RESULT, fixed
+from generators.tensors.model import RESULT, fixed, least
 from generators.tensors.operators.transforms import POINTWISE, body_of
 from generators.tensors.proposal import Proposal, hole
 from generators.tensors.rules import EXACT, Rules
@@ -60,3 +62,32 @@ def jagged(p: Proposal) -> str:
     batch = _on(p, f"torch.nested.nested_tensor_from_jagged({{t}}, {offsets}, None, 1, 1, {rows})")
     padded = f"to_padded_tensor({{0.0|2.0}}, {(3, rows, *map(fixed, p.t.shape[1:]))})"
     return f"{batch}.{{values()|sum(1)|sum(-1).values()|unsqueeze(-1).values()|{padded}}}"
+
+
+@select.rule(2.5)
+def split_by_counts(p: Proposal) -> str:
+    """Several counts from one `tolist()` cut the rows up, as they do tokens for experts."""
+    rows, parts = least(p.t.shape[0]), p.pick(2, 3, 3)
+    require(rows > parts)
+    cuts = (sorted(p.between(0, rows) for _ in range(parts)) for _ in range(p.scene.calls))
+    sizes = ([b - a for a, b in itertools.pairwise([0, *cut])] for cut in cuts)
+    counts = p.scene.given([f"torch.tensor({size}, device=device)" for size in sizes])
+    groups = p.pick(
+        "{t}[:used].split(sizes)",
+        "{t}[:used].split(sizes)",
+        "{t}.narrow(0, 0, used).split_with_sizes(sizes)",
+        "{t}.split([*sizes, len({t}) - used])[:-1]",
+        "[{t}[sum(sizes[:n]) : sum(sizes[: n + 1])] for n in range(len(sizes))]",
+    )
+    work = _on(p, "group")
+    if p.t.rank == 2 and p.chance(0.4):
+        experts = p.new((parts, p.t.shape[1], p.pick(3, 4)))
+        work = f"group @ {experts}[n]"
+    ending = p.pick(
+        "torch.cat([done, done.new_zeros(len({t}) - used, *done.shape[1:])])",
+        "F.pad(done.movedim(0, -1), (0, len({t}) - used))",
+        "done.sum(0)",
+    )
+    lines = [f"sizes = {counts}.tolist()", "used = sum(sizes)", f"groups = {groups}"]
+    lines.append(f"done = torch.cat([({work}) * (n + 1) for n, group in enumerate(groups)])")
+    return "\n".join([*lines, f"{RESULT} = {ending}"])

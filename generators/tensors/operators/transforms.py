@@ -7,7 +7,7 @@ import re
 
 from generators.builder import require
 from generators.model import mentions
-from generators.tensors.model import RESULT, Role, Traits, Value, fixed
+from generators.tensors.model import RESULT, Role, Traits, Value, fixed, least, most
 from generators.tensors.proposal import Proposal
 from generators.tensors.rules import EXACT, Rule, Rules, apply_rule
 
@@ -117,10 +117,25 @@ def func_jvp(p: Proposal) -> str:
     return f"torch.func.jvp(lambda v: {body_of(p, *_ANY)}, ({{t}}.clone(),), ({{same}}.clone(),))"
 
 
-@derivative.rule(0.4, ranks=(1, 1))
+@derivative.rule(1)
+def dual_numbers(p: Proposal) -> str:
+    """Forward-mode derivatives, without `torch.func`."""
+    require(not p.scene.differentiated)
+    body = body_of(p, *_ANY)
+    _rounds(p)
+    lines = [
+        "dual = forward_ad.make_dual({t}.clone(), {same}.clone())",
+        f"primal, tangent = forward_ad.unpack_dual((lambda v: {body})(dual))",
+        f"{RESULT} = {{tangent * 1|primal * 1, tangent * 1}}",
+    ]
+    return "with forward_ad.dual_level():\n    " + "\n    ".join(lines)
+
+
+@derivative.rule(0.7, ranks=(1, 1))
 def func_jacobian(p: Proposal) -> str:
     _rounds(p)
-    return f"torch.func.jacrev(lambda v: {body_of(p, *POINTWISE, 'reductions')})({{t}})"
+    function = f"lambda v: {body_of(p, *POINTWISE, 'reductions')}"
+    return f"torch.func.{{jacrev|jacrev|jacfwd|jacfwd|hessian}}({function})({{t}})"
 
 
 @transform.rule(2, ranks=(2, 4))
@@ -141,6 +156,22 @@ def autocast(p: Proposal) -> str:
     return f"{block}.float()"
 
 
+@transform.rule(1.5, most=8)
+def autocast_turned_off(p: Proposal) -> str:
+    """A part in full precision, between two that are not."""
+    require(p.t.dtype == "float32" and p.t.count)
+    exact = apply_rule(p, p.t, "products", "products", "modules")
+    after = apply_rule(p, p.t, "products")
+    p.traits |= Traits(precision=2**-8, fragile=True)
+    lines = [
+        "with torch.autocast({t}.device.type, torch.{bfloat16|float16}):",
+        "    with torch.autocast({t}.device.type, enabled=False):",
+        f"        full = {exact}",
+        f"    {RESULT} = full, {after}.float()",
+    ]
+    return "\n".join(lines)
+
+
 control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
 
 
@@ -158,6 +189,51 @@ def while_loop(p: Proposal) -> str:
     start = "(torch.zeros((), dtype=torch.int64, device={t}.device), {t}.contiguous())"
     step = "lambda i, v: (i + 1, v {* 2|- v.flip(0) * 2|* -1} + i)"
     return f"torch.while_loop(lambda i, v: i < {{2|3|0}}, {step}, {start})[1] + 1"
+
+
+@control.rule(2, ranks=(2, 4), recomputes=True, most=8)
+def scan(p: Proposal) -> str:
+    """A recurrence along the first dimension, which may close over a weight."""
+    require(0 < least(p.t.shape[0]) and most(p.t.shape[0]) <= 9)
+    row = p.peek("{t}[0]")
+    decay = p.pick("0.5", f"{p.new(row.shape, domain='probability')}")
+    drive = f"(lambda v: {body_of(p, *POINTWISE, t=row, closed=True)})(row).to(row.dtype)"
+    shown = "{state * 2|state.sum(-1)|state - row}"
+    _rounds(p)
+    step = f"lambda state, row: ((state * {decay} + {drive}).contiguous(), {shown})"
+    start = "{torch.ones_like({t}[0]).contiguous()|({t}[-1] * 2).contiguous()}"
+    return f"scanned({step}, {start}, {{t}}, reverse={{False|False|True}}){{|[0]|[1]}}"
+
+
+@control.rule(1.2, ranks=(2, 4), recomputes=True)
+def map_rows(p: Proposal) -> str:
+    require(0 < least(p.t.shape[0]) and most(p.t.shape[0]) <= 9)
+    body = body_of(p, *POINTWISE, "reductions", "scans", t=p.peek("{t}[0]"))
+    return f"mapped(lambda v: {body} + 1, {{t}})"
+
+
+@control.rule(1.5, ranks=(0, 4))
+def asserted(p: Proposal) -> str:
+    """Each holds with room to spare, but not once the later write has been done."""
+    require(p.t.count)
+    limit = 4 * int(p.t.bound) + 8
+    holds = p.pick(f"(kept.abs() < {limit}).all()", f"kept.amax() < {limit}")
+    check = p.pick(
+        f"assert {holds}",
+        f'assert {holds}, "too large"',
+        f'torch._assert({holds}, "too large")',
+        f"torch._assert_async({holds})",
+        f"torch._check(kept.amax().long().item() < {limit})",
+    )
+    return f"kept = {{t}} * 2\n{check}\n{RESULT} = kept{{ + 1|.add_({2 * limit})}}"
+
+
+@control.rule(1, grad=True, recomputes=True)
+def marked_function_in_checkpoint(p: Proposal) -> str:
+    """A graph has only its name, and a checkpoint hides even that in a graph of its own."""
+    source = f"def NAME(v):\n    return {body_of(p, *POINTWISE, closed=True)} * {{3|0.5}}"
+    name = p.define("marked", f"@torch.compiler.allow_in_graph\n{source}")
+    return f"checkpoint(lambda v: {name}(v) + v, {{t}}, use_reentrant=False)"
 
 
 @control.rule(1)
@@ -189,6 +265,20 @@ def unrolled_loop(p: Proposal) -> str:
     require(fixed(p.t.shape[0]) <= 4)
     body = body_of(p, *POINTWISE, "reductions", t=p.peek("{t}[0]"))
     return f"torch.{{stack|cat}}([{body} for v in {{t}}])"
+
+
+placements = Rules("placements", arithmetic=EXACT, portable=False, ranks=(1, 4))
+"""These change nothing in a plain tensor."""
+
+
+@placements.rule(3)
+def redistribute(p: Proposal) -> str:
+    return f"redistributed({{t}}, {p.pick(None, *range(p.t.rank))}) * 2"
+
+
+@placements.rule(2)
+def on_shards(p: Proposal) -> str:
+    return "on_shards({t}, lambda v: v * {number})"
 
 
 foreach = Rules("foreach", kinds="f", ranks=(0, 4))

@@ -1,0 +1,1 @@
+"""Programs that run on two ranks: DTensors, collectives, and models that are replicated or sharded."""

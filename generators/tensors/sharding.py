@@ -1,0 +1,83 @@
+"""Leaves out of a graph the lines that eager mode cannot run on DTensors.
+
+They run as the first of two ranks, in a group whose collectives move no data. So only what they
+raise counts. Uses torch's fake process group (torch 2.9 to 2.16).
+"""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import torch
+import torch.distributed as dist
+
+from generators.builder import require
+from generators.tensors import growth
+from generators.tensors.graph import new_scope, plain_torch
+from generators.tensors.model import RESULT, Given, Line, Request, Sketch, on_call
+
+
+class Converting(Protocol):
+    def template(self, given: Given, sketch: Sketch) -> str: ...
+
+
+def regrow(
+    request: Request,
+    lines: frozenset[int],
+    features: frozenset[str],
+    convert: Callable[[Sketch], Converting],
+) -> Sketch:
+    """As `growth.regrow`, and also without those lines. The templates may name a `mesh`."""
+    require(dist.is_available() and not dist.is_initialized())
+    while True:
+        sketch = growth.regrow(request, lines, features)
+        with plain_torch(), _first_of_two() as names:
+            calls = range(request.calls)
+            failing = {n for c in calls for n in _failing(sketch, convert(sketch), c, names)}
+        if not failing:
+            return sketch
+        lines |= failing
+
+
+@contextlib.contextmanager
+def _first_of_two() -> Iterator[dict[str, Any]]:
+    from torch.distributed import tensor
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    try:
+        names = "DTensor", "Replicate", "Shard", "distribute_module", "distribute_tensor"
+        mesh = tensor.init_device_mesh("cpu", (2,))
+        yield {name: getattr(tensor, name) for name in names} | {"mesh": mesh}
+    finally:
+        dist.destroy_process_group()
+
+
+def _failing(sketch: Sketch, converted: Converting, call: int, names: Any) -> Iterator[int]:
+    scope = new_scope(names)
+    for given in sketch.givens:
+        with contextlib.suppress(Exception):  # the lines that read it then fail
+            exec(given.statement(call, converted.template(given, sketch)), scope)
+    for number, line in sketch.lines:
+        try:
+            _run(line, sketch, scope)
+        except Exception:
+            yield number
+            for name in line.results:  # which become arguments, so that the rest can go on
+                value = sketch.values[name]
+                ones = torch.ones(on_call(value.shape, call), dtype=getattr(torch, value.dtype))
+                scope[name] = names["distribute_tensor"](ones, names["mesh"])
+
+
+def _run(line: Line, sketch: Sketch, scope: dict[str, Any]) -> None:
+    exec(line.code.replace(RESULT, ", ".join(line.results)), scope)
+    memory = sketch.values[line.written].memory if line.written else None
+    sharing = [n for n, value in sketch.values.items() if value.memory == memory and n in scope]
+    for result in (scope[name] for name in line.results or sharing):
+        require(result.full_tensor().shape == result.shape)
+        if result.grad_fn:
+            gradient = torch.ones(result.shape, dtype=result.dtype)
+            result.backward(scope["distribute_tensor"](gradient, scope["mesh"]), retain_graph=True)
+    for leaf in (scope[given.name] for given in sketch.givens if given.name in sketch.values):
+        if leaf.is_leaf and leaf.grad is not None:
+            leaf.grad.full_tensor()
