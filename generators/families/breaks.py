@@ -1,6 +1,6 @@
 """Deliberate graph breaks, with live values on both sides of them."""
 
-from generators.builder import Builder
+from generators.builder import Builder, require
 from generators.features import statement
 from generators.model import Place
 from generators.values import Range
@@ -19,7 +19,7 @@ _AROUND = {
 
 def maybe_break(b: Builder, feature: str, probability: float) -> str:
     """A line that breaks the graph, or nothing."""
-    if not b.maybe(feature, probability):
+    if b.frame.exports or not b.maybe(feature, probability):
         return ""
     b.note("breaks")
     return f"{BREAK}\n"
@@ -28,6 +28,7 @@ def maybe_break(b: Builder, feature: str, probability: float) -> str:
 @statement("tensors", 1.5)
 def graph_break(b: Builder) -> None:
     """Break the graph, so that all that is live has to be rebuilt."""
+    require(not b.frame.exports)
     b.note("breaks")
     b.emit(Place.BODY, b.variant("break", _AROUND, 0.3).format(gap=BREAK))
 
@@ -35,6 +36,7 @@ def graph_break(b: Builder) -> None:
 @statement("tensors", 0.5)
 def data_dependent_branch(b: Builder) -> None:
     """Branch on a tensor, which breaks the graph in two ways at once."""
+    require(not b.frame.exports)
     b.note("breaks")
     t = b.plain_tensor()
     if t.range.exact:

@@ -42,10 +42,10 @@ def hints(b: Builder) -> dict[str, object]:
     given["route"] = route
     if route not in EXPORTING:
         return given | ({"artifacts": True} if b.maybe("cache.artifacts", 0.35) else {})
-    if not b.has("breaks") and b.maybe("export.strict", 0.35):
-        given["strict"] = True
-    # A user's kernel is a Python object, which only a package can hold.
+    # Only Dynamo sees the launch of a kernel, and a saved program cannot hold one.
     launches = any(".jit" in step.code for step in b.draft.steps)
+    if launches or (not b.has("breaks") and b.maybe("export.strict", 0.3)):
+        given["strict"] = True
     if launches or not b.maybe("export.saved", 0.6 if route == "export" else 0.2):
         given["saved"] = False
     tables = {name: name for name in ("none", "core", "functional")}

@@ -1,6 +1,6 @@
 """Leaves out of a graph the lines that eager mode cannot run on DTensors.
 
-They run as the first of two ranks, in a group whose collectives move no data. So only what they
+They run as each of two ranks in turn, in a group whose collectives move no data. So only what they
 raise counts. Uses torch's fake process group (torch 2.9 to 2.16).
 """
 
@@ -12,6 +12,7 @@ import torch
 import torch.distributed as dist
 
 from generators.builder import require
+from generators.model import mentions
 from generators.tensors import growth
 from generators.tensors.graph import new_scope, plain_torch
 from generators.tensors.model import RESULT, Given, Line, Request, Sketch, on_call
@@ -31,20 +32,21 @@ def regrow(
     require(dist.is_available() and not dist.is_initialized())
     while True:
         sketch = growth.regrow(request, lines, features)
-        with plain_torch(), _first_of_two() as names:
-            calls = range(request.calls)
-            failing = {n for c in calls for n in _failing(sketch, convert(sketch), c, names)}
+        failing: set[int] = set()
+        for call in range(request.calls):
+            with plain_torch(), _one_of_two(call % 2) as names:
+                failing.update(_failing(sketch, convert(sketch), call, names))
         if not failing:
             return sketch
         lines |= failing
 
 
 @contextlib.contextmanager
-def _first_of_two() -> Iterator[dict[str, Any]]:
+def _one_of_two(rank: int) -> Iterator[dict[str, Any]]:
     from torch.distributed import tensor
     from torch.testing._internal.distributed.fake_pg import FakeStore
 
-    dist.init_process_group("fake", store=FakeStore(), rank=0, world_size=2)
+    dist.init_process_group("fake", store=FakeStore(), rank=rank, world_size=2)
     try:
         names = "DTensor", "Replicate", "Shard", "distribute_module", "distribute_tensor"
         mesh = tensor.init_device_mesh("cpu", (2,))
@@ -70,6 +72,9 @@ def _failing(sketch: Sketch, converted: Converting, call: int, names: Any) -> It
 
 
 def _run(line: Line, sketch: Sketch, scope: dict[str, Any]) -> None:
+    values = (sketch.values.get(name) for name in (*mentions(line.code), *line.results))
+    require(not any(value and value.dtype == "int16" for value in values))  # gloo has none
+    require("conv" not in line.code)  # DTensor takes just one placement for it, and does not check
     exec(line.code.replace(RESULT, ", ".join(line.results)), scope)
     memory = sketch.values[line.written].memory if line.written else None
     sharing = [n for n, value in sketch.values.items() if value.memory == memory and n in scope]

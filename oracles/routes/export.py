@@ -7,7 +7,10 @@ Uses the exception classes of Dynamo, of fake tensors and of symbolic shapes (to
 import contextlib
 import functools
 import re
+import sys
 import time
+import traceback
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
@@ -28,10 +31,11 @@ _BY_DESIGN = {
     r"Cannot access data pointer|\.numpy\(\) is not supported|Cannot call numpy\(\)"
     r"|data is not allocated yet": "it reads a tensor's memory outside torch",
     r"is not a known type|not a valid output type|unsupported (input|output) type"
-    r"|Unsupported (argument|output) type|in output, which is not a known": (
+    r"|Unsupported (argument|output) type|in output, which is not a known|unrecognized type .* at output": (
         "it takes or returns an object that is no pytree"
     ),
-    r"is mutated in the forward method|Mutating module attribute|were assigned during export": (
+    r"is mutated in the forward method|Mutating module attribute|were assigned during export"
+    r"|fake tensor in the exported program constant": (
         "it writes to a tensor that is neither an argument nor a buffer"
     ),
     r"aliased inputs that are mutated|duplicated inputs that are mutated": (
@@ -42,6 +46,7 @@ _BY_DESIGN = {
     ),
 }
 """What export says that it does not support, as patterns for `TYPE: MESSAGE`."""
+_SAYS_SO = r"(not|n't) (yet |currently )?support"
 _EXPORTING = [False]
 
 
@@ -100,10 +105,8 @@ class Export(TorchCompile):
         try:
             yield
         except Exception as error:
-            said = f"{type(error).__name__}: {error}"
-            for pattern, reason in _BY_DESIGN.items():
-                if re.search(pattern, said):
-                    raise Refused(reason) from error
+            if reason := _by_design(error, stage):
+                raise Refused(reason) from error
             raise
         finally:
             self.seconds += time.monotonic() - started
@@ -135,14 +138,23 @@ class _Watched(Exporter):
         is_all = dynamic and all(len(d) == t.dim() for d, t in zip(dynamic[0], inputs, strict=True))
         form = "dynamic" if is_all else "other" if dynamic else "static"
         self.route.exported_as = form if is_simple else "other"
-        with self.route.step(Stage.DYNAMO):
+        with self.route.step(Stage.DYNAMO), warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
             program = super().export(model, inputs, dynamic)
+        if any("side effects happened" in str(warning.message) for warning in said):
+            raise Refused("it changes Python state, which an exported program does not do again")
         self.route.note(program)
         return program
 
     def reload(self, program: Any) -> Any:
-        with self.route.step(Stage.DYNAMO):
-            return super().reload(program)
+        """`load` logs the real error, and raises one that is the same for all."""
+        logged: list[BaseException | None] = []
+        note = mock.patch("torch.export.log.warning", lambda *_, **__: logged.append(sys.exc_info()[1]))
+        with self.route.step(Stage.DYNAMO), note:
+            try:
+                return super().reload(program)
+            except RuntimeError as error:
+                raise next(filter(None, logged), error) from None
 
     def decompose(self, program: Any) -> Any:
         with self.route.step(Stage.AOT):
@@ -151,6 +163,19 @@ class _Watched(Exporter):
     def package(self, program: Any, options: dict[str, Any]) -> Callable[..., Any]:
         with self.route.step(Stage.INDUCTOR):
             return super().package(program, options)
+
+
+def _by_design(error: Exception, stage: Stage) -> str:
+    """Why export refuses the program, if it says that it does. AOTInductor takes all it is given."""
+    said = f"{type(error).__name__}: {error}"
+    files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
+    if stage is Stage.DYNAMO and any("/triton/runtime/" in file for file in files):
+        return "it launches a Triton kernel, which only strict export sees"
+    found = (reason for pattern, reason in _BY_DESIGN.items() if re.search(pattern, said))
+    if stage is not Stage.INDUCTOR and (reason := next(found, "")):
+        return reason
+    line = said.partition("\n")[0][:100]
+    return line if stage is Stage.DYNAMO and re.search(_SAYS_SO, line) else ""
 
 
 def _refused_outside_a_trace(name: str) -> Context:

@@ -162,6 +162,8 @@ class _Exported:
         self.as_exported = program.module()
         program = exporter.reload(program) if exporter.saved else program
         program = exporter.decompose(program) if exporter.decompositions != "none" else program
+        if exporter.packaged or exporter.decompositions != "none":
+            _refuse_writes_to_aliases(program, inputs, is_functional=not exporter.packaged)
         self.module, self.constants = program.module(), list(program.constants.values())
         self.package = None
         if exporter.packaged:
@@ -200,6 +202,15 @@ class _Exported:
 
 _INPUT = "an input of the exported program"
 _DEVICES = "cpu", "cuda"
+
+
+def _refuse_writes_to_aliases(program: Any, inputs: tuple[Any, ...], is_functional: bool) -> None:
+    """A functional program takes each input to have memory of its own."""
+    memory = [*map(_memory, inputs)]
+    if shared := [n for n, at in enumerate(memory) if at and memory.count(at) > 1]:
+        signature = (program if is_functional else program.run_decompositions({})).graph_signature
+        if {signature.user_inputs[n] for n in shared} & {*signature.user_inputs_to_mutate.values()}:
+            raise Refused("it writes to arguments that share memory")
 
 
 def _state_of(module: torch.nn.Module) -> dict[str, torch.Tensor]:

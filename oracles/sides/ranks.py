@@ -6,6 +6,7 @@ DTensor's sharding propagation (torch 2.9 to 2.16).
 
 import contextlib
 import ctypes
+import gc
 import os
 import pickle
 import signal
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import threading
 import traceback
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any, NoReturn
@@ -29,6 +31,8 @@ _PR_SET_PDEATHSIG = 1
 _IDLE_SECONDS, _POLL_SECONDS = 3.0, 0.25
 """Ranks that have all been asleep for so long wait for each other."""
 _rank = 0
+_groups: "weakref.WeakSet[Any]" = weakref.WeakSet()
+"""Earlier sides' groups that something still refers to."""
 
 Work = Callable[[], tuple[Any, dict[str, Any]]]
 """Runs the case, and gives its result and its globals."""
@@ -51,6 +55,7 @@ def run(count: int, work: Work, failure_of: Callable[[BaseException], Outcome]) 
     if not (dist.is_available() and dist.is_gloo_available()):
         raise Ended(Outcome(Verdict.SKIPPED, message="needs a torch with gloo"))
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    gc.collect()  # an earlier group's threads end with it
     with contextlib.ExitStack() as stack:
         store = Path(stack.enter_context(tempfile.TemporaryDirectory()), "store").as_uri()
         stack.callback(_leave_group)
@@ -77,6 +82,7 @@ def _facts(store: str, count: int, work: Work) -> Facts:
     from torch.distributed._functional_collectives import AsyncCollectiveTensor
 
     dist.init_process_group("gloo", init_method=store, rank=_rank, world_size=count)
+    _groups.add(dist.group.WORLD)
     result, names = work()
     leaves = torch.utils._pytree.tree_leaves(result)
     if any(isinstance(leaf, AsyncCollectiveTensor) for leaf in leaves):  # compiled code has waited
@@ -108,6 +114,9 @@ def _be_rank(
     global _rank
     try:
         _rank = rank
+        # Destroying an earlier group here would wait for threads that the fork has left behind.
+        inherited = list(_groups)  # noqa: F841
+        gc.freeze()
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         report: Facts | Outcome
         try:

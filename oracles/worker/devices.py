@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from oracles.sides.tuning import Tuning
 
 HAS_TRITON = importlib.util.find_spec("triton") is not None
+_MOST_THREADS = 150
+"""Torch keeps many a process group alive, and with it three threads."""
 
 # What the first compilation would otherwise import in every worker. Not every torch has each.
 _LAZY_MODULES = (
@@ -49,6 +51,9 @@ def set_up(asked: Device) -> Device:
         from oracles.emulator import backend
 
         backend.install()
+    if device is not Device.CUDA:
+        # Later, fake tensors feign a GPU. Autograd would start a thread for it, and ranks fork.
+        torch.ones((), requires_grad=True).backward()
     for name in _LAZY_MODULES:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
@@ -82,6 +87,8 @@ def is_healthy(device: Device) -> bool:
         if device is Device.CUDA:
             torch.zeros(1, device="cuda").item()
     except RuntimeError:
+        return False
+    if len(os.listdir("/proc/self/task")) > _MOST_THREADS:
         return False
     transforms = torch._C._functorch.peek_interpreter_stack() is not None
     overridable = torch._C._is_torch_function_enabled()

@@ -8,7 +8,7 @@ from generators.families.graphs import statements
 from generators.families.graphs.subclasses import Conversion
 from generators.features import statement
 from generators.model import Place
-from generators.tensors.model import Request, Role, Sketch, Style, Value
+from generators.tensors.model import Request, Role, Sketch, Style, Value, least
 
 _GROUPS = {"pointwise": 18, "activations": 6, "reductions": 14, "products": 12, "norms": 4}
 _GROUPS |= {"views": 16, "copies": 8, "writes": 6, "casts": 2, "indexing": 2, "placements": 12}
@@ -51,9 +51,10 @@ def sharded_graph(b: Builder) -> None:
 def _placement(value: Value, key: str) -> str:
     """Integers are often indices, which must stay whole."""
     draw = uniform(f"{key}/{value.name}")
-    if value.kind != "f" or not value.rank or not value.count or draw > 0.7:
+    dims = [dim for dim, size in enumerate(value.shape) if least(size) > 1]
+    if value.kind != "f" or not dims or not value.count or draw > 0.7:
         return "Replicate()"
-    return f"Shard({int(draw / 0.7 * value.rank)})"
+    return f"Shard({dims[int(draw / 0.7 * len(dims))]})"
 
 
 def _mark_unbacked(b: Builder, first: int) -> None:
