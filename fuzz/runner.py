@@ -355,15 +355,15 @@ class Runner:
         with self._target.worker() as worker:
             return worker.coverage_points()
 
-    def record(self, verdict: Verdict, signature: str) -> Record:
+    def record(self, verdict: Verdict, signature: str, case: Case | None = None) -> Record:
         """A record of a verdict on the target. A patch is known by its name and its content."""
         patches = [
             f"{path.name}:{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
             for path in self.setup.target.patches
         ]
-        build = self.build
+        build, device = self.build, self.device_for(case) if case else self.build.device
         return Record(
-            *(build.torch, build.device.value, verdict.value, signature),
+            *(build.torch, device.value, verdict.value, signature),
             triton=build.triton,
             python=build.python,
             patches=patches,

@@ -21,6 +21,11 @@ def on_rank(rank: int, path: str) -> str:
     return f"rank {rank}'s {path}"
 
 
+def without_rank(path: str) -> str:
+    """Where that result is on its own rank."""
+    return path.partition("'s ")[2] if path.startswith("rank ") else path
+
+
 @dataclass(frozen=True)
 class Difference:
     """What the two sides hold at one path into their results."""

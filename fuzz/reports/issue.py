@@ -40,6 +40,7 @@ def write(corpus: Corpus, entry: Entry, python: str = sys.executable) -> str:
         title=title or entry.verdict,
         bundled=bundled,
         outcome=outcome,
+        hints=case.hints,
         first=first and replace(first, path="The result").sentence(),
         is_wrong=outcome.verdict is Verdict.WRONG,
         regression=builds.regression(entry),

@@ -4,9 +4,9 @@ import contextlib
 import re
 from dataclasses import replace
 
-from fuzz.reports.scripts import embedded, flat, harness, kernel
+from fuzz.reports.scripts import embedded, flat, harness, kernel, routes
 from fuzz.reports.scripts.sides import Request, Sides
-from fuzz.reports.scripts.text import NotFlat, indented
+from fuzz.reports.scripts.text import NotFlat, indented, literal
 from oracles import syntax
 from oracles.case import Case
 from oracles.difference import REUSED_MEMORY
@@ -96,14 +96,17 @@ def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) 
     """The script for an issue, which also works when it is piped to `python -`."""
     if case.judges_kernel:
         return kernel.pasted(case, outcome)
-    needs_gpu = case.has_kernel or device is Device.CUDA
+    warming, (case, outcome) = _warming(case, outcome, device, patched), routes.as_run(case, outcome)
+    needs_gpu = case.has_kernel or (device is Device.CUDA and not case.hints.ranks)
     where = '"cuda"' if needs_gpu else _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=True), "case")
     calls = [sides.eager, _watchdog(outcome), sides.compiled, sides.check.test]
     return _joined(
         NEEDS_GPU if needs_gpu and 'device = "cuda"' not in sides.definitions else "",
         embedded.SANITIZE_IT if outcome.kind == "KernelFault" else "",
+        warming,
         _PATCHES if patched else "",
+        routes.start_of_ranks(case),
         _own_backend(case, outcome),
         sides.definitions,
         sides.inputs,
@@ -117,6 +120,8 @@ def script(
     """`repro.py`, which also prints both sides, and exits with 2 if it lacks the GPU it needs."""
     if case.judges_kernel:
         return kernel.script(case, outcome)
+    warming = _warming(case, outcome, device, patched, diffed)
+    case, outcome = routes.as_run(case, outcome)
     where = _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=False), "case")
     may_be_damaged = "class " in case.source
@@ -131,8 +136,10 @@ def script(
     return _joined(
         _DIFFS.format(diffs=embedded.modules("diffs.py")) if diffed else "",
         _START,
+        warming,
         _PATCHES_AFTER_DIFFS if diffed else _PATCHES if patched else "",
         _IN_CHILD if outcome.kind == "dead worker" else "",
+        routes.start_of_ranks(case),
         _own_backend(case, outcome),
         f"import torch\n\n{embedded.EXITS_WITHOUT_GPU}" if case.has_kernel else "",
         sides.definitions,
@@ -149,6 +156,8 @@ def as_test(case: Case, outcome: Outcome, device: Device, name: str) -> str:
     """A pytest test that fails while the bug is there."""
     if case.judges_kernel:
         return kernel.as_test(case, outcome, name)
+    if routes.needs_processes(case):
+        return routes.IN_A_PROCESS.format(script=literal(pasted(case, outcome, device)), name=name)
     request = Request(case, outcome, _device(case, outcome, device), pasted=False)
     sides = _sides(request, f"case_{name}")
     definition, _, _ = _own_backend(case, outcome).rpartition("\n\n")
@@ -163,6 +172,28 @@ def as_test(case: Case, outcome: Outcome, device: Device, name: str) -> str:
     return _joined(definition, sides.definitions, test)
 
 
+def _warming(
+    case: Case, outcome: Outcome, device: Device, patched: bool, diffed: bool = False
+) -> str:
+    """On the warm-cache route, source that has another process compile the case's twin."""
+    if case.hints.route != "warm-cache":
+        return ""
+    twin, _ = routes.as_run(case, outcome, twin=True)
+    crash = Outcome(Verdict.CRASH, stage=outcome.stage, random_numbers=outcome.random_numbers)
+    sides = _sides(Request(twin, crash, _device(twin, outcome, device), pasted=False), "case")
+    return routes.warming(
+        case,
+        _joined(
+            _PATCHES if patched and not diffed else "",
+            routes.start_of_ranks(case),
+            sides.definitions,
+            sides.inputs,
+            sides.compiled.removesuffix("  # fails"),
+        ),
+        patched and not diffed,
+    )
+
+
 def _own_backend(case: Case, outcome: Outcome) -> str:
     """Source that sends every graph to the user's back end, or as far as the failure needs."""
     name, stage = outcome.own_backend, outcome.stage
@@ -175,6 +206,12 @@ def _own_backend(case: Case, outcome: Outcome) -> str:
 
 
 def _sides(request: Request, module: str) -> Sides:
+    sides = _written(request, module)
+    is_exported = request.case.is_exported
+    return routes.exporting(request.case, request.outcome, sides) if is_exported else sides
+
+
+def _written(request: Request, module: str) -> Sides:
     if request.outcome.kind == REUSED_MEMORY:  # a script sees just the values
         request = replace(request, outcome=replace(request.outcome, kind="values"))
     with contextlib.suppress(NotFlat, SyntaxError, UnicodeError, RecursionError):
@@ -191,7 +228,7 @@ def _in_gpu_code(outcome: Outcome, device: Device) -> bool:
 def _device(case: Case, outcome: Outcome, device: Device) -> str:
     """Before Inductor, the emulated device is the CPU."""
     on_gpu = case.has_kernel or _in_gpu_code(outcome, device) or device is Device.CUDA
-    return ANY_DEVICE if on_gpu else '"cpu"'
+    return ANY_DEVICE if on_gpu and not case.hints.ranks else '"cpu"'
 
 
 def _printing(sides: Sides, show: str) -> tuple[str, str]:

@@ -31,7 +31,7 @@ def described(entry: Entry, runner: Runner, judgement: Judgement) -> Entry:
     evidence = {name: getattr(outcome, name) for name in _EVIDENCE}
     evidence |= {"backends": dict(judgement.backends), "changed_lines": [*judgement.changed_lines]}
     return replace(
-        entry.with_records([runner.record(judgement.verdict, judgement.recorded)]),
+        entry.with_records([runner.record(judgement.verdict, judgement.recorded, judgement.case)]),
         options={
             "against": against,
             "timeout": setup.limits.seconds,
@@ -76,7 +76,7 @@ def changed_lines_of(entry: Entry) -> list[str]:
 def files_of(runner: Runner, judgement: Judgement) -> dict[str, str]:
     case, patched = judgement.case, bool(runner.setup.target.patches)
     diffed = bool(runner.setup.target.diffs)
-    script = repro.script(case, judgement.outcome, runner.build.device, patched, diffed)
+    script = repro.script(case, judgement.outcome, runner.device_for(case), patched, diffed)
     return {"case.py": case.source, "repro.py": script}
 
 

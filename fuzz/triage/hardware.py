@@ -16,7 +16,7 @@ from oracles.verdict import Stage, Verdict
 def real_record(runner: Runner, failure: Judgement) -> Record | None:
     """The record of the same failure on the CPU, or of a pass there. None if it cannot tell."""
     case, outcome = failure.case, failure.outcome
-    if runner.build.device is not Device.EMULATED or outcome.kernels or failure.failure_rate:
+    if runner.device_for(case) is not Device.EMULATED or outcome.kernels or failure.failure_rate:
         return None
     verdict = outcome.verdict
     if outcome.stage is Stage.INDUCTOR:  # before that stage, nothing was emulated

@@ -66,7 +66,7 @@ def replay_entry(runner: Runner, corpus: Corpus, entry: Entry) -> Replay:
         judgement = check_file(runner.with_fixes(entry.behind), corpus.case_path(entry))
         if judgement.verdict is not Verdict.PASS:
             break
-    now = runner.record(judgement.verdict, judgement.recorded)
+    now = runner.record(judgement.verdict, judgement.recorded, judgement.case)
     record, reference = entry.record_for(now), judgement.reference
     own = record is not None and record.release == now.release
     expected, signature, basis = None, "", "nothing"

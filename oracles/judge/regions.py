@@ -56,6 +56,8 @@ class RegionMode(EagerMode):
         self._depth += inwards
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE):
+            return op(*args, **kwargs or {})  # DTensor works out its results' shapes so
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # the subclass goes first, and its plain operations come here
         if not self._depth and torch._C._current_graph_task_id() == -1:

@@ -36,6 +36,7 @@ class Subject(abc.ABC):
     """Whether its results involve no rounding."""
     records_calls = False
     """Whether its facts are those of one call after another, as `call_of` tells them apart."""
+    has_ranks = False
     seed = 0
     follows_eager = False
     """If it records calls: whether each compiled one starts from the state that eager's did."""

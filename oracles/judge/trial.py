@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from oracles.difference import REUSED_MEMORY, ZEROS_FOR_NONE, Difference
-from oracles.judge import intended, refusals, soundness
+from oracles.judge import intended, refusals, soundness, unsharded
 from oracles.judge.baseline import Baseline
 from oracles.judge.calls import with_results_cloned
 from oracles.judge.chance import Chance
@@ -79,6 +79,8 @@ class _Trial:
             return self._agreement(compiled)
         if past_dynamo and (breach := soundness.undeclared_write(self._baseline)):
             return Outcome(Verdict.INVALID, "undeclared write", breach)
+        if self._subject.has_ranks and (error := unsharded.eager_error(self._baseline)):
+            return Outcome(Verdict.INVALID, "eager DTensor", error)
         unstable = soundness.unstable(self._baseline)
         if unsound := _unsound(unstable):
             return unsound

@@ -31,7 +31,8 @@ _BY_DESIGN = {
     r"Cannot access data pointer|\.numpy\(\) is not supported|Cannot call numpy\(\)"
     r"|data is not allocated yet": "it reads a tensor's memory outside torch",
     r"is not a known type|not a valid output type|unsupported (input|output) type"
-    r"|Unsupported (argument|output) type|in output, which is not a known|unrecognized type .* at output": (
+    r"|Unsupported (argument|output) type|in output, which is not a known"
+    r"|unrecognized type .* at output|^SyntaxError: .*<eval_with_key>(?s:.*)<(function|class) ": (
         "it takes or returns an object that is no pytree"
     ),
     r"is mutated in the forward method|Mutating module attribute|were assigned during export"
@@ -167,7 +168,7 @@ class _Watched(Exporter):
 
 def _by_design(error: Exception, stage: Stage) -> str:
     """Why export refuses the program, if it says that it does. AOTInductor takes all it is given."""
-    said = f"{type(error).__name__}: {error}"
+    said = f"{type(error).__name__}: {error} {getattr(error, 'text', '')}"
     files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     if stage is Stage.DYNAMO and any("/triton/runtime/" in file for file in files):
         return "it launches a Triton kernel, which only strict export sees"

@@ -81,6 +81,7 @@ class CaseSides(Subject):
         self._state, self._run, self.case = state, run, run.case
         self._route = ROUTES[run.route.name or run.case.hints.route]
         self.exact, self.records_calls = run.case.hints.exact, run.case.is_script
+        self.has_ranks = bool(run.case.hints.ranks)
         self._seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self._mover = Mover() if run.case.is_script and state.device is Device.EMULATED else None
         self._eager_recording: script.Recorder | None = None

@@ -8,7 +8,7 @@ from generators.features import statement
 from generators.model import Place
 
 _OF_DDP = {
-    "small-buckets": (0.6, "bucket_cap_mb=0.001"),  # Dynamo splits the graph between buckets
+    "small-buckets": (0.7, "bucket_cap_mb=1"),  # Dynamo splits the graph between buckets
     "bucket-views": (0.3, "gradient_as_bucket_view=True"),
     "unused-parameters": (0.2, "find_unused_parameters=True"),
 }
@@ -25,9 +25,9 @@ def _keywords(b: Builder, group: str, table: dict[str, tuple[float, str]]) -> st
 
 @statement("ranks", 0)
 def parallel_model(b: Builder) -> None:
-    rank, width = rank_of(b), b.pick(16, 32)
-    model = blocks(b, width)
     way = b.ranked("way", [("ddp", 4), ("fsdp", 4), ("tensor-parallel", 2)])[0]
+    rank, width = rank_of(b), b.pick(32, 384, 384) if way == "ddp" else b.pick(16, 32)
+    model = blocks(b, width)
     if b.maybe("parallel.compiled-blocks", 0.3 if way != "tensor-parallel" else 0):
         made = f'block.forward = compile(block.forward, backend="{b.frame.backend}")'
         b.emit(Place.SETUP, f"for block in {model}:\n    {made}", writes=(model,))
