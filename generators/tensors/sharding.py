@@ -1,12 +1,14 @@
 """Leaves out of a graph the lines that eager mode cannot run on DTensors.
 
 They run as each of two ranks in turn, in a group whose collectives move no data. So only what they
-raise counts. Uses torch's fake process group (torch 2.9 to 2.16).
+raise counts. Uses torch's fake process group and DTensor's propagator (torch 2.9 to 2.16).
 """
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -16,6 +18,8 @@ from generators.model import mentions
 from generators.tensors import growth
 from generators.tensors.graph import new_scope, plain_torch
 from generators.tensors.model import RESULT, Given, Line, Request, Sketch, on_call
+
+_MOST_PROPAGATIONS = 400
 
 
 class Converting(Protocol):
@@ -62,13 +66,33 @@ def _failing(sketch: Sketch, converted: Converting, call: int, names: Any) -> It
             exec(given.statement(call, converted.template(given, sketch)), scope)
     for number, line in sketch.lines:
         try:
-            _run(line, sketch, scope)
-        except Exception:
+            with _limited():
+                _run(line, sketch, scope)
+        except (Exception, _TooSlow):
             yield number
             for name in line.results:  # which become arguments, so that the rest can go on
                 value = sketch.values[name]
                 ones = torch.ones(on_call(value.shape, call), dtype=getattr(torch, value.dtype))
                 scope[name] = names["distribute_tensor"](ones, names["mesh"])
+
+
+class _TooSlow(BaseException):
+    """No `except Exception` of torch's may catch this."""
+
+
+def _limited() -> contextlib.AbstractContextManager[Any]:
+    """DTensor shards some operators by trying out their decompositions, which can take minutes."""
+    from torch.distributed.tensor import DTensor
+
+    owner, tries = DTensor._op_dispatcher.sharding_propagator, itertools.count()
+    stock = owner.propagate_op_sharding
+
+    def counted(schema: Any) -> Any:
+        if next(tries) > _MOST_PROPAGATIONS:
+            raise _TooSlow
+        return stock(schema)
+
+    return mock.patch.object(owner, "propagate_op_sharding", counted)
 
 
 def _run(line: Line, sketch: Sketch, scope: dict[str, Any]) -> None:
