@@ -42,7 +42,8 @@ _IMPORTS = {
         name: f"from torch.distributed.{module} import {name}"
         for module, names in {
             "fsdp": "MixedPrecisionPolicy fully_shard",
-            "tensor": "DTensor Replicate Shard distribute_module distribute_tensor init_device_mesh",
+            "tensor": "DTensor Replicate Shard distribute_module distribute_tensor "
+            "init_device_mesh",
             "tensor.parallel": "ColwiseParallel RowwiseParallel parallelize_module",
         }.items()
         for name in names.split()
@@ -124,7 +125,9 @@ def _scenario(program: Listing) -> str:
         )
     result = _listed(["out", *at_end])
     if any("init_device_mesh" in step.code for step in program.steps):
-        result = f"tree_map_only(DTensor, DTensor.full_tensor, {f'({result})' if at_end else result})"
+        result = (
+            f"tree_map_only(DTensor, DTensor.full_tensor, {f'({result})' if at_end else result})"
+        )
     parts += ["out = []", *_calls(program, call), f"return {result}"]
     return _join(parts, gap="\n\n")
 

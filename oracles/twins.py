@@ -1,4 +1,4 @@
-"""The two programs in a case of the warm-cache route, which writes `A if TWIN else B` where they part.
+"""The two programs in a case of the warm-cache route, which part at each `A if TWIN else B`.
 
 The choice is made in the text, so that each has the source that a person would have written.
 """
@@ -15,7 +15,11 @@ def resolved(source: str, *, twin: bool) -> str:
     while MARK in source and (choice := _first_choice(source)):
         lines = source.encode().splitlines(keepends=True)
         chosen = choice.body if twin else choice.orelse
-        text, (start, end), (first, last) = b"".join(lines), _span(lines, choice), _span(lines, chosen)
+        text, (start, end), (first, last) = (
+            b"".join(lines),
+            _span(lines, choice),
+            _span(lines, chosen),
+        )
         breaks = b"\n" * (text.count(b"\n", start, end) - text.count(b"\n", first, last))
         kept = b"(%b%b)" % (text[first:last], breaks) if breaks else text[first:last]
         source = (text[:start] + kept + text[end:]).decode()

@@ -226,7 +226,8 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "focus": {
         "type": focus,
         "metavar": "FAMILY,...",
-        "help": "triton, prune, item, wrappers, guards, tensors, low-precision, ranks (default: all)",
+        "help": "triton, prune, item, wrappers, guards, tensors, "
+        "low-precision, ranks (default: all)",
     },
     "plugin": {
         "type": plugin,

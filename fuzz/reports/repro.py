@@ -96,7 +96,10 @@ def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) 
     """The script for an issue, which also works when it is piped to `python -`."""
     if case.judges_kernel:
         return kernel.pasted(case, outcome)
-    warming, (case, outcome) = _warming(case, outcome, device, patched), routes.as_run(case, outcome)
+    warming, (case, outcome) = (
+        _warming(case, outcome, device, patched),
+        routes.as_run(case, outcome),
+    )
     needs_gpu = case.has_kernel or (device is Device.CUDA and not case.hints.ranks)
     where = '"cuda"' if needs_gpu else _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=True), "case")

@@ -35,7 +35,9 @@ class Plan:
 
     def recipe(self, index: int, device: Device) -> Recipe:
         recipe = Recipe(self.seed, index, self.focus, plugins=self.plugins, backend=self.backend)
-        return replace(recipe, gpu=device is Device.CUDA, cpp=device is Device.CPU, route=self.route)
+        return replace(
+            recipe, gpu=device is Device.CUDA, cpp=device is Device.CPU, route=self.route
+        )
 
     def indices(self) -> Iterable[int]:
         first, step = self.shard[0] - 1, self.shard[1]

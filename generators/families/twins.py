@@ -15,7 +15,7 @@ from generators.model import Place, Step
 
 Steps = tuple[Step, ...]
 Edit = Callable[[Steps, str], Steps]
-"""Gives the steps with an edit that the key chooses, or as they are if they have no place for it."""
+"""Gives the steps with an edit that the key chooses, or as they are if it has no place."""
 
 _SWAPPED = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Add}
 _ARGUMENTS = (
@@ -63,7 +63,7 @@ def _in_code_at(*places: Place) -> Edit:
 
 
 def _edits_of(code: str) -> Iterator[str]:
-    tree = ast.parse(code)
+    tree = ast.parse(code)  # noqa: TID251 - a process that generates has one thread
     quoted = {part for n in ast.walk(tree) if isinstance(n, _LITERAL) for part in ast.walk(n)}
     for node in ast.walk(tree):
         if isinstance(node, ast.expr) and node not in quoted and node.lineno == node.end_lineno:

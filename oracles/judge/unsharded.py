@@ -16,8 +16,8 @@ def eager_error(baseline: Baseline) -> str:
     def whole(tensor_or_module: Any, *args: Any, **kwargs: Any) -> Any:
         return tensor_or_module
 
-    stand_ins = {"distribute_tensor": whole, "distribute_module": whole}
-    plain = baseline.run(mock.patch.multiple("torch.distributed.tensor", **stand_ins))
+    names = "distribute_tensor", "distribute_module"
+    plain = baseline.run(*(mock.patch(f"torch.distributed.tensor.{n}", whole) for n in names))
     differing = (d for d in baseline.between(baseline.eager, plain) if d.kind == "values")
     gross = next((d for d in differing if not soundness.is_slight(baseline, d)), None)
     return f"eager's DTensors are wrong themselves: {gross.sentence('whole')}" if gross else ""

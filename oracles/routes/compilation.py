@@ -57,7 +57,7 @@ class Compilation(abc.ABC):
         self.hit_recompile_limit = False
         self.hit_cache = False
         self.exported_as = ""
-        """See `Outcome.exported_as`."""
+        """As in `Outcome`."""
         self.asked_for_cuda_graphs = False
 
     @property

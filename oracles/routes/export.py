@@ -27,7 +27,7 @@ _BY_DESIGN = {
     r"^(GuardOnDataDependentSymNode|DataDependentOutputException|DynamicOutputShapeException)": (
         "a branch or a size depends on a tensor's values"
     ),
-    r"^(Unsupported|UserError|UncapturedHigherOrderOpError)\b": "Dynamo cannot make one graph of it",
+    r"^(Unsupported|UserError|UncapturedHigherOrderOpError)\b": "Dynamo cannot trace all of it",
     r"Cannot access data pointer|\.numpy\(\) is not supported|Cannot call numpy\(\)"
     r"|data is not allocated yet": "it reads a tensor's memory outside torch",
     r"is not a known type|not a valid output type|unsupported (input|output) type"
@@ -65,9 +65,11 @@ class Export(TorchCompile):
     def can_draw_as_eager(self) -> bool:
         return False  # the decompositions have no `fallback_random`
 
-    def uncached(self) -> Context:
+    @contextlib.contextmanager
+    def uncached(self) -> Iterator[None]:
         """The only thing that these routes reuse unchecked is a package, for other strides."""
-        return mock.patch.object(_Watched, "restrides", False)
+        with mock.patch.object(_Watched, "restrides", False):
+            yield
 
     def leaves_open(self, path: str, aspect: str) -> bool:
         """A program is for inference, and a functional one may copy what eager mode shares."""
@@ -115,7 +117,7 @@ class Export(TorchCompile):
 
     def note(self, program: Any) -> None:
         self.graphs += 1
-        nodes = [n for m in program.graph_module.modules() for n in getattr(m, "graph").nodes]
+        nodes = [n for m in program.graph_module.modules() for n in m.graph.nodes]
         self.operators.update(filter(None, map(operator_of, nodes)))
         dtypes = {getattr(node.meta.get("val"), "dtype", None) for node in nodes}
         self.widens_halves |= self.packages and bool(dtypes & {torch.float16, torch.bfloat16})
@@ -150,7 +152,9 @@ class _Watched(Exporter):
     def reload(self, program: Any) -> Any:
         """`load` logs the real error, and raises one that is the same for all."""
         logged: list[BaseException | None] = []
-        note = mock.patch("torch.export.log.warning", lambda *_, **__: logged.append(sys.exc_info()[1]))
+        note = mock.patch(
+            "torch.export.log.warning", lambda *_, **__: logged.append(sys.exc_info()[1])
+        )
         with self.route.step(Stage.DYNAMO), note:
             try:
                 return super().reload(program)
@@ -167,7 +171,7 @@ class _Watched(Exporter):
 
 
 def _by_design(error: Exception, stage: Stage) -> str:
-    """Why export refuses the program, if it says that it does. AOTInductor takes all it is given."""
+    """Why export refuses the program, if it says so. AOTInductor should take all it is given."""
     said = f"{type(error).__name__}: {error} {getattr(error, 'text', '')}"
     files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     if stage is Stage.DYNAMO and any("/triton/runtime/" in file for file in files):

@@ -76,7 +76,7 @@ class _Replaced(torch.nn.Module):  # type: ignore[misc]
         self._orig_mod, self.forward = module, forward
 
     def __getattr__(self, name: str) -> Any:
-        module = self._modules["_orig_mod"] if "_orig_mod" in self._modules else None
+        module = self._modules.get("_orig_mod")
         return module if module is not None and name == "_orig_mod" else getattr(module, name)
 
 
@@ -119,7 +119,7 @@ class _Exported:
         return structure, kinds, aliases, modes, casts, state.contents, tensors
 
     def _fits(self, inputs: tuple[torch.Tensor, ...]) -> bool:
-        """Export takes no size for 0 or 1 and every layout for its example's, and checks neither."""
+        """Export assumes sizes above 1, and its examples' layouts. It checks neither."""
         restrided = False
         for tensor, (shape, strides) in zip(inputs, self.examples, strict=True):
             if any(a != b and min(a, b) < 2 for a, b in zip(tensor.shape, shape, strict=True)):
@@ -156,7 +156,10 @@ class _Exported:
         self.whole.parts = torch.nn.ModuleList(before.modules)
         program = exporter.export(self.whole, inputs, self._dynamic(inputs))
         after = Reachable([model, others])
-        if (after.contents, [*map(id, after.tensors)]) != (before.contents, [*map(id, before.tensors)]):
+        if (after.contents, [*map(id, after.tensors)]) != (
+            before.contents,
+            [*map(id, before.tensors)],
+        ):
             raise Refused("it changes Python state, which an exported program does not do again")
         self.examples = [(tensor.shape, tensor.stride()) for tensor in inputs]
         self.as_exported = program.module()
@@ -167,6 +170,10 @@ class _Exported:
         self.module, self.constants = program.module(), list(program.constants.values())
         self.package = None
         if exporter.packaged:
+            specs = program.graph_signature.output_specs
+            self.outputs = [spec.arg for spec in specs if spec.kind.name == "USER_OUTPUT"]
+            if any(isinstance(getattr(output, "value", None), str) for output in self.outputs):
+                raise Refused("it returns text, and a package returns only tensors")
             self.package = exporter.package(program, dict(self.options.get("options") or {}))
 
     def _dynamic(self, inputs: tuple[torch.Tensor, ...]) -> Any:
@@ -190,7 +197,9 @@ class _Exported:
             if self.whole.state_dict():  # those of a package cannot be read
                 with torch.random.fork_rng([0] if torch.cuda.is_initialized() else []):
                     self.module(*map(torch.clone, inputs))
-            result = self.package(*inputs)
+            leaves, structure = pytree.tree_flatten(self.package(*inputs))
+            pairs = zip(leaves, self.outputs, strict=True)
+            result = pytree.tree_unflatten([_unboxed(*pair) for pair in pairs], structure)
         if versions != [constant._version for constant in constants]:
             raise Refused("it writes to a tensor that is neither an argument nor a buffer")
         now = _state_of(self.module)
@@ -211,6 +220,13 @@ def _refuse_writes_to_aliases(program: Any, inputs: tuple[Any, ...], is_function
         signature = (program if is_functional else program.run_decompositions({})).graph_signature
         if {signature.user_inputs[n] for n in shared} & {*signature.user_inputs_to_mutate.values()}:
             raise Refused("it writes to arguments that share memory")
+
+
+def _unboxed(leaf: Any, output: Any) -> Any:
+    """A package gives a number as a tensor."""
+    if hasattr(output, "value"):
+        return output.value
+    return leaf.item() if type(output).__name__.startswith("Sym") else leaf
 
 
 def _state_of(module: torch.nn.Module) -> dict[str, torch.Tensor]:

@@ -36,7 +36,7 @@ _NEEDS = {
     r"Cannot access accelerator|Cannot re-initialize CUDA|"
     r"CUDA driver version is insufficient": "needs a GPU",
     r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
-    r"fp8e4nv not supported in this arch|_scaled_mm is only supported on": "needs a GPU with float8",
+    r"fp8e4nv not supported in this arch|_scaled_mm is only supported": "needs a GPU with float8",
     r"No module named 'triton'": "needs Triton",
 }
 _ONLY_ON_A_GPU = re.compile(

@@ -195,7 +195,9 @@ class _Watch:
 
 def _run_programs(ranks: list[int]) -> bool:
     """Whether one of them has started another process, such as a C++ compiler."""
-    others = (path for path in Path("/proc").glob("[0-9]*/stat") if int(path.parent.name) not in ranks)
+    others = (
+        path for path in Path("/proc").glob("[0-9]*/stat") if int(path.parent.name) not in ranks
+    )
     return any(parent in ranks and state != "Z" for state, parent, _ in map(_status, others))
 
 

@@ -35,7 +35,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             if args.record and replay.status is not Status.NOT_RUN:
                 judgement = replay.judgement
                 replay.corpus.record(
-                    replay.entry.id, runner.record(judgement.verdict, judgement.recorded, judgement.case)
+                    replay.entry.id,
+                    runner.record(judgement.verdict, judgement.recorded, judgement.case),
                 )
     console.write_json(args.json, {"results": [replay.to_json() for replay in replays]})
     counts = collections.Counter(replay.status.value for replay in replays)

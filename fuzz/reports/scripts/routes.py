@@ -26,7 +26,10 @@ def exported(fn, **options):
 
     return call"""
 _ALL_DYNAMIC = "dims = tuple({d: torch.export.Dim.AUTO for d in range(a.dim())} for a in args)"
-_RELOADED = "torch.export.save(program, file := io.BytesIO())\nfile.seek(0)\nprogram = torch.export.load(file)"
+_RELOADED = """\
+torch.export.save(program, file := io.BytesIO())
+file.seek(0)
+program = torch.export.load(file)"""
 _PACKAGED = """\
 package = torch._inductor.aoti_compile_and_package(program, inductor_configs=options.get("options"))
 made.append(torch._inductor.aoti_load_package(package))"""
@@ -56,7 +59,8 @@ with open(os.path.join(folder, "twin.py"), "w") as file:
 subprocess.run([sys.executable, file.name{patches}], cwd=folder)"""
 _SAVING = """\
 import atexit, pathlib, torch
-atexit.register(lambda: pathlib.Path("saved").write_bytes(torch.compiler.save_cache_artifacts()[0]))"""
+saved = pathlib.Path("saved")
+atexit.register(lambda: saved.write_bytes(torch.compiler.save_cache_artifacts()[0]))"""
 _LOADING = """\
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = os.path.join(folder, "empty")
 import pathlib, torch

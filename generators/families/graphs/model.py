@@ -30,7 +30,8 @@ _PARTS = {
     "attention": (
         0.45,
         _PROJECT,
-        _HEADS + "x = x + F.scaled_dot_product_attention(q, k, v{causal}).transpose(1, 2).flatten(2)",
+        _HEADS
+        + "x = x + F.scaled_dot_product_attention(q, k, v{causal}).transpose(1, 2).flatten(2)",
     ),
     "written-attention": (
         0.2,
@@ -51,7 +52,7 @@ _FEED = "self.up, self.down = nn.Linear(width, 2 * width), nn.Linear(2 * width, 
 _FEEDING = {
     "plain": "x = x + self.down(F.gelu(self.up(x)))",
     "flat": "x = x + self.down(F.silu(self.up(x.flatten(0, 1)))).view_as(x)",
-    "checkpointed": "x = x + checkpoint(lambda v: self.down(self.up(v).tanh()), x, use_reentrant=False)",
+    "checkpointed": "x = x + self.down(checkpoint(self.up, x.tanh(), use_reentrant=False).tanh())",
 }
 _POOLED = {"mean": "{}.mean(1)", "first": "{}[:, 0]", "last": "{}[:, -1]"}
 _BLOCK = """\
@@ -80,7 +81,9 @@ def blocks(b: Builder, width: int) -> str:
     )
     b.emit(Place.MODULE, _BLOCK.format(name=name, made=made, done=done), name)
     listed = ", ".join([f"{name}({width})"] * (1 + b.maybe("model.two-blocks", 0.25)))
-    b.emit(Place.SETUP, f"torch.manual_seed(0)\n{model} = nn.Sequential({listed}).to(device)", model)
+    b.emit(
+        Place.SETUP, f"torch.manual_seed(0)\n{model} = nn.Sequential({listed}).to(device)", model
+    )
     for trait in ("graph", "inexact"):
         b.note(trait)
     return model

@@ -12,7 +12,7 @@ from generators.choices import statement_name
 from generators.families.breaks import maybe_break
 from generators.families.graphs.backward import backward_pass
 from generators.families.graphs.subclasses import Conversion, conversion
-from generators.features import STATEMENTS, statement
+from generators.features import statement
 from generators.inductor_options import contents
 from generators.model import Place, Sort, Step, mentions, renamed
 from generators.tensors.model import (

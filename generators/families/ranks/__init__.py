@@ -1,1 +1,1 @@
-"""Programs that run on two ranks: DTensors, collectives, and models that are replicated or sharded."""
+"""Programs that run on two ranks: DTensors, collectives, and replicated or sharded models."""

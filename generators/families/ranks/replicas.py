@@ -20,7 +20,9 @@ _PLAN = '{"up": ColwiseParallel(), "down": RowwiseParallel()}'
 
 
 def _keywords(b: Builder, group: str, table: dict[str, tuple[float, str]]) -> str:
-    return "".join(f", {code}" for n, (share, code) in table.items() if b.maybe(f"{group}.{n}", share))
+    return "".join(
+        f", {code}" for n, (share, code) in table.items() if b.maybe(f"{group}.{n}", share)
+    )
 
 
 @statement("ranks", 0)

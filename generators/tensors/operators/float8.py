@@ -26,9 +26,10 @@ class NAME(torch.autograd.Function):
     def backward(ctx, grad):
         v, w, one = ctx.saved_tensors
         grad = grad.to({{{_E4}|{_E5}}})
-        to_v = torch._scaled_mm(grad.contiguous(), w.T.contiguous().T, one, one, out_dtype=torch.float32)
-        to_w = torch._scaled_mm(grad.T.contiguous(), v.T.contiguous().T, one, one, out_dtype=torch.float32)
-        return to_v, to_w"""
+        return tuple(
+            torch._scaled_mm(a.contiguous(), b.T.contiguous().T, one, one, out_dtype=torch.float32)
+            for a, b in ((grad, w), (grad.T, v))
+        )"""
 
 
 @hole
@@ -48,7 +49,8 @@ float8("float8-bits", "{narrowed}.view(torch.uint8).int() % 128", 1)
 float8("float8-result", "{narrowed}{|.transpose(0, -1).contiguous()}", 1, final=True)
 float8(
     "float8-moved",
-    "{torch.cat([{narrowed}, {t}.clamp(-8, 8).to({eight})], {dim})|{narrowed}.transpose(0, -1).contiguous()"
+    "{torch.cat([{narrowed}, {t}.clamp(-8, 8).to({eight})], {dim})"
+    "|{narrowed}.transpose(0, -1).contiguous()"
     "|{narrowed}[{before}{span}].clone()|{narrowed}.index_select({dim}, {index})}.float()",
     2,
 )

@@ -194,7 +194,7 @@ def while_loop(p: Proposal) -> str:
 @control.rule(2, ranks=(2, 4), recomputes=True, most=8)
 def scan(p: Proposal) -> str:
     """A recurrence along the first dimension, which may close over a weight."""
-    require(0 < least(p.t.shape[0]) and most(p.t.shape[0]) <= 9)
+    require(least(p.t.shape[0]) > 0 and most(p.t.shape[0]) <= 9)
     row = p.peek("{t}[0]")
     decay = p.pick("0.5", f"{p.new(row.shape, domain='probability')}")
     drive = f"(lambda v: {body_of(p, *POINTWISE, t=row, closed=True)})(row).to(row.dtype)"
@@ -207,7 +207,7 @@ def scan(p: Proposal) -> str:
 
 @control.rule(1.2, ranks=(2, 4), recomputes=True)
 def map_rows(p: Proposal) -> str:
-    require(0 < least(p.t.shape[0]) and most(p.t.shape[0]) <= 9)
+    require(least(p.t.shape[0]) > 0 and most(p.t.shape[0]) <= 9)
     body = body_of(p, *POINTWISE, "reductions", "scans", t=p.peek("{t}[0]"))
     return f"mapped(lambda v: {body} + 1, {{t}})"
 
