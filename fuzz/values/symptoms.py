@@ -17,6 +17,7 @@ _CLUTTER = (
     # Of a guard that fails at once, keep its check, or else the attribute that it compares.
     (r"(?<=failed:|reason:) [\d/]+: [^#]*?(___\w+|hasattr|(?<=\.)\w+(?= [<>=!])).*", r" \1"),
     (r"(?<=failed:|reason:) [\d/]+: .*", ""),
+    (r"(?<=deserializing node) .*|(?<=output node Argument\(as_string).*", ""),
     (r"n\.args\[0\]=.*|graph\(\):.*", ""),
     (r"(?<=modified by an inplace operation).*|(?<=recursion depth exceeded).*", ""),
     (r"(Please report|User code|Set TORCH).*", ""),

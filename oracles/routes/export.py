@@ -32,6 +32,7 @@ _BY_DESIGN = {
     r"|data is not allocated yet": "it reads a tensor's memory outside torch",
     r"is not a known type|not a valid output type|unsupported (input|output) type"
     r"|Unsupported (argument|output) type|in output, which is not a known"
+    r"|register a serialized_type_name|No registered serialization name"
     r"|unrecognized type .* at output|^SyntaxError: .*<eval_with_key>(?s:.*)<(function|class) ": (
         "it takes or returns an object that is no pytree"
     ),

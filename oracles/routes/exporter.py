@@ -114,9 +114,7 @@ class _Exported:
         ]
         modes = torch.is_grad_enabled(), torch.get_default_dtype(), torch.get_default_device()
         casts = [torch.is_autocast_enabled(d) and torch.get_autocast_dtype(d) for d in _DEVICES]
-        tensors = [*map(id, state.tensors)], state.versions
-        self.kept = state  # or a new tensor could get the id of an old one
-        return structure, kinds, aliases, modes, casts, state.contents, tensors
+        return structure, kinds, aliases, modes, casts, state, state.versions
 
     def _fits(self, inputs: tuple[torch.Tensor, ...]) -> bool:
         """Export assumes sizes above 1, and its examples' layouts. It checks neither."""
@@ -155,11 +153,7 @@ class _Exported:
         self.whole.is_plain = is_plain
         self.whole.parts = torch.nn.ModuleList(before.modules)
         program = exporter.export(self.whole, inputs, self._dynamic(inputs))
-        after = Reachable([model, others])
-        if (after.contents, [*map(id, after.tensors)]) != (
-            before.contents,
-            [*map(id, before.tensors)],
-        ):
+        if Reachable([model, others]) != before:
             raise Refused("it changes Python state, which an exported program does not do again")
         self.examples = [(tensor.shape, tensor.stride()) for tensor in inputs]
         self.as_exported = program.module()

@@ -9,9 +9,11 @@ import sys
 import types
 from typing import Any
 
+import numpy as np
 import torch
 
 _PLAIN = bool, int, float, complex, str, bytes, type(None), enum.Enum, torch.dtype, torch.device
+_WHOLE = types.ModuleType, types.BuiltinFunctionType
 _MOST_OBJECTS = 200_000
 
 
@@ -20,12 +22,12 @@ class Reachable:
 
     def __init__(self, root: object) -> None:
         self.contents: list[object] = []
-        """Equal for two walks if nothing has changed but the elements of tensors."""
         self.tensors: list[torch.Tensor] = []
         self.modules: list[torch.nn.Module] = []
         """Those that are no part of an earlier one."""
-        seen: dict[int, object] = {}
-        waiting = [root]
+        self._seen: dict[int, object] = {}
+        """Kept, so that no later object gets the id of one."""
+        seen, waiting = self._seen, [root]
         while waiting and len(seen) < _MOST_OBJECTS:
             value = waiting.pop()
             if isinstance(value, _PLAIN):
@@ -35,6 +37,10 @@ class Reachable:
                 self.contents.append(type(value).__name__)
                 waiting += self._parts(value)
 
+    def __eq__(self, other: object) -> bool:
+        """Whether nothing has changed but the elements of tensors."""
+        return isinstance(other, Reachable) and self.contents == other.contents
+
     @property
     def versions(self) -> list[int]:
         """These show a write to the elements of a tensor."""
@@ -43,6 +49,7 @@ class Reachable:
     def _parts(self, value: Any) -> list[object]:
         if isinstance(value, torch.Tensor):
             self.tensors.append(value)
+            self.contents.append(id(value))
             return []
         if isinstance(value, torch.nn.Module):
             if not any(value is part for known in self.modules for part in known.modules()):
@@ -52,10 +59,15 @@ class Reachable:
             kept = (k for k in value if not (isinstance(k, str) and k.startswith(_OF_TORCH)))
             return [part for key in kept for part in (key, value[key])]
         if isinstance(value, types.FunctionType):
+            self.contents.append(value.__code__)
             return _of_function(value)
+        if isinstance(value, np.ndarray):
+            return [value.shape, value.tobytes()]
         if isinstance(value, type):
+            self.contents.append(id(value))
             return [] if _is_installed(value.__module__) else [dict(vars(value)), *value.__bases__]
-        if isinstance(value, types.ModuleType) or type(value).__module__.startswith(_OPAQUE):
+        if isinstance(value, _WHOLE) or type(value).__module__.startswith(_OPAQUE):
+            self.contents.append(id(value))
             return []
         if hasattr(value, "__dict__") and not _is_installed(type(value).__module__):
             items = list(value) if isinstance(value, list | tuple | set) else []

@@ -91,9 +91,15 @@ def test_a_fault_of_export_shows_at_its_step(planted_runner, runner, case, stage
 
 
 def test_state_that_export_builds_in_is_no_difference(runner):
-    header = "GAIN = [2]\nnorm = torch.nn.BatchNorm1d(1)"
-    calls = "f(x), GAIN.insert(0, 3), f(x), f(x[::2]), norm"
-    case = case_of("return norm(x[:, None]) * GAIN[0]", calls, header, ", dynamic=False", route="export")
+    header = "STEPS = [torch.neg, 2]\nnorm = torch.nn.BatchNorm1d(1)"
+    calls = "f(x), STEPS.append(3), f(x), STEPS.__setitem__(0, torch.abs), f(x), f(x[::2]), norm"
+    case = case_of(
+        "return STEPS[0](norm(x[:, None])) * STEPS[-1]",
+        calls,
+        header,
+        ", dynamic=False",
+        route="export",
+    )
     assert runner.run(case).untested is None
 
 
