@@ -43,7 +43,7 @@ def of_compile(b: Builder) -> tuple[str, ...]:
 def _needs_no_autograd(b: Builder) -> bool:
     """Some need no gradients, and still what inference tensors lack: a version counter."""
     code = "\n".join(step.code for step in b.draft.steps)
-    counted = r"torch\.(func|nested)\.|enable_grad|__torch_dispatch__"
+    counted = r"torch\.(func|nested)\.|enable_grad|__torch_dispatch__|distribute_tensor|forward_ad"
     return not b.has("grad") and not re.search(counted, code)
 
 

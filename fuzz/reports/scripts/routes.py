@@ -118,17 +118,17 @@ def exporting(case: Case, outcome: Outcome, sides: Sides) -> Sides:
             _PACKAGED if packaged else "made.append(program.module())",
         ]
         stand_in = _SHORT.format(steps=text.indented("\n".join(filter(None, steps)), 12))
-        stand_in = "import io\n" * hints.saved + f"import torch\n\n{stand_in}"
+        first, last = "import io\n" * hints.saved, f"\n\n{stand_in}"
     else:
         made = f"Exporter({hints.strict}, {hints.saved}, {table!r}, packaged={packaged})"
         modules = embedded.modules("routes/reachable.py", "routes/exporter.py")
-        stand_in = f"{modules}\n\nexported = {made}"
+        first, last = f"{modules}\n\nexported = {made}\n\n", ""
 
     def routed(code: str) -> str:
-        return re.sub(r"\btorch\.compile\b", "exported", code)
+        return re.sub(r"\btorch\.compile\b", "exported", re.sub(r', backend="\w+"', "", code))
 
     return Sides(
-        f"{stand_in}\n\n{routed(sides.definitions)}",
+        first + routed(sides.definitions) + last,
         sides.eager,
         routed(sides.compiled),
         replace(sides.check, test=routed(sides.check.test)),

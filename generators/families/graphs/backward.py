@@ -19,7 +19,7 @@ def backward_pass(
     b.note("backward")
     listed = ", ".join(map(b.variant("backward", _ARRIVALS, 0.25).format, results))
     with b.in_frame():
-        compiled = b.maybe("backward.compiled", 0.12)
+        compiled = not b.has("ranks") and b.maybe("backward.compiled", 0.12)  # it takes no DTensor
     keywords += _compiled_autograd(b) if compiled else ""
     code = f"backpropagate({listed}{keywords})"
     if not has_selective_checkpoint(b) and b.maybe("backward.twice", 0.12):
