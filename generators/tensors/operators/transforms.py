@@ -193,14 +193,18 @@ def while_loop(p: Proposal) -> str:
 
 @control.rule(2, ranks=(2, 4), recomputes=True, most=8)
 def scan(p: Proposal) -> str:
-    """A recurrence along the first dimension, which may close over a weight."""
-    require(least(p.t.shape[0]) > 0 and most(p.t.shape[0]) <= 9)
+    """A recurrence along the first dimension, which may close over a weight.
+
+    Both results depend on every operand, since `scan` gives all or none of them a gradient.
+    """
+    require(least(p.t.shape[0]) > 1)
+    require(most(p.t.shape[0]) <= 9)
     row = p.peek("{t}[0]")
     decay = p.pick("0.5", f"{p.new(row.shape, domain='probability')}")
     drive = f"(lambda v: {body_of(p, *POINTWISE, t=row, closed=True)})(row).to(row.dtype)"
     shown = "{state * 2|state.sum(-1)|state - row}"
     _rounds(p)
-    step = f"lambda state, row: ((state * {decay} + {drive}).contiguous(), {shown})"
+    step = f"lambda state, row: ((state * {decay} + {drive} + row).contiguous(), {shown})"
     start = "{torch.ones_like({t}[0]).contiguous()|({t}[-1] * 2).contiguous()}"
     return f"scanned({step}, {start}, {{t}}, reverse={{False|False|True}}){{|[0]|[1]}}"
 
@@ -209,6 +213,8 @@ def scan(p: Proposal) -> str:
 def map_rows(p: Proposal) -> str:
     require(least(p.t.shape[0]) > 0 and most(p.t.shape[0]) <= 9)
     body = body_of(p, *POINTWISE, "reductions", "scans", t=p.peek("{t}[0]"))
+    read = [p.t, *filter(None, map(p.scene.graph.values.get, mentions(body)))]
+    require(len({value.memory for value in read}) == len(read))  # `map` refuses aliases
     return f"mapped(lambda v: {body} + 1, {{t}})"
 
 
