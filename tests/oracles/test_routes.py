@@ -1,4 +1,4 @@
-"""Export, AOTInductor, warm caches and ranks: a planted fault shows, and a refusal is no finding."""
+"""Export, AOTInductor, warm caches and ranks: a planted fault shows, and no refusal counts."""
 
 import os
 import subprocess

@@ -215,7 +215,7 @@ def map_rows(p: Proposal) -> str:
     body = body_of(p, *POINTWISE, "reductions", "scans", t=p.peek("{t}[0]"))
     read = [p.t, *filter(None, map(p.scene.graph.values.get, mentions(body)))]
     require(len({value.memory for value in read}) == len(read))  # `map` refuses aliases
-    return f"mapped(lambda v: {body} + 1, {{t}})"
+    return f"mapped(lambda v: {body} + v.flatten()[0], {{t}})"  # as `map` does, it keeps a gradient
 
 
 @control.rule(1.5, ranks=(0, 4))
