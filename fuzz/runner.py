@@ -277,19 +277,26 @@ class Runner:
 
     def run_on_cpu(self, case: Case) -> Outcome:
         """The target's outcome with Inductor's C++ back end, which is started when first needed."""
-        return self._ask(self._on_cpu(self._target), Run(case, self._route(), self.fixes))
+        return self._ask(
+            self._moved(self._target, Device.CPU), Run(case, self._route(), self.fixes)
+        )
 
-    def _on_cpu(self, pool: Pool) -> Pool:
-        target = replace(pool.target, device=Device.CPU)
+    def _moved(self, pool: Pool, device: Device) -> Pool:
+        """The same torch on another device."""
+        if (target := replace(pool.target, device=device)) == self._screening.target:
+            return self._screening
         return self.once(f"{target}", lambda: self._start(self._stack, target, False))
 
     def device_for(self, case: Case) -> Device:
         """A process with a GPU cannot fork ranks, and the emulator runs no AOTInductor package."""
-        unfit = {Device.CUDA: case.hints.ranks, Device.EMULATED: case.hints.route == "aoti"}
-        return Device.CPU if unfit.get(self.build.device) else self.build.device
+        device = self.build.device
+        if case.hints.ranks and device is Device.CUDA:
+            device = Device.EMULATED
+        return Device.CPU if case.hints.route == "aoti" and device is Device.EMULATED else device
 
     def _fit_for(self, case: Case, pool: Pool) -> Pool:
-        return pool if self.device_for(case) is self.build.device else self._on_cpu(pool)
+        device = self.device_for(case)
+        return pool if device is self.build.device else self._moved(pool, device)
 
     def run_reference(
         self, case: Case, last_stage: Stage | None = None, fixes: Sequence[str] | None = None

@@ -212,10 +212,8 @@ def generate(recipe: Recipe) -> Program:
     recipe = recipe.routed()
     about = recipe.focus, recipe.screen, recipe.favoured, recipe.route in routes.EXPORTING
     theme = _theme(recipe.seed, recipe.index, *about)
-    if "ranks" in theme.families and recipe.device is not Device.EMULATED:  # they run on the CPU
-        focus = tuple(family for family in recipe.focus if family not in routes.KERNELS)
-        recipe = replace(recipe, focus=focus, gpu=False, cpp=True)
-        theme = replace(theme, opening=tuple(n for n in theme.opening if "launch" not in n))
+    if "ranks" in theme.families:  # beside a GPU, they run on the emulator
+        recipe = replace(recipe, gpu=False)
     length = outline.pick(*theme.lengths)
     b = Builder(f"{recipe.seed}/{recipe.index}{recipe.screen}/0", recipe.muted, recipe.favoured)
     calls = b.pick(2, 2, 3) if theme.families == ("tensors",) else b.pick(2, 3, 3, 4)

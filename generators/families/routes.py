@@ -5,7 +5,7 @@ from generators.choices import Choices
 from generators.inductor_options import Device
 
 EXPORTING = "export", "aoti"
-KERNELS = "triton", "prune"
+_KERNELS = "triton", "prune"
 _NOT_ROUTED = "guards", "ranks", "cuda-graphs", "streams", "huge"
 """Families whose subject an exported program lacks by design, and no cache has a part in."""
 _SHARES = {
@@ -28,7 +28,7 @@ def drawn_route(key: str, device: Device) -> str:
 
 def focus_on(route: str, focus: tuple[str, ...], device: Device) -> tuple[str, ...]:
     """The families that suit the route, or all of them if none does."""
-    unfit = [*_NOT_ROUTED, *KERNELS * (route == "aoti" and device is not Device.CUDA)]
+    unfit = [*_NOT_ROUTED, *_KERNELS * (route == "aoti" and device is not Device.CUDA)]
     return tuple(family for family in focus if family not in unfit or route == "compile") or focus
 
 

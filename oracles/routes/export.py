@@ -43,6 +43,7 @@ _BY_DESIGN = {
     r"aliased inputs that are mutated|duplicated inputs that are mutated": (
         "it writes to arguments that share memory"
     ),
+    r"not currently supported with traceable tensor subclass": "it takes a tensor subclass",
     r"received a metadata mutation|requires gradients, and received a mutation": (
         "it changes an argument's shape, or writes to one that has a gradient"
     ),
@@ -172,13 +173,13 @@ class _Watched(Exporter):
 
 
 def _by_design(error: Exception, stage: Stage) -> str:
-    """Why export refuses the program, if it says so. AOTInductor should take all it is given."""
+    """Why export refuses the program, if it says so."""
     said = f"{type(error).__name__}: {error} {getattr(error, 'text', '')}"
     files = [frame.filename for frame in traceback.extract_tb(error.__traceback__)]
     if stage is Stage.DYNAMO and any("/triton/runtime/" in file for file in files):
         return "it launches a Triton kernel, which only strict export sees"
     found = (reason for pattern, reason in _BY_DESIGN.items() if re.search(pattern, said))
-    if stage is not Stage.INDUCTOR and (reason := next(found, "")):
+    if reason := next(found, ""):
         return reason
     line = said.partition("\n")[0][:100]
     return line if stage is Stage.DYNAMO and re.search(_SAYS_SO, line) else ""

@@ -46,6 +46,8 @@ _DISK_FULL = "No space left on device|Disk quota exceeded"
 _POLL_SECONDS = 0.1
 _START_SECONDS = 300
 _SCREEN_SECONDS = 15
+_FOR_PACKAGES = 3
+"""AOTInductor gets so many times the time limit, since it builds a C++ library for each export."""
 _CLOSE_SECONDS = 1.5
 """How long to wait for killed workers to go. Those with a GPU may take longer."""
 _KERNELS_PER_CACHE = 2000
@@ -279,7 +281,10 @@ class Worker:
         self._runs_script = run.case.is_script
         self._tail, self._phase, self._eager_growth = b"", "eager", (self.growth, 0)
         request = {"job": "judge", "run": run.to_json()}
-        reply = self._ask(request, patience)
+        is_slow = run.case.hints.route == "aoti"
+        reply = self._ask(
+            request, math.inf if is_slow else patience, _FOR_PACKAGES if is_slow else 1
+        )
         outcome = reply if isinstance(reply, Outcome) else Outcome.from_json(reply["outcome"])
         if not isinstance(reply, Outcome) and not reply["healthy"]:
             self.close()
@@ -352,10 +357,12 @@ class Worker:
         self._channel.close()
         os.close(self._output)
 
-    def _ask(self, request: dict[str, Any], patience: float = math.inf) -> dict[str, Any] | Outcome:
+    def _ask(
+        self, request: dict[str, Any], patience: float = math.inf, factor: int = 1
+    ) -> dict[str, Any] | Outcome:
         with contextlib.suppress(ConnectionError):  # a dead worker shows in the wait
             self._channel.send(request)
-        return self._await_reply(self._limits.seconds, patience)
+        return self._await_reply(self._limits.seconds * factor, patience)
 
     def _await_reply(self, seconds: float, patience: float = math.inf) -> dict[str, Any] | Outcome:
         """The worker's answer, or the outcome of its failing to give one."""

@@ -45,11 +45,11 @@ def test_most_twins_differ_from_their_programs_and_all_parse():
     assert 40 < sum(twin != case for twin, case in pairs) < 60
 
 
-def test_ranks_launch_no_kernel_where_they_run_on_the_cpu():
+def test_collectives_meet_kernels_and_wrappers():
     recipe = Recipe(2, 0, ("item", "ranks", "triton", "wrappers"), NEED_TORCH)
-    for gpu in (False, True):
-        cases = (Case.parse(generate(replace(recipe, index=k, gpu=gpu)).source) for k in range(400))
-        assert any(case.hints.ranks and case.has_kernel for case in cases) is not gpu
+    programs = (generate(replace(recipe, index=index)) for index in range(400))
+    wanted = {"ranks.collective", "triton.launch", "wrappers.call", "item.float-from-tensor"}
+    assert any(wanted <= program.feature_names for program in programs)
 
 
 def test_a_product_in_float8_is_no_private_matter(make_case):

@@ -1,9 +1,11 @@
 """Export, AOTInductor, warm caches and ranks: a planted fault shows, and no refusal counts."""
 
+import copy
 import os
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -134,6 +136,13 @@ def test_a_fault_on_the_second_rank_alone_shows(planted_runner, runner):
     outcome = planted_runner.run(SECOND_RANK)
     assert (outcome.verdict, outcome.where) == (Verdict.WRONG, "rank 1's result")
     assert runner.run(SECOND_RANK).untested is None
+
+
+def test_beside_a_gpu_ranks_run_on_the_emulator(runner):
+    beside_a_gpu = copy.copy(runner)
+    beside_a_gpu.build = replace(runner.build, device=Device.CUDA)
+    assert beside_a_gpu.run(SECOND_RANK).untested is None
+    assert beside_a_gpu.record(Verdict.PASS, "", SECOND_RANK).device == "emulated"
 
 
 def test_a_deadlock_is_a_verdict_and_leaves_no_rank(runner, tmp_path):

@@ -110,7 +110,7 @@ def pooled(b: Builder, code: str) -> str:
 @statement("tensors", 0)
 def model(b: Builder) -> None:
     """Other statements can go on from a corner of its result."""
-    is_real = b.frame.gpu and b.maybe("model.real-sizes", 0.6)
+    is_real = b.frame.gpu and b.maybe("model.real-sizes", 0.4)
     width = b.pick(128, 256, 384) if is_real else b.pick(16, 32, 48)
     rows, lengths = ((32, 48, 96, 128, 160), (96, 144, 196, 256)) if is_real else _SMALL
     sizes = [(b.pick(*rows), b.pick(*lengths), width) for _ in range(b.frame.calls)]
@@ -123,8 +123,16 @@ def model(b: Builder) -> None:
     b.draft.contents |= Has.REDUCTION | Has.PRODUCT
     if len(set(sizes)) > 1:
         b.note("sizes vary")
-    if not b.frame.exports and b.maybe("model.trained", 0.7):
+    if b.frame.exports or not b.maybe("model.trained", 0.7):
+        return
+    if not is_real:
         backward_pass(b, [result], {net: True}, "", may_wait=True)
+        return
+    # Sums over so many rows always differ in float32, and measuring by how much takes minutes.
+    b.emit(Place.AFTER, f"backpropagate({result})", writes=(net,))
+    b.observe(f"[weight.grad.bfloat16() for weight in {net}.parameters()]", place=Place.AFTER)
+    b.note("grad")
+    b.note("backward")
 
 
 _SMALL = (2, 3, 4, 6, 8), (9, 16, 24, 33, 67)

@@ -41,7 +41,9 @@ def eight(p: Proposal) -> str:
 @hole
 def narrowed(p: Proposal) -> str:
     """`t` as float8. A value beyond its range would be undefined."""
-    return p.fill("{{t}|({t} * {4|0.25|1.125})|({t} + {same})}.clamp(-448, 448).to({eight})")
+    return p.fill(
+        "{{t}|({t} * {4|0.25|1.125})|({t} + {same}.detach())}.clamp(-448, 448).to({eight})"
+    )
 
 
 float8("float8-round-trip", "{narrowed}.{float()|to({t}.dtype)|bfloat16()}{| * {u}| + {t}}", 3)
