@@ -26,7 +26,7 @@ class Theme:
     """A kind of program. Python-level bugs show in Dynamo alone, which is several times faster."""
 
     weight: float
-    """Its percentage of the default programs."""
+    """About its percentage of the default programs."""
     families: tuple[str, ...]
     backends: tuple[str, ...]
     lengths: tuple[int, ...]
@@ -47,7 +47,7 @@ _FOR_RANKS = "aot_eager", "aot_eager", "inductor"
 _COLLECTIVES = "ranks.collective", "tensors.go-on"
 _THEMES = {
     "mixed": Theme(
-        25,
+        29.5,
         ("triton", "prune", "item", "wrappers"),
         ("inductor",),
         (0, 0, 0, 1),

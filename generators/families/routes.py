@@ -11,7 +11,7 @@ _NOT_ROUTED = "guards", "ranks", "cuda-graphs", "streams", "huge"
 _SHARES = {
     Device.EMULATED: {"export": 5.0, "warm-cache": 1.5},
     Device.CPU: {"export": 5.0, "warm-cache": 1.0, "aoti": 1.0},
-    Device.CUDA: {"export": 5.0, "warm-cache": 1.0, "aoti": 0.7},
+    Device.CUDA: {"export": 5.0, "warm-cache": 1.0, "aoti": 0.5},
 }
 """Percentages of the default programs. docs/routes.md has the figures that they go by."""
 _OF_PACKAGES = {

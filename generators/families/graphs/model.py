@@ -117,7 +117,8 @@ def model(b: Builder) -> None:
     if not b.maybe("model.changing-sizes", 0.7):
         sizes = sizes[:1] * b.frame.calls
     net = blocks(b, width)
-    result = pooled(b, f"{net}({batches(b, sizes)})")
+    result = pooled(b, f"{net}({(x := batches(b, sizes))})")
+    b.observe(f"{x}[:8]", place=Place.AFTER)  # a compiler may write to it
     corner = Tensor(b.name("t"), "float32", (Dim("2", 2), Dim("8", 8)), Range(1, None))
     b.add(corner, f"{corner} = {result}[:2, :8].detach().tanh()")
     b.draft.contents |= Has.REDUCTION | Has.PRODUCT
