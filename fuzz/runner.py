@@ -53,6 +53,8 @@ class Setup:
     """For a campaign that is aimed, what `--aim` names beside the lines of the target's diffs."""
     screens: bool = False
     """Whether cases will be screened. Beside a GPU, that takes an emulated copy of the target."""
+    route: str = ""
+    """The way that case files are sent, in place of the one in their hints."""
 
     @property
     def other_python(self) -> str | None:
@@ -67,6 +69,7 @@ class Setup:
             ("--against", self.against, usual.against),
             *(("--patch", str(patch), "") for patch in target.patches),
             ("--backend", target.backend, ""),
+            ("--route", self.route, ""),
             ("--timeout", f"{self.limits.seconds:g}", f"{usual.limits.seconds:g}"),
             ("--memory", str(self.limits.memory >> 20), str(usual.limits.memory >> 20)),
         ]
@@ -219,7 +222,7 @@ class Runner:
     def search(self, case: Case) -> tuple[Outcome, list[str]]:
         """Run a new program. Also gives the cases that its worker has run, this one last."""
         run = Run(case, self._route(), self.fixes, probes=Probes(aim=bool(self.aim)))
-        with self.slots.take("search"), self._target.worker() as worker:
+        with self.slots.take("search"), self._fit_for(case, self._target).worker() as worker:
             outcome = worker.run(run, self._patience)
             if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
                 worker.close()
@@ -268,6 +271,7 @@ class Runner:
     def _ask(self, pool: Pool, run: Run, fresh: bool = False) -> Outcome:
         if time.monotonic() > self._deadline:
             raise OutOfTime
+        pool = self._fit_for(run.case, pool)
         fresh = fresh or self._isolated
         lent = pool.script_worker() if run.case.is_script else pool.worker(fresh=fresh)
         with self.slots.take(self.purpose), lent as worker:
@@ -275,9 +279,26 @@ class Runner:
 
     def run_on_cpu(self, case: Case) -> Outcome:
         """The target's outcome with Inductor's C++ back end, which is started when first needed."""
-        target = replace(self.setup.target, device=Device.CPU)
-        pool = self.once("cpu", lambda: self._start(self._stack, target, False))
-        return self._ask(pool, Run(case, self._route(), self.fixes))
+        return self._ask(
+            self._moved(self._target, Device.CPU), Run(case, self._route(), self.fixes)
+        )
+
+    def _moved(self, pool: Pool, device: Device) -> Pool:
+        """The same torch on another device."""
+        if (target := replace(pool.target, device=device)) == self._screening.target:
+            return self._screening
+        return self.once(f"{target}", lambda: self._start(self._stack, target, False))
+
+    def device_for(self, case: Case) -> Device:
+        """A process with a GPU cannot fork ranks, and the emulator runs no AOTInductor package."""
+        device = self.build.device
+        if case.hints.ranks and device is Device.CUDA:
+            device = Device.EMULATED
+        return Device.CPU if case.hints.route == "aoti" and device is Device.EMULATED else device
+
+    def _fit_for(self, case: Case, pool: Pool) -> Pool:
+        device = self.device_for(case)
+        return pool if device is self.build.device else self._moved(pool, device)
 
     def run_with_backend(self, case: Case, backend: str) -> Outcome:
         """The target's outcome with one of torch's back ends, whichever the case names."""
@@ -309,7 +330,8 @@ class Runner:
 
     def run_reference_in_turn(self, cases: Sequence[Case]) -> list[Outcome]:
         """The reference's outcomes in one fresh process, as far as that lives."""
-        with self.slots.take(self.purpose), self._reference.worker(fresh=True) as worker:
+        pool = self._fit_for(cases[-1], self._reference)
+        with self.slots.take(self.purpose), pool.worker(fresh=True) as worker:
             runs = (Run(case, self._reference_routes()[0], self._reference_fixes) for case in cases)
             return [worker.run(run) for run in runs if worker.alive]
 
@@ -346,15 +368,15 @@ class Runner:
         with self._target.worker() as worker:
             return worker.coverage_points()
 
-    def record(self, verdict: Verdict, signature: str) -> Record:
+    def record(self, verdict: Verdict, signature: str, case: Case | None = None) -> Record:
         """A record of a verdict on the target. A patch is known by its name and its content."""
         patches = [
             f"{path.name}:{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}"
             for path in self.setup.target.patches
         ]
-        build = self.build
+        build, device = self.build, self.device_for(case) if case else self.build.device
         return Record(
-            *(build.torch, build.device.value, verdict.value, signature),
+            *(build.torch, device.value, verdict.value, signature),
             triton=build.triton,
             python=build.python,
             patches=patches,

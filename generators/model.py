@@ -81,6 +81,8 @@ class Listing:
     winner: int | None = None
     timed: bool = False
     gpu_memory: int | None = None
+    hints: tuple[str, ...] = ()
+    """The other items of `FUZZ`, as source."""
 
     def at(self, *places: Place) -> list[Step]:
         return [step for step in self.steps if step.place in places]

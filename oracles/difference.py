@@ -16,6 +16,16 @@ DISTRIBUTION = "distribution"
 """The kind of a random result whose numbers could not have come from eager mode."""
 
 
+def on_rank(rank: int, path: str) -> str:
+    """The path of a result on a rank other than the first."""
+    return f"rank {rank}'s {path}"
+
+
+def without_rank(path: str) -> str:
+    """Where that result is on its own rank."""
+    return path.partition("'s ")[2] if path.startswith("rank ") else path
+
+
 @dataclass(frozen=True)
 class Difference:
     """What the two sides hold at one path into their results."""

@@ -16,7 +16,10 @@ from oracles.cause import Cause
 from oracles.difference import Difference
 from oracles.verdict import Outcome, Stage, Verdict
 
-_EVIDENCE = ("kind", "message", "where", "detail", "gap", "winner", "random_numbers", "own_backend")
+_EVIDENCE = (
+    *("kind", "message", "where", "detail", "gap", "winner", "random_numbers", "own_backend"),
+    "exported_as",
+)
 _JUDGED = (
     *("title", "verdict", "stage", "reference", "fixed_by", "intended", "failure_rate"),
     *("severity", "severity_reason", "known_as", "perhaps", "behind"),
@@ -30,7 +33,7 @@ def described(entry: Entry, runner: Runner, judgement: Judgement) -> Entry:
     evidence = {name: getattr(outcome, name) for name in _EVIDENCE}
     evidence |= {"backends": dict(judgement.backends), "changed_lines": [*judgement.changed_lines]}
     return replace(
-        entry.with_records([runner.record(judgement.verdict, judgement.recorded)]),
+        entry.with_records([runner.record(judgement.verdict, judgement.recorded, judgement.case)]),
         options={
             "against": against,
             "timeout": setup.limits.seconds,
@@ -93,7 +96,7 @@ def changed_lines_of(entry: Entry) -> list[str]:
 def files_of(runner: Runner, judgement: Judgement) -> dict[str, str]:
     case, patched = judgement.case, bool(runner.setup.target.patches)
     diffed = bool(runner.setup.target.diffs)
-    script = repro.script(case, judgement.outcome, runner.build.device, patched, diffed)
+    script = repro.script(case, judgement.outcome, runner.device_for(case), patched, diffed)
     return {"case.py": case.source, "repro.py": script}
 
 

@@ -60,11 +60,13 @@ class RegionMode(EagerMode):
         self._depth += inwards
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if _is_tracing():  # as eager flex attention does, to differentiate its `score_mod`
+        if _is_tracing():  # as eager flex attention is for its `score_mod`, and DTensor for shapes
             return op(*args, **kwargs or {})
         if any(kind.__torch_dispatch__ is not torch.Tensor.__torch_dispatch__ for kind in types):
             return NotImplemented  # the subclass goes first, and its plain operations come here
         if not self._depth and torch._C._current_graph_task_id() == -1:
+            return op(*args, **kwargs or {})
+        if "c10d" in op.namespace:  # another thread may still be writing a collective's result
             return op(*args, **kwargs or {})
         if op.namespace == "higher_order" and op.name().startswith("flex_attention"):
             self.attended = True

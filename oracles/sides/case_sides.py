@@ -2,6 +2,7 @@
 
 import builtins
 import contextlib
+import gc
 import hashlib
 import linecache
 import sys
@@ -23,8 +24,9 @@ from oracles.probes.switching import Seen, Switching
 from oracles.probes.tracer import Watchlist
 from oracles.routes import ROUTES
 from oracles.routes.compilation import Compilation, Compiled, Context
+from oracles.routes.warm_cache import Twin
 from oracles.run import Run
-from oracles.sides import errors, launches
+from oracles.sides import errors, launches, ranks
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import devices, gpu_memory, gpus
@@ -55,9 +57,14 @@ def judge_case(state: WorkerState, run: Run) -> Outcome:
     if needed and state.device is not Device.CUDA:
         return Outcome(Verdict.SKIPPED, message=f"needs a GPU with {needed} GiB of memory")
     try:
-        with gpu_memory.reserved(needed, state.folder.parent, lambda: state.announce("eager")):
-            with CaseSides(state, run) as sides:
-                return sides.judged_with_each_winner()
+        with (
+            gpu_memory.reserved(needed, state.folder.parent, lambda: state.announce("eager")),
+            CaseSides(state, run) as sides,
+        ):
+            if run.route.is_twin:
+                sides.take_route(Twin)
+                return sides.compiled().failure or Outcome(Verdict.PASS)
+            return sides.judged_with_each_winner()
     except gpu_memory.DoesNotFit as error:
         return Outcome(Verdict.SKIPPED, message=str(error))
 
@@ -75,8 +82,9 @@ class CaseSides(Subject):
 
     def __init__(self, state: WorkerState, run: Run) -> None:
         self._state, self._run, self.case = state, run, run.case
-        self._route = ROUTES[run.route.name]
+        self._route = ROUTES[run.route.name or run.case.hints.route]
         self.exact = run.case.hints.exact
+        self.has_ranks = bool(run.case.hints.ranks)
         self._seconds = {"eager": 0.0, "compiled": 0.0, "back ends": 0.0}
         self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
         self._fault: Outcome | None = None
@@ -149,6 +157,7 @@ class CaseSides(Subject):
             compiled=compilation.graphs > 0 and not compilation.hit_recompile_limit,
             backend=compilation.backend,
             own_backend=compilation.own_backend,
+            exported_as=compilation.exported_as,
             hit_recompile_limit=compilation.hit_recompile_limit,
             skipped_cuda_graphs=compilation.cuda_graph_replays is not None
             and self._state.device is not Device.CUDA,
@@ -167,6 +176,12 @@ class CaseSides(Subject):
             winner=self._winner,
             seconds=self._seconds,
         )
+
+    def aligned(self, side: Side, eager: Side) -> Facts:
+        if isinstance(side, CompiledSide) and self.case.is_exported:
+            is_open = side.compilation.leaves_open
+            return side.facts | {key: fact for key, fact in eager.facts.items() if is_open(*key)}
+        return side.facts
 
     def eager(
         self,
@@ -215,9 +230,10 @@ class CaseSides(Subject):
         probes = run.probes if is_first else replace(run.probes, lines=False, aim=False)
         switching = Switching(run.switches, probes, str(self._file), state.watchlist)
         compilation = self._route(
-            *(last_stage or run.route.last_stage, state.announce, switching.nodes, around),
+            *(last_stage or run.route.last_stage, self._announce, switching.nodes, around),
             instead=run.route.backend,
         )
+        compilation.hints, compilation.twin_folder = run.case.hints, run.route.twin_folder
         contexts = self._tuned(eager=False), *contexts, compilation.installed()
         contexts += poison.in_inductor(), switching.installed()
         with self._isolated(compiles=True):
@@ -227,6 +243,10 @@ class CaseSides(Subject):
         self._seconds["compiled"] -= compilation.seconds
         self._seconds["back ends"] += compilation.seconds
         return CompiledSide(**vars(side), compilation=compilation)
+
+    def _announce(self, stage: Stage) -> None:
+        if not ranks.is_forked():
+            self._state.announce(stage)
 
     def _tuned(self, *, eager: bool, launches: int = 1) -> Context:
         return self._tuning.installed(eager, launches) if self._tuning else contextlib.nullcontext()
@@ -259,10 +279,23 @@ class CaseSides(Subject):
             return Side({}, Outcome(Verdict.SKIPPED, message=limit))
         return side
 
+    def _run_ranks(
+        self, module: types.ModuleType, compile: Callable[..., Any], is_eager: bool
+    ) -> Facts:
+        def work() -> tuple[Any, dict[str, Any]]:
+            exec(self._code(), vars(module))
+            return module.scenario(compile, "cpu"), vars(module)
+
+        failure = errors.eager_failure if is_eager else errors.compiled_failure
+        return ranks.run(self.case.hints.ranks, work, lambda error: failure(error, False))
+
     def _started(
         self, module: types.ModuleType, compile: Callable[..., Any], is_eager: bool
     ) -> Callable[[], Facts]:
         """Run the case. Gives what reads its facts, which is called outside the run's modes."""
+        if self.has_ranks:
+            facts = self._run_ranks(module, compile, is_eager)
+            return lambda: facts
         exec(self._code(), vars(module))
         result = module.scenario(compile, "cuda" if self._state.device is Device.CUDA else "cpu")
         return lambda: observe(result, vars(module))

@@ -12,6 +12,8 @@ from torch._dynamo import eval_frame, exc
 from oracles.difference import Difference
 from oracles.probes import own_code
 from oracles.probes.tracer import function_at
+from oracles.routes.exporter import Refused
+from oracles.sides.ranks import Ended
 from oracles.verdict import DECLINED, Outcome, Stage, Verdict
 from oracles.worker import gpus
 
@@ -35,6 +37,7 @@ _NEEDS = {
     r"Cannot access accelerator|Cannot re-initialize CUDA|"
     r"CUDA driver version is insufficient": "needs a GPU",
     r"No working C\+\+ compiler|Failed to find C compiler": "needs a C++ compiler",
+    r"fp8e4nv not supported in this arch|_scaled_mm is only supported": "needs a GPU with float8",
     r"No module named 'triton'": "needs Triton",
     r"out of resource: triton_tem_": "its template needs more shared memory than this GPU has",
 }
@@ -81,6 +84,11 @@ def export_failure(error: BaseException, has_gpu: bool) -> Outcome | None:
 
 def eager_failure(error: BaseException, has_gpu: bool) -> Outcome:
     """`invalid`, unless the case only needs what this device lacks."""
+    if isinstance(error, Ended):
+        ended = error.outcome
+        if ended.verdict.differs:
+            return Outcome(Verdict.INVALID, ended.kind, f"on the eager side, {ended.message}")
+        return ended
     message = f"the eager side raises {type(error).__name__}: {_first_line(error)}"
     if isinstance(error, ScriptExit):
         message = f"on the eager side, {_first_line(error)}"
@@ -97,6 +105,10 @@ def compiled_failure(error: BaseException, has_gpu: bool) -> Outcome:
     if isinstance(error, Rejected):
         said = (found := Difference(*error.args)).sentence()
         return Outcome(Verdict.WRONG, found.kind, said, found.path, said, differences=(found,))
+    if isinstance(error, Ended):
+        return error.outcome
+    if isinstance(error, Refused):
+        return Outcome(Verdict.SKIPPED, DECLINED, f"export refuses it by design: {error}")
     declined = isinstance(error, (exc.Unsupported, exc.UserError))
     cause = _unwrap(error)
     if _backend_declines(cause):

@@ -17,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     help_text = "default: the bundled corpus and ./fuzz-corpus"
     parser.add_argument("names", nargs="*", metavar="DIR or ID", help=help_text)
     parser.add_argument("--record", action="store_true", help="store the verdicts as this build's")
-    options.add(parser, "corpus", "json", "backend", *options.TARGET_OPTIONS)
+    options.add(parser, "corpus", "json", "backend", "route", *options.TARGET_OPTIONS)
 
 
 def main(args: argparse.Namespace, cancel: threading.Event) -> int:
@@ -35,7 +35,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
             if args.record and replay.status is not Status.NOT_RUN:
                 judgement = replay.judgement
                 replay.corpus.record(
-                    replay.entry.id, runner.record(judgement.verdict, judgement.recorded)
+                    replay.entry.id,
+                    runner.record(judgement.verdict, judgement.recorded, judgement.case),
                 )
     console.write_json(args.json, {"results": [replay.to_json() for replay in replays]})
     counts = collections.Counter(replay.status.value for replay in replays)
