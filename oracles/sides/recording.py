@@ -194,6 +194,9 @@ class Recorder:
         if gradient is None or self._inside or not self._latest:
             return None
         name = f"result[{self._latest}].<gradient of {path}>"
+        if type(gradient) is not torch.Tensor:  # whose class only this process may have
+            Digest(self.recording.facts).add(gradient, name)
+            return None
         kept = summary_of(gradient) if is_large(gradient) else gradient.detach().clone()
         (arrived := self.recording.gradients.setdefault(name, [])).append(kept.cpu())
         self._room -= 2 * kept.numel() * kept.itemsize

@@ -67,9 +67,18 @@ class Call:
     def forward(self, outputs: Any, inputs: Sequence[Any]) -> Found:
         """Judge what the compiled graph gave, and its inputs as it left them."""
         if changed := self.inputs.changed():
-            names = (f"input {self.reference.names[number]}" for number in changed)
-            return Found([Difference(name, "values", "unchanged", "written") for name in names])
+            return self._unforeseen_writes(changed, inputs)
         return self._judged(self.facts(outputs, inputs), self.eager_forward, self._before)
+
+    def _unforeseen_writes(self, changed: list[int], inputs: Sequence[Any]) -> Found:
+        """They are wrong if eager mode leaves those inputs alone. Later calls will copy them."""
+        self.reference.written.update(changed)
+        again = Call(self.reference, inputs)
+        before, after = again._before(), again.eager_forward(self.reference.function)
+        keys = [(f"input {self.reference.names[number]}", "values") for number in changed]
+        if not (kept := [key for key in keys if before[key].equal(after[key])]):
+            raise Unjudged("a call that wrote to a weight of which there was no copy")
+        return Found([Difference(*key, "unchanged", "written") for key in kept])
 
     def backward(self, incoming: Gradients, outgoing: Gradients) -> Found:
         """Judge the gradients that the compiled graph gave for those that reached it."""

@@ -26,7 +26,7 @@ from oracles.watch.call import Call, Found, Gradients, results_of
 from oracles.watch.reference import Reference
 from oracles.watch.report import GraphReport
 from oracles.watch.state import Unjudged, bytes_of, checksum
-from oracles.watch.tap import Entry, Tap
+from oracles.watch.tap import Entry, Tap, at_end_of_backward
 
 if TYPE_CHECKING:
     from oracles.watch.watcher import Watcher
@@ -181,7 +181,7 @@ class WatchedGraph:
                 found.differences = [d for d in found.differences if d not in zeros]
                 self._conclude(number, call, found)
                 if zeros:
-                    torch.autograd.Variable._execution_engine.queue_callback(lambda: ended(zeros))
+                    at_end_of_backward(lambda: ended(zeros))
             self._watcher.tell(self.report)
 
         def ended(zeros: list[Difference]) -> None:

@@ -159,6 +159,9 @@ def _written_memory(graph: Any) -> set[int]:
         written = [t for t in examples(node) if t.is_inference() or t._version]
         if _writes_unseen(node):
             written += [tensor for operand in node.all_input_nodes for tensor in examples(operand)]
+        elif node.op.startswith("call") and re.search("[a-z]_$", name_of(node)):
+            targets = [arg for arg in tree_leaves(node.args[:1]) if isinstance(arg, torch.fx.Node)]
+            written += [tensor for target in targets for tensor in examples(target)]
         elif re.search("(batch|instance)_norm|fake_quant", name_of(node)):
             operands = (
                 tensor for operand in node.all_input_nodes[1:] for tensor in examples(operand)

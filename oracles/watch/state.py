@@ -67,7 +67,7 @@ class Inputs:
                 )
             elif torch.is_tensor(value):
                 value = value.detach().clone()
-            elif not (isinstance(value, int | float | str) or value is None):
+            elif not (isinstance(value, int | float | str | torch.SymInt) or value is None):
                 raise Unjudged(f"it takes a {type(value).__name__}, which cannot be copied")
             self._given.append(value)
         for numbers in groups.values():

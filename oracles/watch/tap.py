@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._C._dynamo.eval_frame import set_eval_frame
+from torch._dynamo import compiled_autograd, eval_frame
 from torch.autograd.graph import get_gradient_edge
 
 from oracles.watch.call import Gradients, results_of
@@ -22,9 +24,9 @@ class Entry:
     """Where the histories of a call's inputs end, noted before the call."""
 
     def __init__(self, inputs: Sequence[Any]) -> None:
-        self.edges = {
-            _edge(t): n for n, t in enumerate(inputs) if torch.is_tensor(t) and t.requires_grad
-        }
+        tensors = {n: t for n, t in enumerate(inputs) if torch.is_tensor(t) and t.requires_grad}
+        is_tracked = not torch.is_inference_mode_enabled()
+        self.edges = {_edge(tensor): n for n, tensor in tensors.items() if is_tracked}
         self.first_node = torch.autograd._get_sequence_nr()
 
 
@@ -76,6 +78,17 @@ class Tap:
                 node.register_hook(functools.partial(self._hook, self._leaving, (leaving, inner)))
 
     def _hook(self, note: Callable[..., None], slots: Any, gradients: Any, *_: Any) -> None:
+        if torch.compiler.is_compiling() or compiled_autograd.in_compiled_autograd_region:
+            return  # the backward pass is then a graph of its own
+        tracing = set_eval_frame(None)  # `backward` may have been called in compiled code
+        try:
+            self._note(note, slots, gradients)
+        finally:
+            set_eval_frame(tracing)
+
+    eval_frame.skip_code(_hook.__code__)
+
+    def _note(self, note: Callable[..., None], slots: Any, gradients: Any) -> None:
         if self._done is None:
             return
         try:
@@ -91,7 +104,7 @@ class Tap:
             self._begun = None
             if torch.autograd._is_checkpoint_valid():  # every gradient is asked for
                 self._outgoing = dict.fromkeys(self._trained)
-            torch.autograd.Variable._execution_engine.queue_callback(self._finish)
+            at_end_of_backward(self._finish)
             begun()
         for slot, number in slots.items():
             _add(self._total, number, gradients[slot])
@@ -126,6 +139,10 @@ class Tap:
             elif own is not None and own.any():
                 raise Unjudged("its backward pass, since a view that it returned was written to")
         return incoming, self._outgoing
+
+
+def at_end_of_backward(action: Callable[[], None]) -> None:
+    torch.autograd.Variable._execution_engine.queue_callback(torch.compiler.disable(action))
 
 
 def _edge(tensor: torch.Tensor) -> Edge:

@@ -11,7 +11,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.utils.checkpoint import checkpoint
 
-from oracles.watch import call, summary
+from oracles.watch import call, reference, summary
 from oracles.watch.report import Order
 from oracles.watch.watcher import Watcher
 
@@ -148,11 +148,12 @@ def test_an_update_is_judged_by_its_own_size(watcher, decay, fails):
     assert bool(only(watcher).failure) == fails
 
 
-def test_a_compiled_optimizer_is_checked_and_steps_once(watcher):
+@pytest.mark.parametrize("foreach", [False, True])
+def test_a_compiled_optimizer_is_checked_and_steps_once(watcher, foreach):
     weights = [nn.Parameter(torch.ones(4)) for _ in range(2)]
     for weight, compile in zip(weights, (lambda f, backend: f, torch.compile), strict=True):
         weight.grad = torch.full((4,), 0.1)
-        compile(torch.optim.AdamW([weight]).step, backend="aot_eager")()
+        compile(torch.optim.AdamW([weight], foreach=foreach).step, backend="aot_eager")()
     torch.testing.assert_close(*weights)
     assert (only(watcher).checked, only(watcher).failure) == (1, None)
 
@@ -178,6 +179,14 @@ def test_a_write_to_a_weight_that_eager_leaves_alone_is_found(watcher):
     scribbling = backend(aten.t.default, lambda right, weight: weight.data.add_(1).t())
     torch.compile(layer, backend=scribbling)(torch.ones(2, 4))
     assert only(watcher).failure.where == "input weight"
+
+
+def test_a_write_that_was_not_foreseen_is_no_finding_and_is_not_repeated(watcher, monkeypatch):
+    monkeypatch.setattr(reference, "_written_memory", lambda graph: set())
+    weight = nn.Parameter(torch.zeros(2), requires_grad=False)
+    f = torch.compile(lambda weight: weight.add_(1), backend="aot_eager")
+    f(weight), f(weight)
+    assert (weight.tolist(), only(watcher).checked, only(watcher).failure) == ([2, 2], 1, None)
 
 
 def test_a_backward_pass_that_overwrites_an_input_is_found(watcher):
@@ -210,6 +219,33 @@ def test_gradients_are_read_however_they_are_asked_for(watcher, use, factor):
     assert sum(graph.checked_backward for graph in graphs) == 1
     assert [graph.unjudged for graph in graphs if graph.unjudged] == []
     assert any(graph.failure for graph in graphs) == (factor != 1)
+
+
+@pytest.mark.parametrize("factor", [1.0, 1.01])
+def test_a_backward_pass_within_compiled_code_is_checked_and_adds_no_graph(watcher, factor):
+    @torch.compile(backend=scaled(aten.tanh_backward.default, factor))
+    def step(x):
+        x.tanh().sum().backward()
+
+    step(torch.randn(4, requires_grad=True))
+    assert (only(watcher).checked_backward, bool(only(watcher).failure)) == (1, factor != 1)
+
+
+def test_compiled_autograd_meets_no_hook_that_breaks_its_graph(watcher):
+    x = torch.randn(4, requires_grad=True)
+    loss = torch.compile(lambda x: x.tanh().sum(), backend="aot_eager")(x)
+    whole = torch.compile(backend="aot_eager", fullgraph=True)
+    with torch._dynamo.compiled_autograd._enable(whole):
+        loss.backward()
+    torch.testing.assert_close(x.grad, 1 - x.tanh() ** 2)
+    assert [bool(graph.unjudged) for graph in watcher.report.graphs] == [False, True]
+
+
+def test_a_server_in_inference_mode_is_checked(watcher):
+    model = torch.compile(Net().eval(), backend=scaled(aten.silu.default, 1.1))
+    with torch.inference_mode():
+        model(torch.randn(4, 8))
+    assert [site.operator for site in only(watcher).culprits] == ["aten.silu"]
 
 
 def test_a_back_end_with_many_autograd_nodes_passes(watcher):
