@@ -13,13 +13,13 @@ import torch
 from torch._inductor import lowering
 
 from oracles.aim import Aim
-from oracles.judge.hazards import new_hazards
 from oracles.screening import Screening
 from oracles.screens import guards, small_cases
 from oracles.screens.calls import Call, Operand, Recorder, declared
 from oracles.screens.lowered import is_own_limit
 from oracles.screens.stages import Stages, same
 from oracles.screens.variants import Row, Variants, lengths_of, resizing, takes_other_sizes
+from oracles.sides.hazards import new_hazards
 
 _COSTS = {"decomposition": 1, "lowering": 4, "fake": 3, "symbolic": 60}
 """In about half a millisecond each. Counting these, not time, makes a screening repeatable."""

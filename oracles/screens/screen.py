@@ -15,7 +15,6 @@ from torch._inductor.decomposition import select_decomp_table
 from oracles.aim import Aim
 from oracles.case import Case
 from oracles.judge.calls import untouched
-from oracles.judge.hazards import new_hazards
 from oracles.judge.subject import Side
 from oracles.judge.trial import judge_roughly
 from oracles.probes.tracer import Tracer
@@ -28,6 +27,7 @@ from oracles.screens.graphs import Evaluated, EvaluatedWithoutDynamo
 from oracles.screens.operators import Memory, OperatorScreen
 from oracles.screens.variants import resizing
 from oracles.sides.case_sides import CaseSides, WorkerState
+from oracles.sides.hazards import new_hazards
 from oracles.sides.script_sides import ScriptSides
 from oracles.verdict import Outcome, Verdict
 from oracles.worker import devices

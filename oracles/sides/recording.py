@@ -30,6 +30,7 @@ from oracles.probes import own_code
 from oracles.sides.script_state import Digest, State, is_large, summary_of
 
 LAST = "result[at the end]"
+_STOCK = torch.compile
 _MOST_BYTES = 1 << 29
 _BYTES_OF_A_FACT = 300
 _PASSES_ON = re.compile(
@@ -98,7 +99,21 @@ class Recorder:
                 return self.wrapped(made, made.__dict__.get("_torchdynamo_orig_callable", function))
             return made
 
-        with mock.patch.object(eval_frame._TorchDynamoContext, "__call__", wrapping):
+        patched = torch.compile
+
+        def compile(model: Any = None, **options: Any) -> Any:
+            """What a patch has put round `torch.compile` is part of the compiled call."""
+            if model is None:
+                return functools.partial(compile, **options)
+            made = patched(model, **options)
+            return self.wrapped(made, model) if isinstance(made, types.FunctionType) else made
+
+        with (
+            mock.patch.object(eval_frame._TorchDynamoContext, "__call__", wrapping),
+            mock.patch.object(
+                torch, "compile", _STOCK if self._instead or patched is _STOCK else compile
+            ),
+        ):
             yield
 
     def wrapped(self, compiled: Callable[..., Any], original: Any) -> Callable[..., Any]:
@@ -144,6 +159,7 @@ class Recorder:
             f"{'' if file == self._file else os.path.basename(file) + ':'}{line}"
             for frame, line in traceback.walk_stack(inspect.currentframe())
             if (file := frame.f_code.co_filename) == self._file or own_code.is_users(file)
+            if file not in own_code.patches
         ]
         place = " from ".join(lines[:8])
         if thread := threads.number():

@@ -15,10 +15,10 @@ from unittest import mock
 import torch
 
 from oracles.case import Case, InvalidCase
-from oracles.judge.hazards import Hazards
 from oracles.routes.compilation import Context
 from oracles.run import Run
 from oracles.sides.case_sides import WorkerState
+from oracles.sides.hazards import Hazards
 from oracles.sides.script_sides import sides_of
 from oracles.target import Device
 from oracles.worker import devices

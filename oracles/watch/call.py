@@ -205,9 +205,10 @@ class _Weighing:
             for key, values in facts.items():
                 suspects[key].leave_open(values)
         self._round()
-        wrong = sorted(self._beyond(_BESIDE_ROUNDED).items(), key=lambda pair: -pair[1])
+        excess = self._beyond(_BESIDE_ROUNDED)
+        wrong = sorted(excess, key=lambda key: (key[0].startswith("input"), -excess[key]))
         loose = [k for k, y in suspects.items() if y.has_open_elements or y.mean_error > 0.5]
-        keys = [key for key, _ in wrong] or [key for key in telling if key not in loose]
+        keys = wrong or [key for key in telling if key not in loose]
         found = [suspects[k].difference(k[0], self._actual[k]) for k in keys[:_MOST_DIFFERENCES]]
         left_out = [key[0] for key in loose if not suspects[key].is_noise]
         return Found(found, left_out) if wrong else Found(left_out=left_out, doubts=found)

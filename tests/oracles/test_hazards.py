@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from oracles.judge.hazards import Hazards
+from oracles.sides.hazards import Hazards
 
 
 def hazards(function):

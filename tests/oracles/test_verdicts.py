@@ -47,10 +47,10 @@ def patched(request):
         ("nested_tensor_gradient", "result[1].grad"),
         ("dict_subclass_attribute", "result[0].loss"),
         ("returned_iterator", "result[0].<items>[0]"),
-        ("script_asserts_gradient", "<gradient of"),
-        ("script_resets_gradient", "<gradient of"),
-        ("train_convnet", "['returned']"),
-        ("variance", "['returned']"),
+        ("script_asserts_gradient", "gradient of x"),
+        ("script_resets_gradient", "gradient of x"),
+        ("train_convnet", "output[0]"),
+        ("variance", "output[0]"),
     ],
 )
 def test_a_gross_error_is_wrong(patched, name, where):
