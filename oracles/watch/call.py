@@ -32,6 +32,8 @@ Gradients = dict[int, torch.Tensor | None]
 
 _BESIDE_EAGER, _BESIDE_ROUNDED = (1.25, 3.0), (1.0, 1.5)
 """Arguments of `Yardstick.excess`. A rounded run errs at least twice as much as an eager one."""
+_NOISY = 0.015
+"""A mean error of eager's that is as large as that from a slope 10% off in each layer."""
 _GROSS = 16
 _RUNS = {1 << 22: (8, 24), 1 << 30: (4, 12), math.inf: (2, 4)}
 """For a graph of up to so many bytes: the rounded runs before a gross error counts, and any."""
@@ -46,7 +48,8 @@ class Found:
     left_out: list[str] = field(default_factory=list)
     """The results that rounding or a choice of torch's could turn into anything."""
     doubts: list[Difference] = field(default_factory=list)
-    """Large results that err clearly more than eager's, though no more than rounding could."""
+    """Large results that err clearly more than eager's, though no more than rounding could, or in
+    which eager errs so much that it would hide a fault."""
     formats: list[str] = field(default_factory=list)
     """The results that have lost their memory format. That is said, and fails nothing."""
 
@@ -192,12 +195,14 @@ class _Weighing:
         truth = self._in_higher_precision() if eager else {}
         self._yardsticks = {key: self._yardstick(key, eager[key], truth.get(key)) for key in eager}
         del truth
+        telling = {key: y for key, y in self._yardsticks.items() if y.is_telling}
+        telling = telling if reference.coarsest in HALVES else {}
+        noisy = [key for key in telling if telling[key].mean_error > _NOISY][:1]
+        doubts = [telling[key].difference(key[0], self._actual[key]) for key in noisy]
         if not self._beyond(_BESIDE_EAGER):
-            return Found()
+            return Found(doubts=doubts)
         suspects = self._yardsticks
-        telling = [
-            key for key, y in suspects.items() if y.is_telling and reference.coarsest in HALVES
-        ]
+        telling = {key: telling[key] for key in suspects if key in telling}
         for number in range(OtherChoices.RUNS):
             facts = self._under(choices := OtherChoices(number))
             if not choices.chose:
@@ -211,7 +216,7 @@ class _Weighing:
         keys = wrong or [key for key in telling if key not in loose]
         found = [suspects[k].difference(k[0], self._actual[k]) for k in keys[:_MOST_DIFFERENCES]]
         left_out = [key[0] for key in loose if not suspects[key].is_noise]
-        return Found(found, left_out) if wrong else Found(left_out=left_out, doubts=found)
+        return Found(found, left_out) if wrong else Found(left_out=left_out, doubts=found or doubts)
 
     def _yardstick(self, key: Any, eager: torch.Tensor, truth: torch.Tensor | None) -> Yardstick:
         """A wider run that is far from eager's computes something else, and cannot arbitrate."""

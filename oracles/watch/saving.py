@@ -55,12 +55,9 @@ def sparingly(inputs: int) -> Any:
     def pack(tensor: torch.Tensor) -> tuple[torch.Tensor, torch.device]:
         nonlocal on_gpu, on_host
         is_input = (tensor if tensor._base is None else tensor._base).is_leaf
-        if (
-            type(tensor) is torch.Tensor
-            and tensor.is_cuda
-            and not is_input
-            and tensor.nbytes > _SMALL
-        ):
+        is_movable = type(tensor) is torch.Tensor and tensor.is_cuda and not is_input
+        # A copy of any other would have other strides, which a backward kernel may not expect.
+        if is_movable and tensor.nbytes > _SMALL and tensor.is_contiguous():
             on_gpu -= tensor.nbytes
             if on_gpu < 0 and (on_host := on_host - tensor.nbytes) > 0:
                 with _disable_current_modes():

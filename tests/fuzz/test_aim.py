@@ -51,6 +51,7 @@ def test_a_harmless_diff_passes_and_says_which_lines_ran(cli, tmp_path):
     assert f"  ran: {GUARDS}:{line}\n  never ran: {GUARDS}:{line + 1}\n" in done.out
 
 
+@pytest.mark.slow
 def test_a_fault_in_a_diff_is_found_and_its_script_needs_the_diff(cli, tmp_path, environment):
     diff_at_start_of("EQUALS_MATCH", ["return"], tmp_path / "a.diff")
     words = "--patch", "a.diff", "--against", "stock", *GATE, "--programs", 150, "--exitfirst"
@@ -189,6 +190,7 @@ def test_a_quoted_word_is_in_most_programs(runner):
     assert sum("pop" in program.source for program in led) > 5
 
 
+@pytest.mark.slow
 def test_from_gets_from_a_passing_case_to_its_failing_neighbour(faulty_runner, make_case):
     case = make_case("return x.tanh()", backend='"aot_eager"')
     assert faulty_runner.run(case).verdict is Verdict.PASS
@@ -205,6 +207,7 @@ def test_a_failure_that_the_origin_has_too_is_reported_once(faulty_runner, make_
     assert campaign.findings[0].hits > 1
 
 
+@pytest.mark.slow
 def test_generate_writes_cases_that_were_grown_from_a_folder(cli, make_case, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "case.py").write_text(make_case("return x.lgamma() + x.digamma()").source)

@@ -41,6 +41,7 @@ def failure(runner, case):
     return judgement
 
 
+@pytest.mark.slow
 def test_a_model_is_explained_by_line_module_operator_and_a_workaround(model_runner):
     cause = explain(model_runner, failure(model_runner, Case.parse(MODEL)), deadline=0)
     assert (cause.line, cause.module, cause.module_type) == (11, "1.act", "SiLU")
@@ -159,6 +160,7 @@ def test_the_command_explains_a_file_and_refuses_when_nothing_fails(
     assert (passing.status, passing.json["results"][0]["cause"]) == (2, None)
 
 
+@pytest.mark.slow
 def test_saving_a_larger_script_keeps_the_entrys_case_and_its_origin(
     cli, cases, tmp_path, make_case, faulty_runner, examine, minimize
 ):

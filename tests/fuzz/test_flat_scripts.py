@@ -167,6 +167,7 @@ def test_bundled_scripts_are_short_and_have_nothing_of_the_fuzzer():
     assert statistics.median(lines) <= 15
 
 
+@pytest.mark.slow
 def test_the_diff_of_a_fix_cures_its_case(cli, runner):
     name = "custom_op_slice_offset_twice"
     if name not in runner.build.fixes:

@@ -44,6 +44,7 @@ def long_script(culprits):
     )
 
 
+@pytest.mark.slow
 def test_a_large_generated_program_shrinks_to_the_one_operation(faulty_runner):
     recipes = (Recipe(2, index, ("tensors",), backend="eager") for index in range(500))
     recipe = next(

@@ -93,6 +93,7 @@ def test_the_command_is_not_misled_by_modules_in_the_working_folder(python, crow
     assert python("-m", "fuzz", "list", "--help").stdout == installed.stdout
 
 
+@pytest.mark.slow
 def test_last_failed_runs_the_same_program_again(python, project):
     (project / "conftest.py").write_text(CONFTEST)
     words = "-m", "pytest", "-v", "--fuzz-programs", 3
@@ -102,6 +103,7 @@ def test_last_failed_runs_the_same_program_again(python, project):
 
 
 @pytest.mark.parametrize("mode", ["loadfile", "loadscope"])
+@pytest.mark.slow
 def test_grouping_schedulers_use_every_worker(python, project, mode):
     (project / "conftest.py").write_text(CONFTEST)
     done = python("-m", "pytest", "-v", "-n", 2, "--dist", mode, "--fuzz-programs", 8)

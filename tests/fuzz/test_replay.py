@@ -92,6 +92,7 @@ def run_repro(runner, case, folder, environment, *arguments):
     )
 
 
+@pytest.mark.slow
 def test_a_repro_fails_while_the_bug_is_there(
     faulty_runner, make_case, tmp_path, environment, cases
 ):
@@ -211,6 +212,7 @@ def test_bisect_finds_each_range():
     ]
 
 
+@pytest.mark.slow
 def test_bisect_names_the_subsystem_of_an_inductor_failure(cli, tmp_path, make_case):
     header = """
         from torch._inductor import lowering

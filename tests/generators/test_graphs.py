@@ -251,6 +251,7 @@ def test_short_graphs_are_valid_and_are_compiled(any_runner, sample):
     assert all(outcome.compiled and outcome.operators for outcome in passed)
 
 
+@pytest.mark.slow
 def test_reach_counts_operators_lowerings_decompositions_and_passes(make_case):
     body = "return torch.nn.functional.silu(x).cumsum(0) + torch.full((4,), 2.0).cumsum(0)"
     with Runner(Setup(Target(device=Device.EMULATED), jobs=1, coverage=True)) as runner:

@@ -45,6 +45,7 @@ def test_the_example_passes_forward_and_backward(any_runner):
     assert (outcome.verdict, outcome.compiled) == (Verdict.PASS, True), outcome.detail
 
 
+@pytest.mark.slow
 def test_an_operation_that_is_wrong_only_when_compiled_is_caught(any_runner, tmp_path):
     wrong = "weight, eps * 2 if torch.compiler.is_compiling() else eps)"
     text = plugins.read(EXAMPLE).replace("apply(x, weight, eps)", f"apply(x, {wrong}")

@@ -118,6 +118,15 @@ def test_a_fault_that_a_deep_models_rounding_would_excuse_is_found(watcher, fact
     assert [site.operator for site in only(watcher).culprits] == operators
 
 
+@pytest.mark.parametrize(("factor", "operators"), [(1.0, []), (1.1, ["aten.tanh"])])
+def test_a_fault_far_below_eagers_own_error_is_found(watcher, factor, operators):
+    def fn(x):
+        return (x * 30).sin() + x.tanh() / 20
+
+    torch.compile(fn, backend=scaled(aten.tanh.default, factor))(torch.randn(4096).bfloat16())
+    assert [site.operator for site in only(watcher).culprits] == operators
+
+
 def test_an_operator_inside_a_checkpoint_is_named(watcher):
     def fn(x):
         return checkpoint(lambda x: x.exp().tanh() * 2, x + 1, use_reentrant=False)
