@@ -56,6 +56,8 @@ class Compilation(abc.ABC):
         """Whether float16 or bfloat16 results may have been kept in float32."""
         self.hit_recompile_limit = False
         self.hit_cache = False
+        self.fell_back = False
+        """Whether a back end raised, after which Dynamo may have run the code in another way."""
         self.exported_as = ""
         """As in `Outcome`."""
         self.cuda_graph_replays: int | None = None

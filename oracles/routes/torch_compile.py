@@ -112,6 +112,9 @@ class TorchCompile(Compilation):
             started = time.monotonic()
             try:
                 compiled = self._nodes.compile(graph, backend, _options(wrapper, inputs))
+            except Exception as error:
+                self.fell_back |= not isinstance(error, torch._dynamo.exc.RestartAnalysis)
+                raise
             finally:
                 self.seconds += time.monotonic() - started
             graph.meta["stage"] = stage  # for the watcher

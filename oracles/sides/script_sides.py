@@ -111,7 +111,9 @@ class ScriptSides(CaseSides):
             if found:
                 return found
             self._waiting["compiled"] = compiled.failure and compiled
-            self._last_stage = None if compiled.failure else Stage.DYNAMO
+            # What runs in place of a graph that a back end has refused is seen by no watcher.
+            needs_backend = compiled.failure or compiled.compilation.fell_back
+            self._last_stage = None if needs_backend else Stage.DYNAMO
             if not (compiled.failure or self._recording.raised):
                 return Outcome(Verdict.PASS)
         self._waiting["eager"] = eager
@@ -247,7 +249,7 @@ class ScriptSides(CaseSides):
     ) -> Callable[[], Facts]:
         eager, hints = self._recording, self.case.hints
         follows = not self.seed and (self.follows_eager or is_eager)
-        keeps_facts = is_eager or self._is_traced or compile is not torch.compile
+        keeps_facts = is_eager or not self._watching
         instead = None if compile is torch.compile else compile
         recorder = Recorder(
             instead, self.file, hints.calls, eager if follows else None, keeps_facts

@@ -255,8 +255,13 @@ class _Bystanders:
     """A call's inputs and results, which its backward pass must leave as they are."""
 
     def __init__(self, results: dict[str, Any]) -> None:
-        kinds = torch.Tensor, torch.nn.Parameter
-        plain = {name: t for name, t in results.items() if type(t) in kinds and is_plain(t)}
+        kinds, waiting = (torch.Tensor, torch.nn.Parameter), list(results.items())
+        for name, result in waiting:
+            if torch.utils._python_dispatch.is_traceable_wrapper_subclass(result):
+                waiting += [
+                    (f"{name}.{n}", getattr(result, n)) for n in result.__tensor_flatten__()[0]
+                ]
+        plain = {name: t for name, t in waiting if type(t) in kinds and is_plain(t)}
         self._tensors = {name: weakref.ref(tensor) for name, tensor in plain.items()}
         self._checksums: dict[str, torch.Tensor] = {}
 

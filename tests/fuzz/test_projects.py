@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from corpus import BUNDLED
 from fuzz.runner import Runner, Setup
 from oracles.case import Case, Module
 from oracles.target import Device, Target
@@ -75,6 +76,15 @@ rank.join()
 def test_a_script_that_compiles_nothing_is_not_tested(runner):
     outcome = runner.run(Case.parse("import os\nprint(os.getcwd())"))
     assert outcome.untested.startswith("nothing was compiled")
+
+
+@pytest.mark.parametrize(
+    "name", ["func_grad_zero_after_fallback", "subclass_write_shifts_saved_tensors"]
+)
+def test_a_fault_outside_a_graphs_results_shows_in_a_script_as_in_a_case(runner, name):
+    source = (BUNDLED / name / "case.py").read_text()
+    script = source.replace("def scenario", "def main") + "main(torch.compile, 'cpu')"
+    assert runner.run(Case.parse(script)).verdict == runner.run(Case.parse(source)).verdict
 
 
 EXPORTED = """
