@@ -180,8 +180,9 @@ def test_tensors_too_large_for_the_emulator_are_skipped(strict_runner, make_case
 def test_a_script_past_the_memory_limit_is_refused_with_advice(strict_runner):
     source = """import time, torch
 f = torch.compile(lambda x: x + 1, backend="eager")
+kept = []
 while True:
-    f(torch.rand(2**22)), time.sleep(0.1)
+    kept.append(f(torch.rand(2**23))), time.sleep(0.1)
 """
     outcome = strict_runner.run(Case.parse(source))
     assert outcome.verdict is Verdict.INVALID
