@@ -15,7 +15,7 @@ from unittest import mock
 import torch
 from torch._inductor.cudagraph_trees import CUDAGraphTreeManager
 
-from oracles.probes.operators import operator_of
+from oracles.probes.operators import nodes_of, operator_of
 from oracles.routes.backends import Choice
 from oracles.routes.compilation import Compilation, Context
 from oracles.routes.stages import stage_of, wants_cuda_graphs
@@ -98,7 +98,7 @@ class TorchCompile(Compilation):
             options = options if wrapper is named else {}
             asked = stage_of(wrapper)
             stage = min(asked, self._last_stage or asked, key=list(Stage).index)
-            self._note(stage, _nodes_of(graph))
+            self._note(stage, nodes_of(graph))
             if stage is self.stage:
                 self.backend = wrapper.compiler_name if stage is asked else stage.backend
             if stage is asked and wants_cuda_graphs(wrapper):
@@ -138,11 +138,6 @@ def _options(wrapper: Any, inputs: Any) -> list[str]:
     dynamic = any(isinstance(value, torch.SymInt) for value in inputs)
     config = getattr(wrapper, "config", None)
     return ["dynamic=True"] * dynamic + [f"options={config!r}"] * bool(config)
-
-
-def _nodes_of(graph: Any) -> list[Any]:
-    """Those of a captured graph, and of the graphs inside it."""
-    return [node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes]
 
 
 def _example(node: Any, attribute: str) -> Any:

@@ -159,9 +159,8 @@ class Call:
     ) -> Found:
         reference = self.reference
         eager = run(reference.function)
-        described = ({k: v for k, v in f.items() if k[1] != "values"} for f in (eager, actual))
         structural = compare.differences(
-            next(described), next(described) | _zeros(actual), False, False, {}
+            _described(eager), _described(actual) | _zeros(actual), False, False, {}
         )
         unequal = {
             key: values
@@ -287,6 +286,11 @@ class _OnDevice(Flattener):
 
     def _describe_tensor(self, tensor: torch.Tensor, path: str) -> Parts:
         return [part for part in super()._describe_tensor(tensor, path) if part[0] != ".grad"]
+
+
+def _described(facts: Facts) -> Facts:
+    """All but the elements."""
+    return {key: fact for key, fact in facts.items() if key[1] != "values"}
 
 
 def _zeros(facts: Facts) -> Facts:

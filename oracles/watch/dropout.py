@@ -13,7 +13,8 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 
-from oracles.watch.reference import Reference, copied, examples, nodes_of
+from oracles.probes.operators import nodes_of
+from oracles.watch.reference import Reference, copied, examples
 
 _LEAST_COUNT = 1 << 12
 _INT64 = torch.iinfo(torch.int64)

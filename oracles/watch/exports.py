@@ -19,7 +19,7 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 from oracles.verdict import Stage
-from oracles.watch.reference import HALVES, Reference, examples, nodes_of
+from oracles.watch.reference import Reference, coarsest_of
 from oracles.watch.state import Unjudged
 
 if TYPE_CHECKING:
@@ -72,8 +72,7 @@ def _followed(stock: Any, after: Callable[..., None], current: Current) -> Any:
 
 
 def _origin(module: torch.nn.Module, program: Any) -> _Origin:
-    dtypes = {tensor.dtype for node in nodes_of(program.graph_module) for tensor in examples(node)}
-    coarsest = next((dtype for dtype in reversed(HALVES) if dtype in dtypes), torch.float32)
+    coarsest = coarsest_of(program.graph_module)
     writes = any(
         getattr(getattr(n.target, "_schema", None), "is_mutable", 0) for n in program.graph.nodes
     )

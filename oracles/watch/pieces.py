@@ -15,10 +15,11 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 from oracles.difference import ZEROS_FOR_NONE
+from oracles.probes.operators import nodes_of
 from oracles.routes.stages import wants_cuda_graphs
 from oracles.watch import saving
 from oracles.watch.call import Call, Found, Gradients
-from oracles.watch.reference import Reference, copied, examples, is_random, name_of, nodes_of
+from oracles.watch.reference import Reference, copied, examples, is_random, name_of
 from oracles.watch.state import Unjudged
 
 _FIRST_WINDOW = 8

@@ -7,13 +7,14 @@ import contextlib
 import functools
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
+from oracles.probes.operators import nodes_of
 from oracles.watch.state import NARROW
 
 HALVES = torch.float16, torch.bfloat16
@@ -53,13 +54,13 @@ class Reference:
         """`graph` must be a copy that no back end changes."""
         tensors = [tensor for node in nodes_of(graph) for tensor in examples(node)]
         places = graph.graph.find_nodes(op="placeholder")
-        memory, dtypes = _written_memory(graph), {tensor.dtype for tensor in tensors}
+        memory = _written_memory(graph)
         reference = cls(
             graph.forward,
             names or [node.name for node in places],
             {n for n, node in enumerate(places) if memory & set(map(_memory, examples(node)))},
             {tensor.device for tensor in tensors if tensor.device.type in ("cpu", "cuda")},
-            next((dtype for dtype in reversed(HALVES) if dtype in dtypes), torch.float32),
+            coarsest_of(graph),
             sum({_memory(tensor): _bytes(tensor) for tensor in tensors}.values()),
             any(is_custom(n) or "autograd_function" in name_of(n) for n in nodes_of(graph)),
         )
@@ -100,9 +101,10 @@ def lifted(graph: Any) -> list[torch.Tensor]:
     return held
 
 
-def nodes_of(graph: Any) -> Iterator[Any]:
-    """Those of a graph module, and of the graphs inside it."""
-    return (node for part in graph.modules() if hasattr(part, "graph") for node in part.graph.nodes)
+def coarsest_of(graph: Any) -> torch.dtype:
+    """The least precise float that a graph computes with."""
+    dtypes = {tensor.dtype for node in nodes_of(graph) for tensor in examples(node)}
+    return next((dtype for dtype in reversed(HALVES) if dtype in dtypes), torch.float32)
 
 
 def examples(node: Any) -> list[torch.Tensor]:

@@ -15,10 +15,10 @@ import torch
 
 from oracles.judge.regions import is_plain
 from oracles.worker.resources import free_host_memory
+from oracles.worker.settings import ATTENTION_KERNELS
 
 _LARGE = 64 << 20
 _ALIGNMENT = 256
-_ATTENTION_KERNELS = "cudnn", "flash", "math", "mem_efficient"
 NARROW = torch.float16, torch.bfloat16, torch.float32
 """The types that a run of higher precision replaces."""
 
@@ -199,7 +199,7 @@ class Ambient:
         for kind in ("cpu", "cuda"):
             calls.append((torch.set_autocast_enabled, kind, torch.is_autocast_enabled(kind)))
             calls.append((torch.set_autocast_dtype, kind, torch.get_autocast_dtype(kind)))
-        for name in _ATTENTION_KERNELS:
+        for name in ATTENTION_KERNELS:
             enabled = getattr(torch._C, f"_get_{name}_sdp_enabled")()
             calls.append((getattr(torch._C, f"_set_sdp_use_{name}"), enabled))
         self._settings = [functools.partial(*call) for call in calls]

@@ -18,7 +18,7 @@ _FLAGS = """
     cudnn_benchmark cudnn_deterministic cudnn_enabled mkldnn_deterministic mkldnn_enabled
     nnpack_enabled math_sdp_allow_fp16_bf16_reduction sdp_priority_order float32_matmul_precision
 """.split()
-_ATTENTION_KERNELS = "cudnn", "flash", "math", "mem_efficient"
+ATTENTION_KERNELS = "cudnn", "flash", "math", "mem_efficient"
 _PRECISIONS = [("generic", "all")] + [
     (library, op) for library in ("cuda", "mkldnn") for op in ("all", "matmul", "conv", "rnn")
 ]
@@ -50,7 +50,7 @@ def backend_flags() -> Callable[[], None]:
     The precisions come last, since the older flags set them too, and would outrank a script's.
     """
     names = [(f"_get_{name}", f"_set_{name}") for name in _FLAGS]
-    names += [(f"_get_{name}_sdp_enabled", f"_set_sdp_use_{name}") for name in _ATTENTION_KERNELS]
+    names += [(f"_get_{name}_sdp_enabled", f"_set_sdp_use_{name}") for name in ATTENTION_KERNELS]
     steps = []
     for getter, setter in names:
         value = getattr(torch._C, getter)()
