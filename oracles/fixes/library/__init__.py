@@ -1,4 +1,4 @@
-"""The fixes, in one module for each part of torch. Every module here is imported."""
+"""The fixes, in one module for each part of torch. Every module below this one is imported."""
 
 import importlib
 import pkgutil
@@ -7,5 +7,5 @@ from oracles.fixes.fix import FIXES
 
 __all__ = ["FIXES"]
 
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
+    importlib.import_module(_module.name)

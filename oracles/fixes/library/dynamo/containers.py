@@ -1,7 +1,7 @@
 """Fixes for how Dynamo models lists, dicts and other containers. torch 2.9 to 2.16."""
 
 from oracles.fixes.fix import OneOf, after, before, first, fix, needs, one_of, replace
-from oracles.fixes.library.guards import LATE_GUARDS, RECOMPILE_IF
+from oracles.fixes.library.dynamo.guards import LATE_GUARDS, RECOMPILE_IF
 
 _VARIABLES = "torch/_dynamo/variables"
 _LISTS = f"{_VARIABLES}/lists.py"

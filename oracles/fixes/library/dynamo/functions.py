@@ -1,7 +1,7 @@
 """Fixes for how Dynamo traces functions and their wrappers. torch 2.9 to 2.16."""
 
 from oracles.fixes.fix import add, after, before, first, fix, needs, one_of, replace, unless
-from oracles.fixes.library.guards import LATE_GUARDS, RECOMPILE_IF
+from oracles.fixes.library.dynamo.guards import LATE_GUARDS, RECOMPILE_IF
 
 _FUNCTIONS = "torch/_dynamo/variables/functions.py"
 _CACHED = f"{_FUNCTIONS}:WrapperUserFunctionVariable"

@@ -1,7 +1,7 @@
 """Fixes for how Dynamo models objects, classes and their attributes. torch 2.9 to 2.16."""
 
 from oracles.fixes.fix import add, before, first, fix, needs, one_of, unless
-from oracles.fixes.library.guards import LATE_GUARDS
+from oracles.fixes.library.dynamo.guards import LATE_GUARDS
 
 _VARIABLES = "torch/_dynamo/variables"
 _OBJECT = f"{_VARIABLES}/user_defined.py:UserDefinedObjectVariable"

@@ -1,0 +1,1 @@
+"""Fixes for AOTAutograd and export, which make graphs functional and differentiate them."""

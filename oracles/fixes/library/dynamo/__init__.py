@@ -1,0 +1,1 @@
+"""Fixes for Dynamo, which turns Python into graphs."""

@@ -1,0 +1,1 @@
+"""Fixes for Inductor, which turns graphs into kernels."""
