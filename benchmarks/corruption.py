@@ -22,7 +22,7 @@ from fuzz.reports import markdown
 from oracles.case import Case
 from oracles.run import Run
 from oracles.target import Device
-from oracles.worker.process import ENVIRONMENT
+from oracles.worker.spawning import ENVIRONMENT
 
 _DTYPES = "bfloat16", "float16", "float32", "float64"
 _MOST_RESULTS = 6

@@ -28,7 +28,7 @@ import psutil
 from fuzz.cli import options
 from fuzz.reports import markdown
 from oracles.case import Case
-from oracles.worker.process import ENVIRONMENT
+from oracles.worker.spawning import ENVIRONMENT
 
 _CASES = Path(__file__).resolve().parent / "cases"
 _SCRIPT, _PATCH = _CASES / "train.py", _CASES / "scaled_operator.py"

@@ -25,7 +25,7 @@ from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
 from generators import generate
 from oracles.case import Case
-from oracles.worker.process import ENVIRONMENT
+from oracles.worker.spawning import ENVIRONMENT
 
 _ROOT = Path(__file__).parent.parent
 _SCALING = 1, 2, 4, 8, 14

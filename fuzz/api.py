@@ -17,7 +17,7 @@ from fuzz.values.result import Result, StrPath
 from generators import plugins
 from oracles.case import Case, InvalidCase
 from oracles.target import Device, Target
-from oracles.worker.process import Limits
+from oracles.worker.limits import Limits
 
 
 def generate(seed: int, index: int = 0, focus: Iterable[str] = generators.FAMILIES) -> str:

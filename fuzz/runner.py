@@ -20,8 +20,9 @@ from oracles.run import Probes, Route, Run
 from oracles.screening import Screen, Screened, Screening
 from oracles.target import PLAIN_AOT, Aimed, Build, Device, SetupError, Target
 from oracles.verdict import Outcome, Stage, Verdict
+from oracles.worker.limits import Cancelled, Limits
 from oracles.worker.pool import Pool
-from oracles.worker.process import Call, Cancelled, Limits
+from oracles.worker.process import Call
 from oracles.worker.resources import default_jobs
 
 T = TypeVar("T")

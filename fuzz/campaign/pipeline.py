@@ -36,7 +36,7 @@ from fuzz.values.judgement import Judgement
 from fuzz.values.severity import Severity
 from oracles.target import Device
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 _TICK_SECONDS = 0.1
 _LEARN_AT = 3, 9, 27, 81

@@ -11,7 +11,7 @@ import math
 from collections.abc import AsyncIterator, Mapping
 
 from fuzz.campaign.priorities import Priority, Step, Urgency
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 _OF_THE_SHARE = {Urgency.SOON: 1.12, Urgency.LATER: 1.0, Urgency.SPARE: 0.5}
 _MOST_QUEUED = 2000

@@ -12,7 +12,7 @@ from typing import NoReturn
 from corpus import CorpusError
 from fuzz.cli.options import UsageError
 from oracles.target import SetupError
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 # Each is a module of `fuzz.cli.commands`, with `configure(parser)` and `main(args, cancel)`.
 _COMMANDS = {

@@ -325,7 +325,7 @@ def script_words(args: argparse.Namespace) -> list[str]:
 def setup_from(args: argparse.Namespace) -> "Setup":
     from fuzz.runner import Setup
     from oracles.target import Device, Target
-    from oracles.worker.process import Limits
+    from oracles.worker.limits import Limits
 
     patches, asked = tuple(path.resolve() for path in args.patch), getattr(args, "backend", "")
     target = Target(args.python, Device(args.device), patches, asked or "")

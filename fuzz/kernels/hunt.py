@@ -15,7 +15,7 @@ from fuzz.runner import Runner
 from generators.kernel_cases.call import Call
 from generators.kernel_cases.draws import draw
 from oracles.verdict import Verdict
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 USUAL_SECONDS, USUAL_CASES = 55.0, 400
 """Without `--time`, whichever ends first. The cases are counted for each operation."""

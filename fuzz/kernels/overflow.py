@@ -12,7 +12,7 @@ from generators.kernel_cases.draws import dtypes_of, open_sizes, plainest
 from generators.plugins import Operation, TensorInput, names_in
 from oracles.target import Device
 from oracles.verdict import OVERFLOW, Outcome, Verdict
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 LONGEST = 1 << 24
 """The most rows or tokens that a registration is taken to promise by leaving a size open."""

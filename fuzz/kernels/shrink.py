@@ -10,7 +10,7 @@ from generators.kernel_cases.draws import dtypes_of, edges, plainest
 from generators.layouts import layouts
 from generators.plugins import TensorInput
 from oracles.verdict import Outcome, Verdict
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 _SMALLEST = 1, 2, 3
 _MOST_EDGES = 6

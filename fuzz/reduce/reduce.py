@@ -12,7 +12,7 @@ from fuzz.triage.confirm import confirmed, examine, with_earliest_stage
 from fuzz.values.failure import Failure, Features
 from fuzz.values.judgement import Judgement, same_failure
 from oracles.case import Case
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """The route of `torch.compile`, with whichever back end a case names.
 
 Cases get the real `torch.compile`, so this hooks the two wrapper classes behind it
-(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`), reads Dynamo's counters, and
-counts the calls of `CUDAGraphTreeManager.execute_node` (torch 2.9 to 2.16).
+(`torch._TorchCompileWrapper` and `_TorchCompileInductorWrapper`) and reads Dynamo's counters
+(torch 2.9 to 2.16).
 """
 
 import contextlib
@@ -13,8 +13,9 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch._inductor.cudagraph_trees import CUDAGraphTreeManager
+import torch._inductor.cudagraph_trees
 
+from oracles.probes import replays
 from oracles.probes.operators import nodes_of, operator_of
 from oracles.routes.backends import Choice
 from oracles.routes.compilation import Compilation, Context
@@ -65,24 +66,16 @@ class TorchCompile(Compilation):
         wrappers = torch._TorchCompileWrapper, torch._TorchCompileInductorWrapper
         choice, stocks = Choice(self._instead), {kind: kind.__call__ for kind in wrappers}
         with contextlib.ExitStack() as stack:
-            stack.callback(self._read_counters, choice)
+            stack.callback(self._read_counters, choice, replays.in_all_threads())
             stack.enter_context(choice.installed())
-            stack.enter_context(self._counting_replays())
             for kind in wrappers:
                 stack.enter_context(mock.patch.object(kind, "__call__", self._hook(stocks, choice)))
             yield
 
-    def _counting_replays(self) -> Context:
-        replay = CUDAGraphTreeManager.execute_node
-
-        def counted(*args: Any) -> Any:
-            self.cuda_graph_replays = (self.cuda_graph_replays or 0) + 1
-            return replay(*args)
-
-        return mock.patch.object(CUDAGraphTreeManager, "execute_node", counted)
-
-    def _read_counters(self, choice: Choice) -> None:
+    def _read_counters(self, choice: Choice, replays_before: int) -> None:
         self.own_backend = choice.own
+        if replayed := replays.in_all_threads() - replays_before:
+            self.cuda_graph_replays = (self.cuda_graph_replays or 0) + replayed
         counters = torch._dynamo.utils.counters
         self.frames = compilations()
         for message, count in counters["graph_break"].items():

@@ -32,8 +32,8 @@ Gradients = dict[int, torch.Tensor | None]
 
 _BESIDE_EAGER, _BESIDE_ROUNDED = (1.25, 3.0), (1.0, 1.5)
 """Arguments of `Yardstick.excess`. A rounded run errs at least twice as much as an eager one."""
-_NOISY = 0.015
-"""A mean error of eager's that is as large as that from a slope 10% off in each layer."""
+_NOISY = 0.025
+"""A mean error of eager's that would hide a slope 10% off in each layer of a deep model."""
 _GROSS = 16
 _RUNS = {1 << 22: (8, 24), 1 << 30: (4, 12), math.inf: (2, 4)}
 """For a graph of up to so many bytes: the rounded runs before a gross error counts, and any."""
@@ -196,7 +196,8 @@ class _Weighing:
         del truth
         telling = {key: y for key, y in self._yardsticks.items() if y.is_telling}
         telling = telling if reference.coarsest in HALVES else {}
-        noisy = [key for key in telling if telling[key].mean_error > _NOISY][:1]
+        noisy = [key for key in telling if telling[key].mean_error > _NOISY]
+        noisy = noisy[:1] if 2 * len(noisy) >= len(telling) else []  # else the rest would show it
         doubts = [telling[key].difference(key[0], self._actual[key]) for key in noisy]
         if not self._beyond(_BESIDE_EAGER):
             return Found(doubts=doubts)

@@ -5,7 +5,6 @@ program is held to its module, whose Python then runs again, so that is only don
 Uses `ExportedProgram`, `AOTICompiledModel` and the functions that make them (torch 2.9 to 2.16).
 """
 
-import contextlib
 import copy
 import functools
 import os
@@ -19,6 +18,7 @@ import torch
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 from oracles.verdict import Stage
+from oracles.watch.graphs import reason_of
 from oracles.watch.reference import Reference, coarsest_of
 from oracles.watch.state import Unjudged
 
@@ -63,9 +63,12 @@ def _followed(stock: Any, after: Callable[..., None], current: Current) -> Any:
     def function(*args: Any, **kwargs: Any) -> Any:
         result = stock(*args, **kwargs)
         caller = str(sys._getframe(1).f_globals.get("__name__"))
-        if current() and not caller.startswith(("torch.", "oracles.")):
-            with contextlib.suppress(Exception):  # such as for a module that cannot be copied
+        if (watcher := current()) and not caller.startswith(("torch.", "oracles.")):
+            try:
                 after(current, result, *args, **kwargs)
+            except Exception as error:  # such as for a module that cannot be copied
+                watcher.add_graph(f"the result of {stock.__name__}").note(reason_of(error))
+                watcher.save()
         return result
 
     return function

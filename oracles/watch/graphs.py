@@ -1,13 +1,9 @@
-"""A compiled graph whose calls are counted, and now and then checked.
-
-Uses Inductor's `CUDAGraphNode.run` to tell a replay (torch 2.9 to 2.16).
-"""
+"""A compiled graph whose calls are counted, and now and then checked."""
 
 import contextlib
 import functools
 import os
 import re
-import sys
 import threading
 import time
 import weakref
@@ -20,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.judge.regions import is_plain
+from oracles.probes import replays
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.watch import chance, pieces
 from oracles.watch.call import Call, Found, Gradients, results_of
@@ -35,7 +32,7 @@ _MOST_SHAPES = 1000
 _FIRST_REPLAY = 3
 """The call in which a CUDA graph is replayed at the earliest."""
 _thread = threading.local()
-"""`checking` is set while a check runs, and `replays` counts replayed CUDA graphs."""
+"""`checking` is set while a check runs."""
 
 
 def is_checking() -> bool:
@@ -70,9 +67,9 @@ class WatchedGraph:
             with self._checking():
                 call, entry = Call(self._reference(), inputs), Entry(inputs)
                 self.report.device = max(device.type for device in call.reference.devices)
-        replays = getattr(_thread, "replays", 0)
+        before = replays.in_this_thread()
         outputs = compiled(*inputs)
-        replayed = getattr(_thread, "replays", 0) > replays
+        replayed = replays.in_this_thread() > before
         is_early = self._records and number < _FIRST_REPLAY
         self._awaits_replay = not (self.report.replays or (replayed and call)) and (
             replayed or is_early
@@ -101,7 +98,6 @@ class WatchedGraph:
         if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
             report.note("calls that the job captured in a CUDA graph of its own, and their replays")
             return False
-        _count_replays()
         return True
 
     @contextlib.contextmanager
@@ -112,7 +108,7 @@ class WatchedGraph:
             with torch.utils._python_dispatch._disable_current_modes():
                 yield
         except Exception as error:
-            self.report.note(_reason(error))
+            self.report.note(reason_of(error))
             self._watcher.save()
         finally:
             _thread.checking = was_checking
@@ -211,13 +207,14 @@ class WatchedGraph:
         if found.doubts and not self._has_tried_singles and self._backend is not None:
             self._has_tried_singles = True  # a deep model's rounding can hide one operator's fault
             piece = pieces.wrong_call(self._graph, call, self._backend)
-        if not (differences := found.differences or (found.doubts if piece else [])):
+        if not (differences := found.differences or (piece.differences if piece else ())):
             return
         first, is_minor = differences[0], differences[0].kind == ZEROS_FOR_NONE
         if is_minor and report.failure:
             return
         self._is_over |= not is_minor
         within = f"call {number} of graph {report.number} ({report.place})"
+        within = within if found.differences else f"a part of {within}, compiled alone"
         failure = Outcome(
             *(Verdict.WRONG, first.kind, f"{within}: {first.sentence()}", first.path),
             detail="\n".join([f"In {within}:", *map(Difference.sentence, differences)]),
@@ -288,23 +285,11 @@ class _Bystanders:
         return sums
 
 
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
+    """Why a check that raised this has left something unjudged."""
     if isinstance(error, Unjudged):
         return str(error)
     said = str(error).strip().partition("\n")[0][:200]
     if isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate memory" in said:
         return "a check ran out of memory"
     return f"a check raised {type(error).__name__}: {said}"
-
-
-def _count_replays() -> None:
-    trees = sys.modules.get("torch._inductor.cudagraph_trees")
-    if trees is None or hasattr(stock := trees.CUDAGraphNode.run, "counts_replays"):
-        return
-
-    def run(*args: Any, **kwargs: Any) -> Any:
-        _thread.replays = getattr(_thread, "replays", 0) + 1
-        return stock(*args, **kwargs)
-
-    vars(run)["counts_replays"] = True
-    trees.CUDAGraphNode.run = run

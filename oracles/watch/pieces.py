@@ -8,13 +8,13 @@ import copy
 import operator
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from oracles.difference import ZEROS_FOR_NONE
+from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.probes.operators import nodes_of
 from oracles.routes.stages import wants_cuda_graphs
 from oracles.watch import saving
@@ -66,6 +66,8 @@ class Piece:
 
     graph: Any
     call: Call
+    differences: Sequence[Difference] = ()
+    """What is wrong in it, compiled alone."""
 
 
 def narrowed(graph: Any, call: Call, backend: Any) -> Piece | None:
@@ -111,8 +113,8 @@ class _Search:
             with contextlib.suppress(Exception):  # a piece may be no valid graph
                 piece = self._piece(nodes)
                 found = judged_alone(piece.graph, piece.call, self.backend)
-                if any(difference.kind != ZEROS_FOR_NONE for difference in found.differences):
-                    return nodes, piece
+                if wrong := [d for d in found.differences if d.kind != ZEROS_FOR_NONE]:
+                    return nodes, replace(piece, differences=wrong)
         return None
 
     def _within(self, node: Any, piece: Piece) -> Piece | None:

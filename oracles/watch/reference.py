@@ -221,6 +221,7 @@ def _widened(graph: Any, wide: torch.dtype) -> Callable[..., Any] | None:
         if any(tensor.dtype in NARROW and tensor.dtype != wide for tensor in examples(node)):
             with body.inserting_after(node):
                 result = body.call_function(widen, (node,))
+            result.meta.update(node.meta)  # a later call may need its operand's own type back
             node.replace_all_uses_with(result, lambda user: user is not result)
 
     return copied(graph, rewrite).forward  # type: ignore[no-any-return]

@@ -76,10 +76,14 @@ class Watcher:
         """What it knows of a graph. `details` are the last arguments of `WatchedGraph`."""
         with self._lock:
             if key not in self._graphs:
-                self.report.graphs.append(report := GraphReport(len(self.report.graphs) + 1, place))
-                self._graphs[key] = WatchedGraph(self, report, *details)
+                self._graphs[key] = WatchedGraph(self, self.add_graph(place), *details)
                 self.save()
             return self._graphs[key]
+
+    def add_graph(self, place: str) -> GraphReport:
+        with self._lock:
+            self.report.graphs.append(report := GraphReport(len(self.report.graphs) + 1, place))
+            return report
 
     def tell(self, report: GraphReport) -> None:
         is_news = report.failure or report.checked <= Order.first + 1

@@ -6,6 +6,8 @@ import socket
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+POLL_SECONDS = 0.1
+
 
 class Channel:
     """One end of the connection between the controller and a zygote or a worker."""
@@ -54,3 +56,12 @@ class Channel:
 
     def close(self) -> None:
         self._connection.close()
+
+
+def readable(sources: list[Any], seconds: float = POLL_SECONDS) -> list[Any]:
+    """Those with input, after waiting a moment. Unlike `select`, this takes any descriptor."""
+    poller = select.poll()
+    by_number = {s if isinstance(s, int) else s.fileno(): s for s in sources}
+    for number in by_number:
+        poller.register(number, select.POLLIN)
+    return [by_number[number] for number, _ in poller.poll(seconds * 1000)]

@@ -10,7 +10,9 @@ from typing import Any
 from oracles.aim import Aim
 from oracles.screening import Screened, Screening
 from oracles.target import Aimed, Build, Device, Target
-from oracles.worker.process import Call, GpuUnavailable, Limits, Worker, Zygote
+from oracles.worker.limits import Limits
+from oracles.worker.process import Call, GpuUnavailable, Worker
+from oracles.worker.spawning import Zygote
 
 # torch keeps a little of every case, so workers are replaced before that adds up.
 _CASES_PER_WORKER = 500

@@ -1,95 +1,45 @@
-"""The controller's handles on a target's processes: one zygote, and the workers forked from it."""
+"""The controller's handle on one worker, which it sends cases and holds to its limits."""
 
-import collections
 import contextlib
 import functools
-import itertools
-import json
 import logging
 import math
 import os
 import re
-import select
-import shutil
 import signal
 import socket
-import subprocess
-import sys
 import tempfile
-import threading
 import time
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from oracles import twins
-from oracles.aim import Aim
 from oracles.case import Case
 from oracles.run import Run
 from oracles.screening import Screen, Screened, Screening, Suspect
-from oracles.target import LINUX_ONLY, Aimed, Build, Device, SetupError, Target
+from oracles.target import Device, SetupError
 from oracles.verdict import Outcome, Stage, Verdict
 from oracles.worker import gpus
-from oracles.worker.channel import Channel
-from oracles.worker.resources import free_host_memory
+from oracles.worker.channel import POLL_SECONDS, Channel, readable
+from oracles.worker.limits import START_SECONDS, Cancelled, Limits
+from oracles.worker.spawning import Zygote
 
 progress = logging.getLogger("compile-fuzz.progress")
 """Is told now and then how far a long run of a script is."""
 
-ENVIRONMENT = {
-    "PYTORCH_NVML_BASED_CUDA_CHECK": "1",  # or importing Inductor spoils CUDA for forks
-    "TORCHINDUCTOR_COMPILE_THREADS": "1",
-    "OMP_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "PYTHONHASHSEED": "0",
-    "SYMPY_CACHE_SIZE": "20000",  # programs share most of their symbolic expressions
-    "TRITON_INTERPRET": "0",  # Dynamo does not trace interpreted kernels
-}
 _DISK_FULL = "No space left on device|Disk quota exceeded"
-_POLL_SECONDS = 0.1
-_START_SECONDS = 300
 _SCREEN_SECONDS = 15
-_SCRIPT_SECONDS = 900
 _PROGRESS_SECONDS = 15
 _LAST_LINES = 6
 _FOR_PACKAGES = 3
 """AOTInductor gets so many times the time limit, since it builds a C++ library for each export."""
-_CLOSE_SECONDS = 1.5
-"""How long to wait for killed workers to go. Those with a GPU may take longer."""
-_KERNELS_PER_CACHE = 2000
 _IMPORT_BYTES = 8 << 30
 """What importing torch may take in a worker that is started afresh."""
 
 
-class Cancelled(Exception):
-    """The work was called off, by a signal or because its time ran out."""
-
-
 class GpuUnavailable(SetupError):
     """A worker could not open its GPU."""
-
-
-@dataclass(frozen=True)
-class Limits:
-    """What one side of a case may use before its worker is killed."""
-
-    seconds: float = 60.0
-    memory: int = 4 << 30
-    """Bytes of resident memory beyond what the worker started with."""
-    script_seconds: float | None = None
-    script_memory: int | None = None
-    """Those for a script, which may be a real model, if they are others."""
-
-    @classmethod
-    def given(cls, seconds: float | None, memory: int | None = None) -> "Limits":
-        """What a user asks for holds for scripts too. Otherwise they get far more."""
-        for_script = seconds or _SCRIPT_SECONDS, memory or free_host_memory() * 3 // 4
-        return cls(seconds or cls.seconds, memory or cls.memory, *for_script)
-
-    def for_script(self) -> "Limits":
-        return Limits(self.script_seconds or self.seconds, self.script_memory or self.memory)
 
 
 @dataclass(frozen=True)
@@ -99,146 +49,6 @@ class Call:
     package: Path
     module: str
     function: str
-
-
-class Zygote:
-    """A target's interpreter with torch imported. It starts in the background."""
-
-    def __init__(self, target: Target, cancel: threading.Event, aimed: Aimed | None) -> None:
-        if sys.platform != "linux":
-            raise SetupError(LINUX_ONLY)
-        self.target, self.cancel = target, cancel
-        self.aim: Aim | None = None
-        """Known once the build is."""
-        diffs = target.diffs
-        self._scripts = [str(patch.resolve()) for patch in target.patches if patch not in diffs]
-        self._lock = threading.Lock()
-        self._build: Build | None = None
-        self._failure = ""
-        self._serial = itertools.count()
-        self._cache_users: collections.Counter[Path] = collections.Counter()
-        self._folder = Path(tempfile.mkdtemp(prefix="compile-fuzz-"))
-        self._cache = self._folder / "kernels-0"
-        ours, theirs = socket.socketpair()
-        self._channel = Channel(ours)
-        # A warm-up fills torch's tables before a patch could change what goes into them.
-        start = "cold" if self._scripts else "warm"
-        wishes = {"diffs": list(map(os.path.abspath, diffs)), "aimed": aimed and asdict(aimed)}
-        (self._folder / "start.json").write_text(json.dumps(wishes))
-        script = str(Path(__file__).with_name("zygote.py"))
-        arguments = [str(theirs.fileno()), target.device.value, str(self._folder), start]
-        environment = os.environ | ENVIRONMENT | {"TMPDIR": str(self._folder)}
-        if target.device in (Device.EMULATED, Device.CPU):
-            environment |= {"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": ""}
-        if target.device is Device.CPU:  # Inductor's precompiled headers take long to build
-            environment["TMPDIR"] = tempfile.gettempdir()
-        try:
-            with theirs, (self._folder / "log").open("wb") as log:
-                self._process = subprocess.Popen(
-                    [target.python, script, *arguments],
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    env=environment,
-                    pass_fds=[theirs.fileno()],
-                    start_new_session=True,  # Ctrl-C is for the controller to handle
-                )
-        except OSError as error:
-            ours.close()
-            shutil.rmtree(self._folder)
-            raise SetupError(f"cannot run {target.python}: {error.strerror}") from None
-
-    @property
-    def build(self) -> Build:
-        """What the target is. Waits until it has started."""
-        with self._lock:
-            if self._build is None and not self._failure:
-                self._await_start()
-            if self._build is None:
-                raise SetupError(f"{self.target.python}: {self._failure}")
-            return self._build
-
-    @property
-    def has_started(self) -> bool:
-        """Whether asking for the build would take no waiting."""
-        return bool(self._build or self._failure or _readable([self._channel], 0))
-
-    def _await_start(self) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while not _readable([self._channel]):
-            if self.cancel.is_set():
-                raise Cancelled
-            if time.monotonic() > deadline:
-                self._failure = f"did not start within {_START_SECONDS} s"
-                return
-        reply = self._channel.receive() or {}
-        if build := reply.get("build"):
-            parsed = {"device": Device(build["device"]), "fixes": tuple(build["fixes"])}
-            self._build = Build(**(build | parsed))
-            self.aim = reply["aim"] and Aim.from_json(reply["aim"])
-        elif "error" in reply:
-            self._failure = reply["error"]
-        else:
-            said = (self._folder / "log").read_text(errors="replace").strip().splitlines()
-            self._failure = said[-1] if said else "exited at once; is it a Python interpreter?"
-
-    def fork(self, descriptors: Sequence[int], options: dict[str, Any]) -> tuple[int, Path, Path]:
-        """Start a worker, and give its process id, its own folder and its kernel cache."""
-        self.build  # noqa: B018 - waits for the start
-        with self._lock:
-            serial = next(self._serial)
-            folder = self._folder / f"worker-{serial}"
-            folder.mkdir()
-            cache = self._join_cache(serial)
-            order = {
-                "folder": str(folder),
-                "kernel_cache": str(cache),
-                "patches": self._scripts,
-                "diffs": list(map(os.path.abspath, self.target.diffs)),
-                "backend": self.target.backend,
-                "working_folder": os.getcwd(),
-                **options,
-            }
-            return self._ask(order, descriptors)["pid"], folder, cache
-
-    def _join_cache(self, serial: int) -> Path:
-        """Workers share built kernels. A full cache takes no new worker, and goes with its last."""
-        if self._cache.is_dir() and len(os.listdir(self._cache)) >= _KERNELS_PER_CACHE:
-            self._cache = self._folder / f"kernels-{serial}"
-        self._cache_users[self._cache] += 1
-        for old in [cache for cache, users in self._cache_users.items() if not users]:
-            shutil.rmtree(old, ignore_errors=True)
-            del self._cache_users[old]
-        return self._cache
-
-    def kill(self, pid: int, folder: Path, cache: Path, *, wait: bool) -> int:
-        """Kill a worker and remove its files. Gives its exit status, negative for a signal.
-
-        Only a worker that died by itself is worth the `wait`: the driver can take a second to
-        release each one's GPU.
-        """
-        with self._lock:
-            status: int = self._ask({"kill": pid, "wait": wait})["status"]
-            self._cache_users[cache] -= 1
-        shutil.rmtree(folder, ignore_errors=True)
-        return status
-
-    def _ask(self, order: dict[str, Any], descriptors: Sequence[int] = ()) -> dict[str, Any]:
-        with contextlib.suppress(OSError):
-            self._channel.send(order, descriptors)
-            if reply := self._channel.receive():
-                return reply
-        raise SetupError(f"{self.target.python}: the process that starts workers has died")
-
-    def close(self) -> None:
-        """End the zygote and its workers, and remove all their files."""
-        self._channel.close()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_CLOSE_SECONDS if self._build else 0)
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-        shutil.rmtree(self._folder, ignore_errors=True)
 
 
 class Worker:
@@ -287,7 +97,7 @@ class Worker:
         self._pid, self._folder, self._cache = forked
         self.alive = True
         self._baseline = _IMPORT_BYTES if afresh else self._resident()
-        reply = self._await_reply(_START_SECONDS)
+        reply = self._await_reply(START_SECONDS)
         if isinstance(reply, Outcome) or "error" in reply:
             self.close()
             cause = reply.message if isinstance(reply, Outcome) else reply["error"]
@@ -443,7 +253,7 @@ class Worker:
 
     def _drain(self) -> list[Any]:
         """Wait briefly for a message, keeping only the end of what the worker prints meanwhile."""
-        ready = _readable([self._channel, self._output])
+        ready = readable([self._channel, self._output])
         if self._output in ready:
             self._tail = (self._tail + os.read(self._output, 1 << 16))[-16384:]
         return ready
@@ -460,7 +270,7 @@ class Worker:
     def _hung(self, seconds: float) -> Outcome:
         with contextlib.suppress(ProcessLookupError):
             os.kill(self._running()[-1], signal.SIGUSR1)
-        time.sleep(_POLL_SECONDS)
+        time.sleep(POLL_SECONDS)
         self._drain()
         self.close()
         return self._lost(Verdict.TIMEOUT, "timeout", f"no answer after {seconds:g} s")
@@ -501,12 +311,3 @@ def _last_words(output: str) -> str:
     )
     frames = dump.strip("\n").splitlines()[:_LAST_LINES] if start else []
     return "\n".join([*said.strip().splitlines()[-_LAST_LINES:], *frames])
-
-
-def _readable(sources: list[Any], seconds: float = _POLL_SECONDS) -> list[Any]:
-    """Those with input, after waiting a moment. Unlike `select`, this takes any descriptor."""
-    poller = select.poll()
-    by_number = {s if isinstance(s, int) else s.fileno(): s for s in sources}
-    for number in by_number:
-        poller.register(number, select.POLLIN)
-    return [by_number[number] for number, _ in poller.poll(seconds * 1000)]

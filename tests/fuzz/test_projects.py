@@ -8,7 +8,7 @@ from corpus import BUNDLED
 from fuzz.runner import Runner, Setup
 from oracles.case import Case, Module
 from oracles.target import Device, Target
-from oracles.worker.process import Limits
+from oracles.worker.limits import Limits
 
 
 @pytest.fixture(scope="module")

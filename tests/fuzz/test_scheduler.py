@@ -9,7 +9,7 @@ from fuzz.campaign.scheduler import Scheduler
 from fuzz.values.failure import Failure
 from fuzz.values.judgement import Judgement
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 
 def granted(steps, spent, searching=True):

@@ -10,8 +10,8 @@ import pytest
 from corpus import Record
 from oracles.target import Build, Device, Target
 from oracles.worker import gpus
+from oracles.worker.limits import Limits
 from oracles.worker.pool import Pool
-from oracles.worker.process import Limits
 from oracles.worker.resources import default_jobs
 
 GIB = 1 << 30

@@ -17,7 +17,7 @@ from oracles import twins
 from oracles.case import Case, InvalidCase
 from oracles.target import Device, Target
 from oracles.verdict import DEADLOCK, DECLINED, Stage, Verdict
-from oracles.worker.process import Limits
+from oracles.worker.limits import Limits
 
 COMPILING = "torch.compiler.is_compiling()"
 RANKS = """

@@ -9,8 +9,8 @@ from oracles.case import Case
 from oracles.run import Run
 from oracles.target import Device, SetupError, Target
 from oracles.verdict import Verdict
+from oracles.worker.limits import Limits
 from oracles.worker.pool import Pool
-from oracles.worker.process import Limits
 
 
 @pytest.fixture(scope="module")
@@ -132,7 +132,7 @@ def test_a_worn_worker_takes_its_files_and_a_full_cache_with_it(
 ):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("oracles.worker.pool._CASES_PER_WORKER", 2)
-    monkeypatch.setattr("oracles.worker.process._KERNELS_PER_CACHE", room)
+    monkeypatch.setattr("oracles.worker.spawning._KERNELS_PER_CACHE", room)
     pool = Pool(Target(device=Device.EMULATED), Limits(), threading.Event(), False, 0)
     try:
         for gain in range(2, 7):

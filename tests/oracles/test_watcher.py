@@ -125,6 +125,36 @@ def test_a_fault_far_below_eagers_own_error_is_found(watcher, factor, operators)
 
     torch.compile(fn, backend=scaled(aten.tanh.default, factor))(torch.randn(4096).bfloat16())
     assert [site.operator for site in only(watcher).culprits] == operators
+    if failure := only(watcher).failure:  # whose figures are those of the call that is wrong
+        first = failure.differences[0]
+        assert float(first.compiled) == pytest.approx(factor * float(first.eager), rel=0.02)
+
+
+def test_the_arbiter_draws_the_random_numbers_that_eager_mode_does():
+    """They depend on the type of the operand, which is widened everywhere else."""
+    references = []
+
+    def keeping(graph, inputs):
+        references.append(reference.Reference.of(reference.copied(graph)))
+        return graph.forward
+
+    x, drawn = torch.randn(4096).bfloat16(), []
+    torch.compile(lambda x: torch.rand_like(x.sin()), backend=keeping)(x)
+    for function, given in ((references[0].function, x), (references[0].wide(), x.float())):
+        torch.manual_seed(0)
+        drawn += function(given)
+    assert drawn[1].dtype == torch.float32
+    assert drawn[1].equal(drawn[0].float())
+
+
+def test_an_exported_program_that_cannot_be_tried_is_listed():
+    class Picks(nn.Module):
+        def forward(self, x, index):
+            return x[index]
+
+    with (watcher := Watcher(Order(script={"run": None}))).at_work():
+        torch.export.export(Picks(), (torch.ones(2), torch.tensor([5])))
+    assert "out of bounds" in watcher.report.graphs[-1].unjudged[0]
 
 
 def test_an_operator_inside_a_checkpoint_is_named(watcher):

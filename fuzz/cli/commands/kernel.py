@@ -13,7 +13,7 @@ from fuzz.kernels.subject import subjects_of
 from fuzz.reports import console
 from fuzz.runner import Runner
 from generators import plugins
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ from fuzz.values import identity
 from fuzz.values.failure import Failure
 from fuzz.values.finding import Finding
 from oracles.verdict import Stage, Verdict
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 _WIND_DOWN_SECONDS = 3
 

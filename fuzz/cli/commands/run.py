@@ -15,7 +15,7 @@ from fuzz.runner import Runner
 from fuzz.search.plan import Plan
 from fuzz.values.finding import Finding
 from oracles.target import Device
-from oracles.worker.process import Cancelled
+from oracles.worker.limits import Cancelled
 
 _DEFAULT_SECONDS = 180.0
 
