@@ -23,7 +23,7 @@ _COMMANDS = {
     "explain": "say where a failure arises, and why",
     "replay": "run a corpus again, and compare with its records",
     "minimize": "shrink a failing case, or a corpus's unfinished findings",
-    "generate": "print or write programs, running none",
+    "generate": "print or write programs, judging none",
     "list": "list the entries of a corpus",
     "show": "print one entry",
     "report": "write a corpus as an HTML page or a Markdown summary",

@@ -195,7 +195,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "action": "append",
         "default": [],
         "metavar": "FILE",
-        "help": "a diff of torch or Triton, or Python to run in each worker of the target alone",
+        "help": "a diff of torch or Triton, or Python to run first in each process under test",
     },
     "against": {
         "type": reference,

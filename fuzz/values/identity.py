@@ -16,7 +16,7 @@ from corpus import Entry
 from fuzz.values import symptoms
 from oracles import switches, syntax
 from oracles.difference import MEMORY_FORMAT, ZEROS_FOR_NONE
-from oracles.verdict import Stage, Verdict
+from oracles.verdict import Verdict
 
 if TYPE_CHECKING:
     from fuzz.values.judgement import Judgement
@@ -45,9 +45,7 @@ def signature(failure: "Judgement") -> str:
         return _provisional(failure, failure.cause.operator)
     if outcome.where and not outcome.is_anonymous:
         return failure.symptom
-    if outcome.needs_cache:
-        return _provisional(failure, "a cached graph")
-    if not failure.is_vague or (outcome.kind in SUBTLE_KINDS and outcome.stage is not Stage.DYNAMO):
+    if not failure.is_vague:
         return _provisional(failure, "")
     return _provisional(failure, " ".join(failure.needs) or _form(failure.case.source))
 

@@ -13,7 +13,7 @@ _SHARES = {
     Device.CPU: {"export": 5.0, "warm-cache": 1.0, "aoti": 1.0},
     Device.CUDA: {"export": 5.0, "warm-cache": 1.0, "aoti": 0.5},
 }
-"""Percentages of the default programs. docs/routes.md has the figures that they go by."""
+"""Percentages of the default programs. docs/measurements.md has the figures that they go by."""
 _OF_PACKAGES = {
     "runtime-folding": "aot_inductor.use_runtime_constant_folding",
     "memory-planning": "memory_planning",

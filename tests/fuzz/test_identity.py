@@ -81,17 +81,10 @@ def test_the_fix_outranks_the_symptom_and_the_cure_outranks_the_features():
     assert one != wrong("var", "dtype", cause=cause).signature
 
 
-@pytest.mark.parametrize(
-    ("looks", "count"),
-    [
-        ({"kind": "aliasing", "stage": Stage.INDUCTOR}, 1),
-        ({"kind": "aliasing"}, 2),
-        ({"stage": Stage.INDUCTOR, "cached": True}, 1),
-        ({"stage": Stage.INDUCTOR}, 2),
-    ],
-)
-def test_a_lost_copy_or_a_stale_cache_is_one_bug_whatever_shows_it(looks, count):
-    assert len({wrong("x", needs=(n,), **looks).signature for n in ("op.a", "op.b")}) == count
+@pytest.mark.parametrize("looks", [{}, {"kind": "aliasing"}, {"cached": True}])
+def test_two_wrong_results_that_need_other_features_are_two_bugs(looks):
+    one, other = (wrong("x", needs=(n,), stage=Stage.INDUCTOR, **looks) for n in ("op.a", "op.b"))
+    assert one.signature != other.signature
 
 
 def test_an_exception_in_the_cases_own_code_is_told_apart_by_what_it_needs(runner, make_case):

@@ -4,12 +4,15 @@ import json
 import signal
 import subprocess
 import sys
+from argparse import Namespace
 
 import pytest
 import torch
 
 import fuzz
+from fuzz.cli.commands import watch
 from oracles.case import Case
+from oracles.watch.report import GraphReport, ProcessReport
 
 RANK = """
 import os, torch, torch.distributed as dist
@@ -83,6 +86,16 @@ def test_a_command_keeps_its_output_its_failure_and_its_own_start_up(
     assert (done.status, done.out) == (status, "mine\n"), done.err
     assert "nothing was judged" in done.err
     assert not (tmp_path / "fuzz-corpus").exists()
+
+
+def test_a_pass_says_how_many_graphs_it_leaves_out(monkeypatch, capsys):
+    graphs = [GraphReport(1, "f", calls=1, checked=1), GraphReport(2, "g", calls=1)]
+    monkeypatch.setattr(
+        watch, "read_reports", lambda _: [ProcessReport("python", 1, graphs=graphs)]
+    )
+    args = Namespace(stray=[], script_arguments=["true"], patch=[], corpus=None, json=None)
+    assert watch.main(Namespace(**vars(args), calls=None, every=None), None) == 0
+    assert "pass, apart from 1 graph that could not be checked" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

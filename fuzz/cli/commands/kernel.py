@@ -42,7 +42,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         except Cancelled:
             if time.monotonic() < budget.deadline:  # it was a signal
                 raise
-            raise options.UsageError("--time ran out before torch had started") from None
+            said = f"torch did not start within {budget.deadline - started:.0f} s; give more --time"
+            raise options.UsageError(said) from None
         with runner:
             print(f"{runner.description}. Seed {seed}, {console.plural(runner.jobs, 'job')}.")
             records = hunt(runner, subjects, seed, budget)

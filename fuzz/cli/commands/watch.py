@@ -49,6 +49,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
         _say(f"{each.headline()}\n{each.findings(setup_for(each, patches).arguments())}")
     doubt = _doubt(reports)
     verdict = "wrong" if wrong else f"nothing was judged: {doubt}" if doubt else "pass"
+    if verdict == "pass" and (left := sum(not g.checked for r in reports for g in r.graphs)):
+        verdict = f"pass, apart from {console.plural(left, 'graph')} that could not be checked"
     notes = [
         *summary.lines(reports),
         f"{BLIND_SPOT}; {console.command('check')} SCRIPT finds those",
