@@ -32,8 +32,6 @@ Gradients = dict[int, torch.Tensor | None]
 
 _BESIDE_EAGER, _BESIDE_ROUNDED = (1.25, 3.0), (1.0, 1.5)
 """Arguments of `Yardstick.excess`. A rounded run errs at least twice as much as an eager one."""
-_NOISY = 0.025
-"""A mean error of eager's that would hide a slope 10% off in each layer of a deep model."""
 _GROSS = 16
 _RUNS = {1 << 22: (8, 24), 1 << 30: (4, 12), math.inf: (2, 4)}
 """For a graph of up to so many bytes: the rounded runs before a gross error counts, and any."""
@@ -47,9 +45,10 @@ class Found:
     differences: list[Difference] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     """The results that rounding or a choice of torch's could turn into anything."""
-    doubts: list[Difference] = field(default_factory=list)
-    """Large results that err clearly more than eager's, though no more than rounding could, or in
-    which eager errs so much that it would hide a fault."""
+    is_doubtful: bool = False
+    """Whether a large result errs clearly more than eager's, though no more than rounding could."""
+    eager_errors: dict[str, float] = field(default_factory=dict)
+    """Eager mode's own mean error in each large result, for a graph in half precision."""
     formats: list[str] = field(default_factory=list)
     """The results that have lost their memory format. That is said, and fails nothing."""
 
@@ -196,11 +195,9 @@ class _Weighing:
         del truth
         telling = {key: y for key, y in self._yardsticks.items() if y.is_telling}
         telling = telling if reference.coarsest in HALVES else {}
-        noisy = [key for key in telling if telling[key].mean_error > _NOISY]
-        noisy = noisy[:1] if 2 * len(noisy) >= len(telling) else []  # else the rest would show it
-        doubts = [telling[key].difference(key[0], self._actual[key]) for key in noisy]
+        errors = {key[0]: telling[key].mean_error for key in telling}
         if not self._beyond(_BESIDE_EAGER):
-            return Found(doubts=doubts)
+            return Found(eager_errors=errors)
         suspects = self._yardsticks
         telling = {key: telling[key] for key in suspects if key in telling}
         for number in range(OtherChoices.RUNS):
@@ -213,10 +210,9 @@ class _Weighing:
         excess = self._beyond(_BESIDE_ROUNDED)
         wrong = sorted(excess, key=lambda key: (key[0].startswith("input"), -excess[key]))
         loose = [k for k, y in suspects.items() if y.has_open_elements or y.mean_error > 0.5]
-        keys = wrong or [key for key in telling if key not in loose]
-        found = [suspects[k].difference(k[0], self._actual[k]) for k in keys[:_MOST_DIFFERENCES]]
+        found = [suspects[k].difference(k[0], self._actual[k]) for k in wrong[:_MOST_DIFFERENCES]]
         left_out = [key[0] for key in loose if not suspects[key].is_noise]
-        return Found(found, left_out) if wrong else Found(left_out=left_out, doubts=found or doubts)
+        return Found(found, left_out, not wrong and bool(telling.keys() - loose), errors)
 
     def _yardstick(self, key: Any, eager: torch.Tensor, truth: torch.Tensor | None) -> Yardstick:
         """A wider run that is far from eager's computes something else, and cannot arbitrate."""

@@ -2,8 +2,10 @@
 
 import contextlib
 import functools
+import math
 import os
 import re
+import statistics
 import threading
 import time
 import weakref
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from oracles.watch.watcher import Watcher
 
 _MOST_SHAPES = 1000
+_NOISY = 0.025
+"""A mean error of eager's that would hide a slope 10% off in each layer of a deep model."""
 _FIRST_REPLAY = 3
 """The call in which a CUDA graph is replayed at the earliest."""
 _thread = threading.local()
@@ -56,6 +60,7 @@ class WatchedGraph:
         self.report, self._watcher, self._stage = report, watcher, stage
         self._reference, self._graph, self._backend = functools.cache(reference), graph, backend
         self._shapes: set[object] = set()
+        self._least_errors: dict[str, float] = {}
         self._is_over = self._has_tried_singles = False
         self._awaits_replay = self._records = pieces.replays(backend)
 
@@ -204,7 +209,8 @@ class WatchedGraph:
         report.lost_formats = report.lost_formats or found.formats
         for path in found.left_out[:3]:
             report.note(f"{path}, which is left to rounding or to a tie")
-        if found.doubts and not self._has_tried_singles and self._backend is not None:
+        may_try = not self._has_tried_singles and self._backend is not None
+        if may_try and self._could_hide_a_fault(found):
             self._has_tried_singles = True  # a deep model's rounding can hide one operator's fault
             piece = pieces.wrong_call(self._graph, call, self._backend)
         if not (differences := found.differences or (piece.differences if piece else ())):
@@ -228,6 +234,13 @@ class WatchedGraph:
             if self._watcher.order.pieces and self._backend is not None and not is_minor:
                 self._name_culprits(piece or pieces.narrowed(self._graph, call, self._backend))
         report.failure = failure
+
+    def _could_hide_a_fault(self, found: Found) -> bool:
+        """Errors grow as a model trains. A result that was once judged sharply needs no more."""
+        least, errors = self._least_errors, found.eager_errors
+        least.update({path: min(errors[path], least.get(path, math.inf)) for path in errors})
+        is_noisy = bool(errors) and statistics.median(least[path] for path in errors) > _NOISY
+        return not found.differences and (found.is_doubtful or is_noisy)
 
     def _name_culprits(self, piece: pieces.Piece | None) -> None:
         from oracles.probes.capture import Capture

@@ -11,7 +11,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.utils.checkpoint import checkpoint
 
-from oracles.watch import call, reference, summary
+from oracles.watch import call, pieces, reference, summary
 from oracles.watch.report import Order
 from oracles.watch.watcher import Watcher
 
@@ -128,6 +128,17 @@ def test_a_fault_far_below_eagers_own_error_is_found(watcher, factor, operators)
     if failure := only(watcher).failure:  # whose figures are those of the call that is wrong
         first = failure.differences[0]
         assert float(first.compiled) == pytest.approx(factor * float(first.eager), rel=0.02)
+
+
+@pytest.mark.parametrize(("scales", "trials"), [((1, 30), 0), ((30, 1), 1)])
+def test_calls_are_tried_alone_only_if_no_check_was_sharp(watcher, monkeypatch, scales, trials):
+    tried = []
+    monkeypatch.setattr(pieces, "wrong_call", lambda *given: tried.append(given))
+    rounds_otherwise = backend(aten.tanh.default, lambda right, x: right + x.sign() / 512)
+    compiled = torch.compile(lambda x: (x * 1.1).sin() + x.tanh() / 20, backend=rounds_otherwise)
+    for scale in scales:
+        compiled(torch.randn(4096).bfloat16() * scale)
+    assert (only(watcher).checked, len(tried)) == (2, trials)
 
 
 def test_the_arbiter_draws_the_random_numbers_that_eager_mode_does():
