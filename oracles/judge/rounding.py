@@ -41,6 +41,8 @@ _APPROXIMATED = re.compile(
 _FORMULAS = re.compile(
     r"^erf$|gelu|log(sum|add|cumsum)exp|^_log_softmax$|hard(swish|sigmoid)|(silu|mish|elu)_backward"
 )
+# These work out in floats where to read, so the indices that they return follow their rounding.
+_PLACES_BY_FLOATS = re.compile(r"^fractional_max_pool.d$")
 
 _TF32_UNIT = 2.0**-11
 _MANY = 1 << 16
@@ -82,6 +84,9 @@ class Rounding(RegionMode):
                 for at in pieces(part):
                     true, step_at = (t if t is None or not t.ndim else t[at] for t in (truth, step))
                     self._move(part[at], true, approximated, step_at, copied)
+        if truths and _PLACES_BY_FLOATS.search(name):
+            self.moved |= not torch.equal(result[1], truths[1])
+            result[1].copy_(truths[1])
         return result
 
     def _in_float64(self, op: Any, args: Any, kwargs: Any, approximated: bool) -> list[Any]:

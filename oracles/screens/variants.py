@@ -39,7 +39,9 @@ _SECOND = {"0-d": ".flatten()[0]", "row": "[:1]"}
 _LOW_THRESHOLDS = {"unroll_reductions_threshold": 1, "max_pointwise_cat_inputs": 0}
 _FIXED_FLAGS = re.compile("sparse|train|sorted|unique|half_to|implicit|pin_|blocking|check|is_")
 """Flags whose other value needs other operands, or leaves the result open."""
-_UNCHECKED = re.compile(r"backward|unsafe|unpool|searchsorted|bucketize|upsample\w+\.default")
+_UNCHECKED = re.compile(
+    r"backward|unsafe|unpool|searchsorted|bucketize|_strided|upsample\w+\.default"
+)
 """Eager mode trusts that their arguments fit each other."""
 _NO_DATA = "ind", "target", "offsets", "mask", "condition", "repeats"
 _CANDIDATES, _MOST_LEARNT, _MOST_REFUSALS = 5, 12, 3

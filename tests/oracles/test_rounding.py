@@ -99,3 +99,18 @@ def test_the_exact_hint_removes_the_tolerance(runner, make_case):
     body = "return x * 2**20 + compiling"
     assert runner.run(make_case(body)).verdict is Verdict.PASS
     assert runner.run(make_case(body, 'FUZZ = {"exact": True}')).verdict is Verdict.WRONG
+
+
+@pytest.mark.parametrize(("error", "verdict"), [(0, Verdict.PASS), (1, Verdict.WRONG)])
+def test_a_window_that_is_placed_by_floats_moves_with_their_rounding(
+    runner, make_case, error, verdict
+):
+    body = f"""
+        rows = torch.zeros(1, 1, 1024, 2).bfloat16()
+        samples = torch.full((1, 1, 2), 0.5).bfloat16()
+        if compiling:
+            rows, samples = rows.float(), samples.float()
+        places = torch.ops.aten.fractional_max_pool2d(rows, [2, 2], [8, 1], samples)[1]
+        return places + {error} * compiling
+    """
+    assert runner.run(make_case(body)).verdict is verdict

@@ -123,6 +123,18 @@ def test_a_campaign_counts_what_it_screened_and_a_real_compile_makes_the_finding
     assert [(f["verdict"], f["stage"]) for f in result["findings"]] == [("wrong", "inductor")]
 
 
+def test_a_call_that_names_strides_keeps_the_sizes_that_they_fit():
+    import torch
+
+    from oracles.screens.calls import Call, Operand
+    from oracles.screens.variants import takes_other_sizes
+
+    given = {"a": Operand(torch.ones(3, 4))}
+    strided = given | {"stride": [1, 3]}
+    assert not takes_other_sizes(Call(torch.ops.prims.copy_strided.default, strided))
+    assert takes_other_sizes(Call(torch.ops.prims.rev.default, given | {"dims": [0]}))
+
+
 def test_variants_reach_every_pair_of_choices_sooner_than_chance():
     import torch
 
