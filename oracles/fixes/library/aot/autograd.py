@@ -5,71 +5,6 @@ from oracles.fixes.fix import Edit, OneOf, add, after, before, first, fix, one_o
 _AOT = "torch/_functorch/_aot_autograd"
 _COMPILE = f"{_AOT}/graph_compile.py"
 _RUNTIME = f"{_AOT}/runtime_wrappers.py"
-_PARTITIONERS = "torch/_functorch/partitioners.py"
-
-_SAVE_READERS = add(
-    _PARTITIONERS,
-    """
-    def recomputed_readers(changed, saved_values, node_info):
-        saved, backward = set(saved_values), set(node_info.required_bw_nodes)
-        pending, seen, readers = list(backward) if changed else [], set(), set()
-        while pending:
-            node = pending.pop()
-            if node in seen or node in saved or node.op == "output":
-                continue
-            seen.add(node)
-            is_forward = node not in backward and node.meta.get("partitioner_tag") != "is_backward"
-            if is_forward and node not in changed and not must_recompute(node):
-                whole = node.args[0] if node.target is operator.getitem else node
-                if isinstance(node.meta.get("val"), torch.Tensor) and whole not in changed:
-                    if not changed.isdisjoint(whole.all_input_nodes):
-                        readers.add(node)
-                        continue
-            pending += node.all_input_nodes
-        return sorted(readers)
-    """,
-)
-_MIN_CUT = f"{_PARTITIONERS}:min_cut_rematerialization_partition"
-
-fix(
-    "gradient_recomputed_from_written_input",
-    "What the forward pass computed from an input that it also writes is saved, not recomputed.",
-    _SAVE_READERS,
-    after(
-        _MIN_CUT,
-        "saved_values = choose_saved_values_set(",
-        """
-        writes = joint_graph.find_nodes(op="call_function", target=aten.copy_.default)
-        written = {write.args[0] for write in writes if not _must_be_in_backward(write)}
-        for node in joint_graph.nodes if written else ():
-            is_view = getattr(node.target, "is_view", False) or node.target is operator.getitem
-            if (is_view or node.target is aten._unsafe_view.default) and node.args[0] in written:
-                written.add(node)
-        if acts(readers := recomputed_readers(written, saved_values, node_info)):
-            saved_values = [*saved_values, *readers]
-        """,
-    ),
-)
-
-fix(
-    "data_assignment_repeated_in_backward",
-    "What the forward pass computed from an input whose .data it assigns is saved, not recomputed.",
-    _SAVE_READERS,
-    after(
-        _MIN_CUT,
-        "saved_values = choose_saved_values_set(",
-        """
-        assigned = {
-            node.args[0]
-            for node in joint_graph.nodes
-            if isinstance(node.target, torch._ops.OpOverload)
-            and node.target._schema.name in ("aten::set_", "aten::shallow_copy_data_")
-        }
-        if acts(readers := recomputed_readers(assigned, saved_values, node_info)):
-            saved_values = [*saved_values, *readers]
-        """,
-    ),
-)
 
 fix(
     "backward_overwrites_written_input",
@@ -435,6 +370,20 @@ fix(
                 result = self.cumsum_without_guards(*args, **kwargs)
         else:
             result = super().run_node(n)
+        """,
+    ),
+)
+
+fix(
+    "zero_tensor_read_in_first_call",
+    "The check of custom operators still dispatches on a zero tensor, which has no memory.",
+    first(
+        f"{_RUNTIME}:_AnalyzeCustomOpInputOutputMode.__torch_dispatch__",
+        """
+        given = tree_flatten((args, kwargs))[0]
+        if acts(any(type(t) is torch.Tensor and t._is_zerotensor() for t in given)):
+            with torch._C._SetExcludeDispatchKeyGuard(torch._C.DispatchKey.ZeroTensor, False):
+                return func(*args, **(kwargs or {}))
         """,
     ),
 )

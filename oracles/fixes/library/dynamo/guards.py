@@ -252,6 +252,25 @@ fix(
     ),
 )
 
+_MODULE = f"{_VARIABLES}/misc.py:PythonModuleVariable"
+_GUARD_MODULE_ATTRIBUTE = f"""
+if not self.is_torch and not hasattr(self.value, name):
+    {RECOMPILE_IF}(f"{{name}} has appeared", lambda m: acts(name in vars(m)), self.source)
+"""
+
+fix(
+    "module_attribute_appears",
+    "Code that found no such attribute in a Python module guards that it stays missing.",
+    LATE_GUARDS,
+    one_of(
+        first(f"{_MODULE}.tp_getattro_impl", _GUARD_MODULE_ATTRIBUTE),
+        [
+            first(f"{_MODULE}.var_getattr", _GUARD_MODULE_ATTRIBUTE),
+            first(f"{_MODULE}.call_obj_hasattr", _GUARD_MODULE_ATTRIBUTE),
+        ],
+    ),
+)
+
 _GUARD_FUNCTION_ATTRIBUTE = f"""
 if isinstance(self, UserFunctionVariable) and not name.startswith("__"):
     had = hasattr(self.fn, name)

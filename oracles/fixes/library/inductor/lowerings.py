@@ -167,48 +167,6 @@ fix(
 )
 
 fix(
-    "batch_norm_cpu_strides",
-    "On the CPU, a traced batch norm is contiguous or channels-last, as the kernel's result is.",
-    before(
-        f"{_CORE}:native_batch_norm_helper",
-        "save_mean = save_mean.to(",
-        """
-        if not utils.is_contiguous_or_false(input):
-            dense = output.contiguous(memory_format=utils.suggest_memory_format(input))
-            if acts(dense is not output):
-                output = dense
-        """,
-    ),
-)
-
-fix(
-    "upsample_nearest1d_strides",
-    "A traced 1-d nearest upsampling is contiguous, as the kernel's result is.",
-    before(
-        f"{_CORE}:_upsample_nearest",
-        "return result",
-        """
-        if acts(result.ndim == 3 and not utils.is_contiguous_or_false(result)):
-            result = result.contiguous()
-        """,
-    ),
-)
-
-fix(
-    "replication_pad_backward_strides",
-    "On the CPU, the traced gradient of 2-d padding has the input's memory format.",
-    before(
-        "torch/_meta_registrations.py:meta_pad2d_backward",
-        "return self.new_empty(",
-        """
-        if device_hint(self) == "cpu":
-            if acts(utils.suggest_memory_format(self) == torch.channels_last):
-                return torch.empty_like(self, memory_format=torch.channels_last)
-        """,
-    ),
-)
-
-fix(
     "clamp_int_by_dynamic_float",
     "A symbolic float promotes the integer tensors of a decomposition, as a plain float does.",
     # Earlier releases make the bound of a clamp a plain float before it matters.
@@ -308,22 +266,6 @@ fix(
     ),
 )
 
-fix(
-    "masked_fill_changes_strides",
-    "A functionalized `masked_fill_` keeps the strides of the tensor that it writes to.",
-    first(
-        "torch/_subclasses/functional_tensor.py:FunctionalTensorMode.__torch_dispatch__",
-        """
-        if getattr(func, "overloadpacket", None) is torch.ops.aten.masked_fill_:
-            if isinstance(args[0], FunctionalTensor) and args[0].layout == torch.strided:
-                if acts(not torch._prims_common.is_contiguous_or_false(args[0])):
-                    with self:
-                        filled = getattr(torch.ops.aten.masked_fill, func._overloadname)(*args)
-                    func, args, kwargs = torch.ops.aten.copy_.default, (args[0], filled), {}
-        """,
-    ),
-)
-
 _INDEX_FILL = "torch/_refs/__init__.py:_index_fill"
 fix(
     "index_fill_of_transposed",
@@ -350,6 +292,75 @@ fix(
         """
         if acts(pw_fn is sub and alpha != 1):
             return pw_fn(*args, alpha=alpha)
+        """,
+    ),
+)
+
+fix(
+    "max_pool_index_in_padding",
+    "A window of max pooling whose maximum ties with its padding points at its first real element.",
+    first(
+        f"{_LOWERING}:_low_memory_max_pool_offsets_to_indices.increments_to_index",
+        """
+        if acts(any(padding)):
+            sides = zip(reduction_idx, idx[-n_dim:], stride, padding, dilation)
+            reduction_idx = [
+                torch.utils._sympy.functions.Max(at, FloorDiv(pad - window * step + gap - 1, gap))
+                for at, window, step, pad, gap in sides
+            ]
+        """,
+    ),
+)
+
+fix(
+    "any_of_uint8_is_bool",
+    "`any` of a uint8 tensor is uint8, as in eager mode.",
+    first(
+        f"{_LOWERING}:reduce_any",
+        """
+        if acts(x.get_dtype() == torch.uint8):
+            return to_dtype(reduce_any(to_dtype(x, torch.bool), dim, keepdim), torch.uint8)
+        """,
+    ),
+)
+
+fix(
+    "cat_ignores_dtype_of_empty",
+    "The empty parts that are dropped from a cat still have their say in its dtype.",
+    before(
+        f"{_INDUCTOR}:cat",
+        "return aten.cat.default(filtered_tensors, dim)",
+        """
+        dtype = functools.reduce(torch.promote_types, (t.dtype for t in tensors))
+        kept = functools.reduce(torch.promote_types, (t.dtype for t in filtered_tensors))
+        if acts(dtype != kept):
+            filtered_tensors = [t.to(dtype) for t in filtered_tensors]
+        """,
+    ),
+)
+
+fix(
+    "online_softmax_of_one",
+    "A softmax over one element is not lowered to a reduction.",
+    after(
+        f"{_LOWERING}:prepare_softmax_online",
+        "rnumel = V.graph.sizevars.simplify(",
+        """
+        if acts(rnumel == 1 and config.unroll_reductions_threshold <= 1):
+            return clone(x), lowerings[aten.exp](sub(x, x))
+        """,
+    ),
+)
+
+fix(
+    "multilabel_margin_loss_unbatched",
+    "The unreduced `multilabel_margin_loss` of one sample without a batch has no dimensions.",
+    before(
+        f"{_CORE}:multilabel_margin_loss_forward",
+        "return z, is_target",
+        """
+        if acts(len(orig_input_shape) < 2 and z.dim() == 1):
+            z = z.sum()
         """,
     ),
 )

@@ -260,3 +260,57 @@ fix(
         """,
     ),
 )
+
+fix(
+    "mutate_cat_returns_view",
+    "`mutate_cat_pass` copies the slice that takes the place of a cat, which is a new tensor.",
+    before(
+        f"{_PASSES}/split_cat.py:mutate_cat_node",
+        "if len(split_sections) == len(cat_user.args[0]):",
+        """
+        acts()
+        with graph.inserting_after(cat_user):
+            copied = graph.call_method("clone", (cat_user,))
+        copied.meta.update(cat_user.meta)
+        cat_user.replace_all_uses_with(copied, lambda user: user is not copied)
+        """,
+    ),
+)
+
+fix(
+    "constant_cumsum_is_expanded",
+    "The range that takes the place of a cumsum of a constant is copied out to the full shape.",
+    before(
+        f"{_PASSES}/post_grad.py:pointless_cumsum_replacement",
+        "match.replace_by_example(",
+        """
+        if acts(len(shape) > 1):
+            expanded = repl
+
+            def repl(*shape):
+                return expanded(*shape).contiguous()
+        """,
+    ),
+)
+
+fix(
+    "stack_of_parts_swaps_dims",
+    "A stack of split or unbound parts moves their dimension to its own, and swaps none.",
+    first(
+        f"{_PASSES}/split_cat.py:reshape_cat_node_to_stack",
+        """
+        stacked, dim = stack_node.meta["example_value"], _get_dim(stack_node)
+        if acts(abs(dim % stacked.dim() - split_or_unbind_dim) > 1):
+            shape = tuple(stacked.movedim(dim, split_or_unbind_dim).shape)
+            with graph.inserting_before(stack_node):
+                parts = graph.call_function(torch.reshape, (cat_node, shape))
+                moved = graph.call_function(torch.movedim, (parts, split_or_unbind_dim, dim))
+                dense = graph.call_method("contiguous", (moved,))
+            dense.meta.update(stack_node.meta)
+            stack_node.replace_all_uses_with(dense)
+            inputs = stack_node.args[0]
+            graph.erase_node(stack_node)
+            return remove_split_unbind_children(graph, inputs)
+        """,
+    ),
+)

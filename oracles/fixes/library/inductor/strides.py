@@ -1,0 +1,109 @@
+"""Fixes for operators whose traced results are laid out unlike eager's. torch 2.9 to 2.16."""
+
+from oracles.fixes.fix import before, first, fix
+
+_CORE = "torch/_decomp/decompositions.py"
+
+fix(
+    "batch_norm_cpu_strides",
+    "On the CPU, a traced batch norm is contiguous or channels-last, as the kernel's result is.",
+    before(
+        f"{_CORE}:native_batch_norm_helper",
+        "save_mean = save_mean.to(",
+        """
+        if not utils.is_contiguous_or_false(input):
+            dense = output.contiguous(memory_format=utils.suggest_memory_format(input))
+            if acts(dense is not output):
+                output = dense
+        """,
+    ),
+)
+
+fix(
+    "upsample_nearest1d_strides",
+    "A traced 1-d nearest upsampling is contiguous, as the kernel's result is.",
+    before(
+        f"{_CORE}:_upsample_nearest",
+        "return result",
+        """
+        if acts(result.ndim == 3 and not utils.is_contiguous_or_false(result)):
+            result = result.contiguous()
+        """,
+    ),
+)
+
+fix(
+    "replication_pad_backward_strides",
+    "On the CPU, the traced gradient of 2-d padding has the input's memory format.",
+    before(
+        "torch/_meta_registrations.py:meta_pad2d_backward",
+        "return self.new_empty(",
+        """
+        if device_hint(self) == "cpu":
+            if acts(utils.suggest_memory_format(self) == torch.channels_last):
+                return torch.empty_like(self, memory_format=torch.channels_last)
+        """,
+    ),
+)
+
+fix(
+    "masked_fill_changes_strides",
+    "A functionalized write, such as `masked_fill_`, keeps the strides of the tensor written to.",
+    first(
+        "torch/_subclasses/functional_tensor.py:FunctionalTensorMode.__torch_dispatch__",
+        """
+        name = getattr(getattr(func, "overloadpacket", None), "__name__", "")
+        if name in ("masked_fill_", "index_add_", "index_copy_") and func.namespace == "aten":
+            if isinstance(args[0], FunctionalTensor) and args[0].layout == torch.strided:
+                if acts(not torch._prims_common.is_contiguous_or_false(args[0])):
+                    functional = getattr(getattr(torch.ops.aten, name[:-1]), func._overloadname)
+                    with self:
+                        new = functional(*args, **(kwargs or {}))
+                    func, args, kwargs = torch.ops.aten.copy_.default, (args[0], new), {}
+        """,
+    ),
+)
+
+fix(
+    "cat_of_one_keeps_strides",
+    "A cat with only one part that has elements is contiguous or channels-last, as in eager mode.",
+    before(
+        "torch/_inductor/decomposition.py:cat",
+        "return ( filtered_t.clone()",
+        """
+        formats = set(map(torch._prims_common.suggest_memory_format, tensors))
+        layout = formats.pop() if len(formats) == 1 else torch.contiguous_format
+        if layout == torch.contiguous_format:
+            if acts(not torch._prims_common.is_contiguous_or_false(filtered_t)):
+                return filtered_t.to(promoted_dtype).clone(memory_format=layout)
+        """,
+    ),
+)
+
+fix(
+    "log_sigmoid_cpu_strides",
+    "On the CPU, a traced `log_sigmoid` is contiguous, as the kernel's result is.",
+    first(
+        f"{_CORE}:log_sigmoid_forward",
+        """
+        if acts(self.is_cpu and not utils.is_contiguous_or_false(self)):
+            self = self.contiguous()
+        """,
+    ),
+)
+
+fix(
+    "channel_shuffle_cpu_strides",
+    "On the CPU, a traced `channel_shuffle` is a new tensor in the memory format of its input.",
+    before(
+        "torch/_refs/nn/functional/__init__.py:channel_shuffle",
+        "return ( input.reshape(",
+        """
+        layout = utils.suggest_memory_format(input)
+        if device_hint(input) == "cpu":
+            if acts(layout != torch.contiguous_format or groups == 1 or groups == c):
+                shuffled = input.reshape(n, groups, cg, *dhw).transpose(1, 2).reshape(input.shape)
+                return shuffled.clone(memory_format=layout)
+        """,
+    ),
+)
