@@ -159,6 +159,8 @@ class Flattener:
 
 
 def _memory_formats(tensor: torch.Tensor) -> list[str]:
+    if not tensor.numel():  # its strides place nothing, and any view of it works
+        return ["contiguous"]
     last = torch.channels_last_3d if tensor.ndim == 5 else torch.channels_last
     formats = {"contiguous": torch.contiguous_format, "channels-last": last}
     return [name for name in formats if tensor.is_contiguous(memory_format=formats[name])]

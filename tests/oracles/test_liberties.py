@@ -80,6 +80,7 @@ def test_noise_in_the_inputs_is_not_taken_for_rounding(runner, cases):
         ("y.contiguous()", "y.mT.contiguous().mT", "memory format"),
         ("y.contiguous(memory_format=torch.channels_last)", "y.contiguous()", "memory format"),
         ("y.mT.contiguous().mT", "y.contiguous()", ""),
+        ("y.contiguous(memory_format=torch.channels_last)[:0]", "y[:0]", ""),
         ("(y * 1, x)", "(y.mT.contiguous().mT, x + 1)", "values"),
     ],
 )

@@ -204,3 +204,18 @@ fix(
         """,
     ),
 )
+
+fix(
+    "foreach_write_unseen_by_views",
+    "A functionalized foreach write counts as a new version, so other views get a new `grad_fn`.",
+    first(
+        _DISPATCH,
+        """
+        name = getattr(getattr(func, "overloadpacket", None), "__name__", "")
+        if name.startswith("_foreach_") and name.endswith("_") and torch.is_grad_enabled():
+            operands = pytree.tree_leaves(args)
+            if acts(any(isinstance(t, torch.Tensor) and t.requires_grad for t in operands)):
+                torch.autograd.graph.increment_version(args[0])
+        """,
+    ),
+)

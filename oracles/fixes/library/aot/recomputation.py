@@ -26,6 +26,25 @@ _SAVE_READERS = add(
         return sorted(readers)
     """,
 )
+_WITH_VIEWS = add(
+    _PARTITIONERS,
+    """
+    def with_views(node):
+        '''The nodes that share its memory through views, itself included.'''
+
+        def is_view(maker):
+            aliases = getattr(maker.target, "is_view", False) is True
+            return aliases or maker.target is aten._unsafe_view.default
+
+        while is_view(node):
+            node = node.args[0]
+        found = [node]
+        for base in found:
+            found += (user for user in base.users if is_view(user) and user.args[0] is base)
+        return set(found)
+    """,
+)
+_NOOPS = "torch/_inductor/fx_passes/post_grad.py:remove_noop_ops"
 _MIN_CUT = f"{_PARTITIONERS}:min_cut_rematerialization_partition"
 
 fix(
@@ -73,14 +92,7 @@ fix(
     """A copy of an input is saved, and so is what the forward pass computed from a buffer, since
     the caller may write to either before the backward pass.""",
     _SAVE_READERS,
-    add(
-        _PARTITIONERS,
-        """
-        def with_views(node):
-            views = (user for user in node.users if getattr(user.target, "is_view", False) is True)
-            return {node}.union(*map(with_views, views))
-        """,
-    ),
+    _WITH_VIEWS,
     add(
         _PARTITIONERS,
         """
@@ -92,7 +104,7 @@ fix(
         """,
     ),
     before(
-        "torch/_inductor/fx_passes/post_grad.py:remove_noop_ops",
+        _NOOPS,
         "node.replace_all_uses_with(src)",
         """
         from torch._functorch.partitioners import is_unwritten_input, with_views
@@ -118,6 +130,44 @@ fix(
                 changing |= views
         if acts(readers := recomputed_readers(changing, saved_values, node_info)):
             saved_values = [*saved_values, *readers]
+        """,
+    ),
+)
+
+fix(
+    "backward_rereads_written_result",
+    "What the forward pass computed from a result is saved, since the caller may write to that.",
+    _SAVE_READERS,
+    _WITH_VIEWS,
+    after(
+        _MIN_CUT,
+        "saved_values = choose_saved_values_set(",
+        """
+        results, changing = joint_graph.output_node().args[0][:num_fwd_outputs], set()
+        for views in (with_views(result) for result in results if isinstance(result, fx.Node)):
+            if not views.isdisjoint(saved_values) and views.isdisjoint(node_info.inputs):
+                changing |= views
+        if acts(readers := recomputed_readers(changing, saved_values, node_info)):
+            saved_values = [*saved_values, *readers]
+        """,
+    ),
+)
+
+fix(
+    "returned_copy_is_saved_tensor",
+    "A returned copy is kept if the backward pass reads its source.",
+    _WITH_VIEWS,
+    before(
+        _NOOPS,
+        "node.replace_all_uses_with(src)",
+        """
+        from torch._functorch.partitioners import with_views
+
+        if node.meta.get("partitioner_tag") == "is_forward" and not node_is_view:
+            if any(user.op == "output" for view in with_views(node) for user in view.users):
+                readers = (user for view in with_views(src) for user in view.users)
+                if acts(any(u.meta.get("partitioner_tag") == "is_backward" for u in readers)):
+                    continue
         """,
     ),
 )

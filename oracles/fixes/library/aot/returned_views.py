@@ -238,3 +238,35 @@ fix(
         """,
     ),
 )
+
+fix(
+    "detached_output_is_same_object",
+    "Results that share memory but are distinct tensors in the trace are distinct objects.",
+    before(
+        "torch/_dynamo/output_graph.py:OutputGraph._call_user_compiler",
+        "return compiled_fn",
+        """
+        nodes = torch.utils._pytree.tree_leaves(gm.graph.output_node().args)
+        traced = [getattr(node, "meta", {}).get("example_value") for node in nodes]
+        plain = [
+            (at, t)
+            for at, t in enumerate(traced)
+            if type(t) is torch._subclasses.FakeTensor and not t.requires_grad
+        ]
+        twins = [
+            (one, other)
+            for (one, a), (other, b) in itertools.combinations(plain, 2)
+            if a is not b and a.dim() == b.dim() and torch._C._is_alias_of(a, b)
+        ]
+        if twins:
+
+            @functools.wraps(compiled_fn)
+            def compiled_fn(*args, run=compiled_fn):
+                results = list(run(*args))
+                for one, other in twins:
+                    if acts(results[one] is results[other]):
+                        results[other] = results[other].detach()
+                return results
+        """,
+    ),
+)

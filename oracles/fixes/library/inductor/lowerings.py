@@ -364,3 +364,17 @@ fix(
         """,
     ),
 )
+
+fix(
+    "ldexp_ignores_exponent_dtype",
+    "A floating exponent of `ldexp` has its say in the dtype of the result.",
+    first(
+        f"{_LOWERING}:ldexp_lowering",
+        """
+        if n.get_dtype().is_floating_point and V.graph.current_node.target is aten.ldexp.Tensor:
+            wanted = V.graph.current_node.meta["val"].dtype
+            if acts(wanted != (torch.float32 if is_integer_type(x) else x.get_dtype())):
+                x = to_dtype(x, wanted)
+        """,
+    ),
+)

@@ -1,6 +1,6 @@
 """Fixes for operators whose traced results are laid out unlike eager's. torch 2.9 to 2.16."""
 
-from oracles.fixes.fix import before, first, fix
+from oracles.fixes.fix import before, first, fix, replace
 
 _CORE = "torch/_decomp/decompositions.py"
 
@@ -53,7 +53,8 @@ fix(
         "torch/_subclasses/functional_tensor.py:FunctionalTensorMode.__torch_dispatch__",
         """
         name = getattr(getattr(func, "overloadpacket", None), "__name__", "")
-        if name in ("masked_fill_", "index_add_", "index_copy_") and func.namespace == "aten":
+        densifying = "masked_fill_", "index_add_", "index_copy_", "tril_", "triu_"
+        if name in densifying and func.namespace == "aten":
             if isinstance(args[0], FunctionalTensor) and args[0].layout == torch.strided:
                 if acts(not torch._prims_common.is_contiguous_or_false(args[0])):
                     functional = getattr(getattr(torch.ops.aten, name[:-1]), func._overloadname)
@@ -104,6 +105,46 @@ fix(
             if acts(layout != torch.contiguous_format or groups == 1 or groups == c):
                 shuffled = input.reshape(n, groups, cg, *dhw).transpose(1, 2).reshape(input.shape)
                 return shuffled.clone(memory_format=layout)
+        """,
+    ),
+)
+
+fix(
+    "returned_chunks_are_padded",
+    "A tensor is not padded if the parts that it is split into are returned.",
+    replace(
+        "torch/_inductor/graph.py:extend_user_visible_output_strides",
+        "_is_view_op(current.target)",
+        """
+        (
+            _is_view_op(current.target)
+            or acts(current.target is operator.getitem and _is_view_op(current.args[0].target))
+        )
+        """,
+    ),
+    before(
+        "torch/_inductor/graph.py:mark_nodes_dislike_padding",
+        "op = _get_overload_packet(cur)",
+        """
+        if cur.target is operator.getitem and cur in extended_user_visible_nodes:
+            if not config.pad_outputs and _is_view_op(cur.args[0].target):
+                cur.meta["dislike_padding"] = True
+        """,
+    ),
+)
+
+fix(
+    "constant_scatter_follows_index",
+    "A scatter into a constant that becomes a `where` is contiguous, whatever its index is.",
+    before(
+        "torch/_inductor/fx_passes/joint_graph.py:scatter_upon_const_tensor",
+        "match.replace_by_example(",
+        """
+        if acts(not torch._prims_common.is_contiguous_or_false(selector.meta["val"])):
+            pointwise = repl_fn
+
+            def repl_fn(*args):
+                return pointwise(*args).contiguous()
         """,
     ),
 )
