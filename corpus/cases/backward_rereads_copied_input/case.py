@@ -6,8 +6,8 @@ def scenario(compile, device):
         return (query @ queue.clone()).sum()
 
     query = torch.ones(2, 2, device=device, requires_grad=True)
-    queue = torch.arange(4.0, device=device).view(2, 2)
+    queue = torch.arange(6.0, device=device).view(2, 3)
     loss = compile(fn)(query, queue)
-    queue.data.mul_(0.5)
+    queue[:, 0] = 10
     loss.backward()
     return query.grad

@@ -52,7 +52,6 @@ fix(
 fix(
     "autocast_leak_on_error",
     "A graph that runs as it is leaves the `autocast` blocks that an error interrupts.",
-    unless("torch/_dynamo/eval_frame.py", "_dynamo_restore_local_dispatch_key_set"),
     before(
         _CALL_COMPILER,
         "return compiled_fn",

@@ -45,10 +45,14 @@ _WOULD_ALIAS = add(
     _FX_UTILS,
     '''
     def output_would_alias(node, source):
-        """Whether `source` in place of `node` makes an output alias an input or an output."""
+        """Whether `source` in place of `node` makes an output alias what outlives the graph."""
         returned = [viewed_node(output) for output in node.graph.output_node().all_input_nodes]
+        if node not in returned:
+            return False
+        backward = (n for n in node.graph.nodes if n.meta.get("partitioner_tag") == "is_backward")
+        saved = (viewed_node(operand) for n in backward for operand in n.all_input_nodes)
         base = viewed_node(source)
-        return node in returned and (base.op in ("placeholder", "get_attr") or base in returned)
+        return base.op in ("placeholder", "get_attr") or base in returned or base in saved
     ''',
 )
 

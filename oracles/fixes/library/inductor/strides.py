@@ -67,7 +67,7 @@ fix(
 
 fix(
     "cat_of_one_keeps_strides",
-    "A cat with only one part that has elements is contiguous or channels-last, as in eager mode.",
+    "A cat of one tensor, even if it is repeated, is contiguous or channels-last as in eager mode.",
     before(
         "torch/_inductor/decomposition.py:cat",
         "return ( filtered_t.clone()",
@@ -77,6 +77,14 @@ fix(
         if layout == torch.contiguous_format:
             if acts(not torch._prims_common.is_contiguous_or_false(filtered_t)):
                 return filtered_t.to(promoted_dtype).clone(memory_format=layout)
+        """,
+    ),
+    before(
+        "torch/_inductor/decomposition.py:cat",
+        "shape = list(inp.shape)",
+        """
+        if acts(not torch._prims_common.is_contiguous_or_false(inp)):
+            return NotImplemented
         """,
     ),
 )
