@@ -1,7 +1,8 @@
 """Long sequences of calls under CUDA graphs. A path is warmed up, then recorded, then replayed.
 
 The programs keep torch's rules: results are cloned before the next step, none is kept as state,
-and a second compiled function runs only in a step that is marked as one.
+gradients outlast a step only in tensors that were made beforehand, and a second compiled function
+runs only in a step that is marked as one.
 """
 
 from dataclasses import dataclass
@@ -166,7 +167,9 @@ def host_work(b: Builder) -> None:
     kinds = {
         "scalar": ("torch.tensor({}.5)", f"{x}.sin() * {host}"),
         "computed-scalar": ("torch.tensor({}.5)", f"{x}.sin() * ({host} + 1)"),
+        "integer-scalar": ("torch.tensor({} + 3)", f"{x}.sin() * {host}"),
         "vector": (f"torch.arange({_WIDTH}.0) - {{}}", f"{x}.sin() + {host}.to(device)"),
+        "reduced-vector": (f"torch.arange({_WIDTH}.0) - {{}}", f"{x}.sin() * {host}.mean()"),
         "indices": (f"torch.arange({_WIDTH}).roll({{}})", f"{x}.sin()[:, {host}]"),
         "python-int": ("{} % 3 + 2", f"{x}.sin() * {host}"),
         "python-float": ("{} % 2 + 0.5", f"{x}.sin() * {host}"),
@@ -244,16 +247,17 @@ def trained_layer(b: Builder) -> None:
     if b.maybe("layer.updated", 0.5):
         b.emit(Place.AFTER, f"torch.optim.SGD({weights}, lr=1 / 64).step()", writes=(layer,))
     made_first = b.maybe("gradients.made-first", 0.25)
+    make_gradients = f"\nfor w in {weights}:\n    w.grad = torch.zeros_like(w)" * made_first
     if made_first:
-        b.change(0, f"for w in {weights}:\n    w.grad = torch.zeros_like(w)", layer)
-    zeroed = made_first or b.maybe("gradients.zeroed", 0.05)
-    clear = f"{layer}.zero_grad({'set_to_none=False' * zeroed})"
-    if b.maybe("gradients.accumulated", 0.6 if made_first else 0.05):
+        b.change(0, make_gradients.lstrip(), layer)
+    clear = f"{layer}.zero_grad({'set_to_none=False' * made_first})"
+    if made_first and b.maybe("gradients.accumulated", 0.6):
         clear = f"if {_STEP} % 2:\n    {clear}"
     b.emit(Place.AFTER, clear, writes=(layer,))
+    new_weight = f"{layer}[0].weight = nn.Parameter({layer}[0].weight.detach() / 2)"
     changes = {
         "none": "",
-        "new-weight": f"{layer}[0].weight = nn.Parameter({layer}[0].weight.detach() / 2)",
+        "new-weight": new_weight + make_gradients,
         "weight-data": f"{layer}[0].weight.data = {layer}[0].weight.data / 2",
         "frozen-weight": f"{layer}[0].weight.requires_grad_(False)",
         "eval": f"{layer}.eval()",

@@ -103,7 +103,8 @@ def _operands(b: Builder, p: Problem, sizes: list[Sizes], shared: int, one: bool
         end, seed = f".div(2){layout}{'.requires_grad_()' * trained}", company.seed(b)
         company.each_call(b, name, [company.values(s, seed, p.dtype) + end for s in shapes])
         forms = {"given": "{}", "scaled": "{} * 0.5", "rotated": "{}.roll(1, -1)"}
-        return b.variant("operand", forms | {"rows-reversed": "{}.flip(2)"}, 0.12).format(name)
+        forms |= {"rows-reversed": "{}.flip(2)", "unpacked": "torch.stack([-{0}, {0}])[1]"}
+        return b.variant("operand", forms, 0.15).format(name)
 
     def keys(last: int) -> list[tuple[int, ...]]:
         return [(1 if one else s.batch, shared, s.keys, last) for s in sizes]
