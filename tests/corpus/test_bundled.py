@@ -1,11 +1,18 @@
 import pytest
 
 from corpus import BUNDLED, Corpus
+from fuzz.reports import builds
 from fuzz.values import identity, symptoms
 from oracles.case import Case
+from oracles.target import Device
 from oracles.verdict import Verdict
 
 ENTRIES = Corpus(BUNDLED).entries()
+
+
+def needs_gpu(entry):
+    """Its bug is in what the emulator lacks, such as CUDA graphs or a second device."""
+    return builds.device(entry) is Device.CUDA
 
 
 def test_every_bundled_entry_is_whole():
@@ -25,6 +32,8 @@ def test_no_bundled_traceback_names_a_folder_of_the_machine_that_met_it():
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
+    if needs_gpu(entry) and any_runner.record(Verdict.PASS, "").device != "cuda":
+        pytest.skip("only a GPU shows this bug")
     case = Case.read(Corpus(BUNDLED).case_path(entry))
     outcome = any_runner.run(case)
     assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message
@@ -66,6 +75,10 @@ def test_each_fix_cures_its_own_bug_and_no_fix_breaks_another_case(any_runner, e
 def test_each_bug_that_the_fuzzer_found_is_explained_and_recorded():
     for entry in (entry for entry in ENTRIES if entry.origin == "fuzzer"):
         releases = {record.release for record in entry.records if record.device == "emulated"}
-        assert releases >= {"2.9.0", "2.11.0", "2.14.1", "2.16.0"}, entry.id
         assert entry.cause
+        if needs_gpu(entry):
+            assert not releases, f"a pass where it cannot fail would call {entry.id} fixed"
+            assert "2.16.0" in entry.cause, f"no record says whether that release has {entry.id}"
+        else:
+            assert releases >= {"2.9.0", "2.11.0", "2.14.1", "2.16.0"}, entry.id
         assert entry.seed is not None

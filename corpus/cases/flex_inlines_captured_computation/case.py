@@ -1,0 +1,21 @@
+import torch
+import torch.nn.functional as F
+from torch.nn.attention.flex_attention import flex_attention
+
+
+def values(*shape, seed, device):
+    generator = torch.Generator().manual_seed(seed)
+    return (torch.randint(-8, 9, shape, generator=generator) / 4).to(device)
+
+
+def scenario(compile, device):
+    def fn(q, k, v, table):
+        bias = F.pad(table, (0, 2))
+
+        def biased(score, b, h, row, col):
+            return score + bias[col]
+
+        return flex_attention(q, k, v, biased)
+
+    q, k, v = (values(1, 1, 8, 16, seed=n, device=device) for n in range(3))
+    return compile(fn)(q, k, v, values(6, seed=3, device=device))
