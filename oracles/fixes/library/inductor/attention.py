@@ -99,3 +99,41 @@ fix(
     first(_FORWARD, _REALIZE),
     after(_BACKWARD, _UNPACKED, _REALIZE),
 )
+
+fix(
+    "flex_float64_score",
+    "A score that a float64 tensor has widened is rounded back to the template's float32.",
+    after(
+        "torch/_inductor/select_algorithm.py:TritonTemplateKernel.modification",
+        'self.body.writeline(f"{output_name} = {out.value}")',
+        """
+        if acts(getattr(out.value, "dtype", None) == torch.float64):
+            self.body.writeline(f"{output_name} = {output_name}.to(tl.float32)")
+        """,
+    ),
+)
+
+fix(
+    "flex_squared_size_is_float",
+    "In a template's function, a size to a whole power is an integer.",
+    first(
+        "torch/_inductor/subgraph_lowering.py:PointwiseSubgraphLowering.call_function",
+        """
+        is_size_power = target is operator.pow and getattr(args[0], "is_integer", None) is True
+        if acts(is_size_power and type(args[1]) is int and args[1] >= 0):
+            return args[0] ** args[1]
+        """,
+    ),
+)
+
+fix(
+    "flex_gradient_index_rank",
+    "The index at which a captured tensor's gradient is added may have a lower rank than the tile.",
+    first(
+        "torch/_inductor/select_algorithm.py:ModificationWrapper._broadcast_index",
+        """
+        if acts(sympy.sympify(index).free_symbols):
+            return f"({self._process_indexing(index)} + tl.zeros({shape}, tl.int32))"
+        """,
+    ),
+)

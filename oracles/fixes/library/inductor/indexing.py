@@ -1,4 +1,4 @@
-"""Fixes for how Inductor's kernels compute addresses."""
+"""Fixes for the ranges and addresses of Inductor's kernels."""
 
 from oracles.fixes.fix import first, fix
 
@@ -14,6 +14,29 @@ fix(
             known = {"bounds": var.bounds, "dtype": torch.int64, "shape": var.shape}
             var = kernel.cse.generate(kernel.compute, f"{var}.to(tl.int64)", **known)
             var.update_on_args("to_dtype", (narrow,), {})
+        """,
+    ),
+)
+
+fix(
+    "reduction_specialized_to_one",
+    "A reduction whose length has become 1 since it was lowered is scheduled as a pointwise node.",
+    first(
+        "torch/_inductor/scheduler.py:Scheduler.create_scheduler_node",
+        """
+        if isinstance(node, ir.ComputedBuffer) and type(old := node.data) is ir.Reduction:
+            length = sympy_product(old.reduction_ranges)
+            if acts(length != 1 and V.graph.sizevars.simplify(length) == 1):
+
+                def only_element(index):
+                    if old.reduction_type in ("argmin", "argmax"):
+                        return ir.ops.constant(0, old.dtype)
+                    return old.inner_fn(index, [sympy.S.Zero] * len(old.reduction_ranges))
+
+                node.data = ir.Pointwise(
+                    device=old.device, dtype=old.dtype, inner_fn=only_element, ranges=old.ranges
+                )
+                node.get_default_sizes_body.clear_cache(node)
         """,
     ),
 )
