@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 
 from corpus import Record
 from fuzz.slots import WorkerSlots
+from fuzz.values.excuses import unexcused
 from oracles.case import Case
 from oracles.run import Probes, Route, Run
 from oracles.screening import Screen, Screened, Screening
@@ -226,7 +227,8 @@ class Runner:
             outcome = worker.run(run, self._patience)
             if outcome.verdict is Verdict.INVALID:  # rare, unless an earlier case has spoilt it
                 worker.close()
-            return outcome, worker.history.copy()
+            history = worker.history.copy()
+        return self._unless_excused_anew(case, outcome), history
 
     def screen(self, case: Case, screens: Sequence[Screen], key: str, remembers: bool) -> Screened:
         """What the screens make of a case, with this view's fixes on."""
@@ -266,7 +268,18 @@ class Runner:
     ) -> Outcome:
         """The target's outcome."""
         run = Run(case, self._route(last_stage), self.fixes, tuple(switches), probes)
-        return self._ask(self._target, run, fresh)
+        return self._unless_excused_anew(case, self._ask(self._target, run, fresh), last_stage)
+
+    def _unless_excused_anew(
+        self, case: Case, outcome: Outcome, last_stage: Stage | None = None
+    ) -> Outcome:
+        """An excuse for a failure holds only if another build does not pass without one."""
+        failure = unexcused(case, outcome, last_stage)
+        if failure is None or not self.reference_is_another_build:
+            return outcome
+        fixes = sorted(self._fixes.intersection(self.reference_build.fixes))
+        passes = self.run_reference(case, last_stage, fixes).verdict is Verdict.PASS
+        return failure if passes else outcome
 
     def _ask(self, pool: Pool, run: Run, fresh: bool = False) -> Outcome:
         if time.monotonic() > self._deadline:

@@ -10,13 +10,17 @@ from pathlib import Path
 
 import pytest
 
+from corpus import Corpus
+from fuzz.campaign.campaign import Campaign
 from fuzz.reports import repro
 from fuzz.runner import Runner, Setup
+from fuzz.search.plan import Plan
 from fuzz.triage.confirm import judge
+from fuzz.values.excuses import unexcused
 from oracles import twins
 from oracles.case import Case, InvalidCase
 from oracles.target import Device, Target
-from oracles.verdict import DEADLOCK, DECLINED, Stage, Verdict
+from oracles.verdict import DEADLOCK, DECLINED, Outcome, Stage, Verdict
 from oracles.worker.process import Limits
 
 COMPILING = "torch.compiler.is_compiling()"
@@ -113,11 +117,49 @@ def test_state_that_export_builds_in_is_no_difference(runner):
         ("LOG.append(1)\nreturn x + 1", "f(x)", {"strict": True}),
         ("return x + 1", "f(x.requires_grad_()).sum().backward()", {}),
         ("x[0].add_(1)\nreturn x[1] * 2", "f([x, x[:]])", {}),
+        ("x[0].add_(1)\nreturn x[1] * 2", "f([x, x[1:]])", {"saved": False}),
     ],
 )
 def test_what_export_refuses_by_design_is_skipped(runner, body, calls, hints):
     outcome = runner.run(case_of(body, calls, "LOG = []", route="export", **hints))
     assert (outcome.verdict, outcome.kind) == (Verdict.SKIPPED, DECLINED)
+
+
+@pytest.mark.parametrize(
+    ("body", "calls", "verdict"),
+    [
+        ("return x[0] + x[1]", "f([x, x[:]])", Verdict.PASS),
+        ("return x.data * 2", "f(x)", Verdict.CRASH),
+    ],
+    ids=["shared memory that is only read", "a tensor that the tracer loses"],
+)
+def test_what_only_resembles_a_refusal_is_judged(runner, body, calls, verdict):
+    assert runner.run(case_of(body, calls, route="export", saved=False)).verdict is verdict
+
+
+def test_a_refusal_that_a_patch_brings_on_is_a_regression(faulty_runner, tmp_path, examine):
+    case = case_of("return x.erfinv()", route="export", saved=False, decompositions="none")
+    campaign = Campaign(faulty_runner, Corpus(tmp_path), Plan(1), gate="regression")
+    finding = examine(campaign, case, faulty_runner.search(case)[0])
+    assert finding.meets("regression")
+    assert "erfinv is not supported" in finding.judgement.title
+    old = case_of("return x if x.sum() > 0 else -x", route="export")
+    assert faulty_runner.run(old).verdict is Verdict.SKIPPED
+
+
+def test_a_doubt_about_eager_dtensors_hides_no_regression(faulty_runner):
+    sharded = "distribute_tensor(x, init_device_mesh(device, (2,)), [Shard(0)])"
+    body = "return (x.to_local() if isinstance(x, DTensor) else x[:3] + 4).relu()"
+    case = on_ranks(body, f"f({sharded})")
+    assert faulty_runner.alone().run(case).kind == "eager DTensor"
+    found = judge(faulty_runner, case)
+    assert (found.verdict, found.is_introduced) == (Verdict.WRONG, True)
+    assert "Dynamo" in found.title
+
+
+@pytest.mark.parametrize(("kind", "is_held"), [("broken promise", True), ("NameError", False)])
+def test_only_a_doubt_that_torch_can_cause_is_held_to_the_reference(kind, is_held):
+    assert bool(unexcused(SECOND_RANK, Outcome(Verdict.INVALID, kind))) == is_held
 
 
 @pytest.mark.parametrize("artifacts", [False, pytest.param(True, marks=pytest.mark.slow)])
