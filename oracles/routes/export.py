@@ -36,8 +36,7 @@ _BY_DESIGN = {
     r"|unrecognized type .* at output|^SyntaxError: .*<eval_with_key>(?s:.*)<(function|class) ": (
         "it takes or returns an object that is no pytree"
     ),
-    r"is mutated in the forward method|Mutating module attribute|were assigned during export"
-    r"|fake tensor in the exported program constant": (
+    r"is mutated in the forward method|Mutating module attribute|were assigned during export": (
         "it writes to a tensor that is neither an argument nor a buffer"
     ),
     r"aliased inputs that are mutated|duplicated inputs that are mutated": (

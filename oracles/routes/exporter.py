@@ -7,6 +7,7 @@ A script that reproduces a failure may carry a copy. Uses the `_guards_fn` of an
 and AOTInductor's packages (torch 2.9 to 2.16).
 """
 
+import copy
 import functools
 import io
 import os
@@ -158,9 +159,9 @@ class _Exported:
         self.examples = [(tensor.shape, tensor.stride()) for tensor in inputs]
         self.as_exported = program.module()
         program = exporter.reload(program) if exporter.saved else program
-        program = exporter.decompose(program) if exporter.decompositions != "none" else program
         if exporter.packaged or exporter.decompositions != "none":
-            _refuse_writes_to_aliases(program, inputs, is_functional=not exporter.packaged)
+            self._refuse_writes_to_aliases(inputs)
+        program = exporter.decompose(program) if exporter.decompositions != "none" else program
         self.module, self.constants = program.module(), list(program.constants.values())
         self.package = None
         if exporter.packaged:
@@ -169,6 +170,19 @@ class _Exported:
             if any(isinstance(getattr(output, "value", None), str) for output in self.outputs):
                 raise Refused("it returns text, and a package returns only tensors")
             self.package = exporter.package(program, dict(self.options.get("options") or {}))
+
+    def _refuse_writes_to_aliases(self, inputs: tuple[torch.Tensor, ...]) -> None:
+        """A functional program takes each input to have memory of its own.
+
+        Making one from these very inputs may fail in many ways, so copies show what it writes.
+        """
+        memory = [*map(_memory, inputs)]
+        if shared := [n for n, at in enumerate(memory) if at and memory.count(at) > 1]:
+            apart = self.exporter.export(self.whole, tuple(map(_copy, inputs)), None)
+            signature = self.exporter.decompose(apart).graph_signature
+            written = signature.user_inputs_to_mutate.values()
+            if any(signature.user_inputs[n] in written for n in shared):
+                raise Refused("it writes to arguments that share memory")
 
     def _dynamic(self, inputs: tuple[torch.Tensor, ...]) -> Any:
         """As for `torch.compile`: all dimensions, none, or those whose sizes have changed."""
@@ -207,13 +221,9 @@ _INPUT = "an input of the exported program"
 _DEVICES = "cpu", "cuda"
 
 
-def _refuse_writes_to_aliases(program: Any, inputs: tuple[Any, ...], is_functional: bool) -> None:
-    """A functional program takes each input to have memory of its own."""
-    memory = [*map(_memory, inputs)]
-    if shared := [n for n, at in enumerate(memory) if at and memory.count(at) > 1]:
-        signature = (program if is_functional else program.run_decompositions({})).graph_signature
-        if {signature.user_inputs[n] for n in shared} & {*signature.user_inputs_to_mutate.values()}:
-            raise Refused("it writes to arguments that share memory")
+def _copy(tensor: torch.Tensor) -> torch.Tensor:
+    """It has the same strides, and its own memory."""
+    return copy.deepcopy(tensor.detach()).requires_grad_(tensor.requires_grad)
 
 
 def _unboxed(leaf: Any, output: Any) -> Any:
