@@ -113,7 +113,8 @@ class _Exported:
             for t, at in zip(inputs, memory, strict=True)
             if at in shared
         ]
-        modes = torch.is_grad_enabled(), torch.get_default_dtype(), torch.get_default_device()
+        default = torch.empty(0)  # torch 2.9's `get_default_device` raises once it has been reset
+        modes = torch.is_grad_enabled(), default.dtype, default.device
         casts = [torch.is_autocast_enabled(d) and torch.get_autocast_dtype(d) for d in _DEVICES]
         return structure, kinds, aliases, modes, casts, state, state.versions
 
