@@ -1,0 +1,23 @@
+import sys
+
+import torch
+from torch.utils.checkpoint import checkpoint
+
+FUZZ = {"route": "warm-cache"}
+TWIN = False
+
+
+@torch.compiler.allow_in_graph
+def amplify(x):
+    return x * (2 if TWIN else 3)
+
+
+sys.modules["layers"] = sys.modules[__name__]  # a library keeps its name when it is edited
+amplify.__module__ = "layers"
+
+
+def scenario(compile, device):
+    def fn(x):
+        return checkpoint(lambda v: amplify(v), x, use_reentrant=False)
+
+    return compile(fn)(torch.ones(2, device=device))
