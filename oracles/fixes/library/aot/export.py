@@ -134,6 +134,7 @@ fix(
 fix(
     "export_func_grad_input_constant",
     "In export, a tensor that torch.func.grad has wrapped has the node of the tensor within.",
+    needs("torch/fx/experimental/proxy_tensor.py", "if func in _functorch_predispatch_functions"),
     after(
         "torch/fx/experimental/proxy_tensor.py:get_proxy_slot",
         "value = tracker.get(obj)\n\n    if value is None and isinstance(obj, py_sym_types)",
