@@ -89,7 +89,9 @@ class CaseSides(Subject):
         self._requests: list[tuple[tuple[Any, ...], dict[str, Any]]] = []
         self._fault: Outcome | None = None
         """The failure after which the GPU can no longer be used."""
-        self._name = f"case_{hashlib.sha256(run.case.source.encode()).hexdigest()[:12]}"
+        # A cache's key may name the module, which a twin shares as an edited file would.
+        named_by = run.route.twin_folder or run.case.source
+        self._name = f"case_{hashlib.sha256(named_by.encode()).hexdigest()[:12]}"
         self._file = state.folder / f"{self._name}.py"  # Triton reads kernels from their file
         self.let_win(run.case.hints.winner or 0)
 

@@ -1,5 +1,3 @@
-import sys
-
 import torch
 
 FUZZ = {"route": "warm-cache"}
@@ -30,10 +28,6 @@ class Quantized(torch.Tensor):
             return cls(func(args[0].codes, *args[1:], **kwargs))
         step = 0.25 if TWIN else 0.5
         return func(*[a.codes * step if isinstance(a, cls) else a for a in args], **kwargs)
-
-
-sys.modules["layers"] = sys.modules[__name__]  # a library keeps its name when it is edited
-Quantized.__module__ = "layers"
 
 
 def scenario(compile, device):

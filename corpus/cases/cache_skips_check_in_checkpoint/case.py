@@ -1,5 +1,3 @@
-import sys
-
 import torch
 from torch.utils.checkpoint import checkpoint
 
@@ -10,10 +8,6 @@ TWIN = False
 @torch.compiler.allow_in_graph
 def amplify(x):
     return x * (2 if TWIN else 3)
-
-
-sys.modules["layers"] = sys.modules[__name__]  # a library keeps its name when it is edited
-amplify.__module__ = "layers"
 
 
 def scenario(compile, device):
