@@ -2,10 +2,8 @@ import torch
 
 
 def scenario(compile, device):
-    def fn(x, step, warmup):
-        return x * (step / warmup)
+    def fn(x, step):
+        return x * step, step + 1
 
-    x = torch.ones(4, device=device, requires_grad=True)
-    f = compile(fn, mode="reduce-overhead")
-    f(x, torch.tensor(3.0), torch.tensor(4.0)).sum().backward()
-    return x.grad.clone()
+    y, step = compile(fn, mode="reduce-overhead")(torch.ones(4, device=device), torch.tensor(3.0))
+    return y.clone(), step.clone()

@@ -3,7 +3,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils._pytree import tree_map_only
 
-FUZZ = {"winner": 0}
+FUZZ = {"winner": 2}
 
 
 def small_values(shape, seed, device, dtype=torch.float32):
@@ -13,92 +13,103 @@ def small_values(shape, seed, device, dtype=torch.float32):
     return (values / 2 if dtype.is_floating_point else values).to(device, dtype)
 
 
-def with_weights(layer, seed, device, dtype=torch.float32):
-    for number, (name, tensor) in enumerate(layer.state_dict().items()):
-        if tensor.is_floating_point():
-            values = small_values(tensor.shape, seed + number, "cpu") / 4 + ("bias" in name) / 64
-            tensor.copy_(values.abs() + 0.5 if "running_var" in name else values)
-    return layer.to(device, dtype)
-
-
-def backpropagate(*results, run=torch.autograd.backward, kind=torch.clone, **options):
-    results = [result for result in results if getattr(result, "requires_grad", False)]
-    grads = [kind(small_values(r.shape, 0, r.device, r.dtype) + 0.25) for r in results]
-    if results:
-        run(results, grads, **options)
-    return grads
-
-
 def scenario(compile, device):
-    x2 = small_values((4, 9), 52, device, torch.int64).gt(0)
-    x3 = small_values((4, 9), 5, device, torch.int64).gt(0)
-    batch1 = small_values((4, 6), 52, device)
-    state1 = small_values((3, 6), 63, device)
-    torch._dynamo.mark_static_address(state1)
-    layer1 = with_weights(nn.Sequential(nn.Linear(6, 6), nn.BatchNorm1d(6, eps=0.25), nn.Tanh()), 69, device)
-    host1 = torch.tensor(0.5)
+    batch1 = small_values((4, 6), 78, device)
+    host1 = 0 % 3 + 2
+    batch2 = small_values((4, 6), 89, device)
+    state1 = nn.Module()
+    state1.register_buffer("kept", small_values((3, 6), 38, device))
+    host2 = torch.tensor(0.5)
+    x2 = small_values((5,), 99, device)
+    x3 = (small_values((), 98, device) * 4 + 1)
+    x4 = small_values((5, 5, 5), 75, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x5 = small_values((5, 5, 9), 14, device, torch.int64).gt(0)
+    x6 = small_values((5, 5), 67, device, torch.int64).gt(0)
 
-    def fn(x2, x3, batch1, host1):
-        t1 = torch.maximum(x2, x3)
-        flow1 = batch1.sin() + state1.sum(0)
-        t2 = flow1[0].sin().detach().float().clone()
-        seen1 = state1[1:]
-        flow2 = layer1(flow1.sin().repeat(2, 1)) + t2.sin().mean()
-        flow3 = flow2.sin() * host1 + t2.sin().mean()
-        t3 = flow3[0].sin().detach().float().clone()
-        t4 = t3.amin(-1, keepdim=True)
-        t5 = F.pad(t4, (0, 3), value=2.5)
-        return t1, flow1, seen1, flow2, flow3, t4, t5
+    def fn(batch1, host1, batch2, host2, x2, x3, x4, x5, x6):
+        flow1 = batch1.sin() * host1
+        state1.kept.add_(1)
+        flow2 = batch2.sin() + state1.kept.sum(0)
+        seen1 = state1.kept.t()
+        host2.add_(1)
+        flow3 = flow2.sin() * (host2 + 1)
+        seen4 = host2 - 2
+        t1 = torch.argmax(x2, 0)
+        t2 = x2.detach() // x3.detach()
+        t2[:4:2].mul_(t2[:4:2].cumsum(0))
+        t3 = F.interpolate(x4, size=(9,), mode="linear", align_corners=True)
+        inside = (t3 / 8) / 4 + 0.5
+        t4, t5, t6, t7 = torch.ops.prims.maximum(inside, 1 - inside), torch.ops.prims.sqrt(inside), torch.ops.prims.asinh(inside), torch.ops.prims.acos(inside)
+        t8 = t2.sign()
+        t9 = torch.masked_fill(t6, x5, 0)
+        t10 = F.pad(x6, (2, -1))
+        return flow1, flow2, seen1, flow3, seen4, t1, t2, t3, t4, t5, t6, t7, t8, t9, t10
 
-    f = compile(fn, backend="inductor", mode="reduce-overhead")
+    f = compile(fn, backend="inductor", fullgraph=True, mode="reduce-overhead")
 
     def run():
-        t1, flow1, seen1, flow2, flow3, t4, t5 = f(x2, x3, batch1, host1)
-        seen2 = state1.clone()
-        backpropagate(flow2)
-        seen3 = [w.grad.clone() for w in layer1.parameters() if w.grad is not None]
-        torch.optim.SGD(layer1.parameters(), lr=1 / 64).step()
-        layer1.zero_grad()
-        seen4 = layer1[1].running_mean.clone()
-        return t1, flow1, seen1, seen2, flow2, seen3, seen4, flow3, t4, t5
+        flow1, flow2, seen1, flow3, seen4, t1, t2, t3, t4, t5, t6, t7, t8, t9, t10 = f(batch1, host1, batch2, host2, x2, x3, x4, x5, x6)
+        seen2 = state1.kept.clone()
+        seen3 = host2
+        return flow1, flow2, seen1, seen2, flow3, seen3, seen4, t1, t2, t3, t4, t5, t6, t7, t8, t9, t10
 
     out = []
-    torch.compiler.cudagraph_mark_step_begin()
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 53, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((4, 6), 53, device)
-    host1 = torch.tensor(1.5)
+    batch1 = small_values((4, 6), 79, device)
+    host1 = 1 % 3 + 2
+    batch2 = small_values((4, 6), 90, device)
+    host2 = torch.tensor(1.5)
+    x2 = small_values((5,), 100, device)
+    x4 = small_values((5, 5, 5), 76, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 68, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 54, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((4, 6), 54, device)
-    host1 = torch.tensor(2.5)
+    batch1 = small_values((4, 6), 80, device)
+    host1 = 2 % 3 + 2
+    batch2 = small_values((4, 6), 91, device)
+    host2 = torch.tensor(2.5)
+    x2 = small_values((5,), 101, device)
+    x4 = small_values((5, 5, 5), 77, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 69, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 55, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((3, 6), 55, device)
-    host1 = torch.tensor(3.5)
+    batch1 = small_values((4, 6), 81, device)
+    host1 = 3 % 3 + 2
+    batch2 = small_values((4, 6), 92, device)
+    host2 = torch.tensor(3.5)
+    x2 = small_values((5,), 102, device)
+    x4 = small_values((5, 5, 5), 78, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 70, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 56, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((4, 6), 56, device)
-    host1 = torch.tensor(4.5)
+    batch1 = small_values((4, 6), 82, device)
+    host1 = 4 % 3 + 2
+    batch2 = small_values((4, 6), 93, device)
+    host2 = torch.tensor(4.5)
+    x2 = small_values((5,), 103, device)
+    x4 = small_values((5, 5, 5), 79, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 71, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 57, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((4, 6), 57, device)
-    state1.data = small_values((3, 6), 64, device)
-    host1 = torch.tensor(5.5)
+    batch1 = small_values((4, 6), 83, device)
+    host1 = 5 % 3 + 2
+    batch2 = small_values((4, 6), 94, device)
+    host2 = torch.tensor(5.5)
+    x2 = small_values((5,), 104, device)
+    x4 = small_values((5, 5, 5), 80, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 72, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 58, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((4, 6), 58, device)
-    host1 = torch.tensor(6.5)
+    batch1 = small_values((4, 6), 84, device)
+    host1 = 6 % 3 + 2
+    batch2 = small_values((4, 6), 95, device)
+    state1.kept = small_values((3, 6), 39, device)
+    host2 = torch.tensor(6.5)
+    x2 = small_values((5,), 105, device)
+    x4 = small_values((5, 5, 5), 81, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 73, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
-    x2 = small_values((4, 9), 59, device, torch.int64).gt(0)
-    torch.compiler.cudagraph_mark_step_begin()
-    batch1 = small_values((3, 6), 59, device)
-    host1 = torch.tensor(7.5)
+    batch1 = small_values((4, 6), 85, device)
+    host1 = 7 % 3 + 2
+    batch2 = small_values((4, 6), 96, device)
+    host2 = torch.tensor(7.5)
+    x2 = small_values((5,), 106, device)
+    x4 = small_values((5, 5, 5), 82, device).movedim(0, -1).contiguous().movedim(-1, 0)
+    x6 = small_values((5, 5), 74, device, torch.int64).gt(0)
     out.append(tree_map_only(torch.Tensor, torch.clone, run()))
     return out
