@@ -47,6 +47,7 @@ def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
 
 
 _HIDDEN_BY_ANOTHER_BUG = {
+    "2.9.0": {"flex_squared_size_is_float"},
     "2.11.0": {
         *("block_view_overlap_missed", "failed_repr_leaks_dispatch_keys", "item_index_of_reshape"),
         "stop_iteration_subclass_in_generator",  # under Python 3.12

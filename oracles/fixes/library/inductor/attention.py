@@ -1,6 +1,6 @@
 """Fixes for the lowering of flex attention, and for the functions that its templates inline."""
 
-from oracles.fixes.fix import add, after, before, first, fix
+from oracles.fixes.fix import add, after, before, first, fix, needs
 
 _FLEX = "torch/_inductor/kernel/flex/flex_attention.py"
 _FORWARD, _BACKWARD = f"{_FLEX}:flex_attention", f"{_FLEX}:flex_attention_backward"
@@ -96,6 +96,7 @@ _REALIZE = """
 fix(
     "flex_inlines_captured_computation",
     "A tensor that score_mod or mask_mod captures is computed before the template, not inside it.",
+    needs(_FORWARD, "freeze_irnodes(score_mod_other_buffers)"),
     first(_FORWARD, _REALIZE),
     after(_BACKWARD, _UNPACKED, _REALIZE),
 )
