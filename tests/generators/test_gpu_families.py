@@ -60,6 +60,15 @@ def test_programs_are_valid(runner, family, count):
         assert outcome.verdict not in (Verdict.INVALID, Verdict.SKIPPED), outcome.message
 
 
+def test_a_layer_keeps_gradients_across_replays_only_in_tensors_made_beforehand():
+    programs = [generate(recipe).source for recipe in drawn("cuda-graphs", 60)]
+    keeping = [source for source in programs if "set_to_none=False" in source]
+    assert keeping
+    for source in keeping:
+        new_weights = source.count("[0].weight = nn.Parameter(")
+        assert source.count("w.grad = torch.zeros_like(w)") == 1 + new_weights
+
+
 def test_huge_programs_say_what_they_need_and_run_when_scaled_down(monkeypatch):
     assert all(generate(recipe).gpu_memory > 4 for recipe in drawn("huge", 10))
     monkeypatch.setattr(huge, "LIMIT", 2**20)
