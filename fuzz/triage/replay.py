@@ -85,6 +85,8 @@ def replay_entry(runner: Runner, corpus: Corpus, entry: Entry) -> Replay:
 def _status(now: Judgement, expected: Verdict | None, signature: str) -> Status:
     if now.verdict in (Verdict.SKIPPED, Verdict.INVALID):
         return Status.NOT_RUN
+    if expected is None and now.verdict is Verdict.PASS and now.outcome.skipped_cuda_graphs:
+        return Status.NOT_RUN
     if Verdict.FLAKY in (now.verdict, expected):  # passing says little about a flaky case
         return Status.FLAKY
     if expected in (None, Verdict.SKIPPED, Verdict.INVALID):

@@ -2,6 +2,7 @@ import pytest
 
 from corpus import BUNDLED, Corpus
 from fuzz.reports import builds
+from fuzz.triage.replay import Status, replay_entry
 from fuzz.values import identity, symptoms
 from oracles.case import Case
 from oracles.target import Device
@@ -33,7 +34,8 @@ def test_no_bundled_traceback_names_a_folder_of_the_machine_that_met_it():
 @pytest.mark.parametrize("entry", ENTRIES, ids=lambda entry: entry.id)
 def test_a_bundled_entry_does_what_its_record_says(any_runner, entry):
     if needs_gpu(entry) and any_runner.record(Verdict.PASS, "").device != "cuda":
-        pytest.skip("only a GPU shows this bug")
+        assert replay_entry(any_runner, Corpus(BUNDLED), entry).status is Status.NOT_RUN
+        return
     case = Case.read(Corpus(BUNDLED).case_path(entry))
     outcome = any_runner.run(case)
     assert outcome.verdict not in (Verdict.SKIPPED, Verdict.INVALID), outcome.message

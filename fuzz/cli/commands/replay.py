@@ -54,6 +54,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
 
 def _describe(replay: Replay) -> str:
     verdict = replay.judgement.verdict.value
+    if replay.status is Status.NOT_RUN and replay.judgement.verdict is Verdict.PASS:
+        return "not run: its CUDA graphs need a GPU"
     if replay.status is Status.NOT_RUN:
         return f"{verdict}: {console.one_line(replay.judgement.title)}"
     if replay.expected is None:

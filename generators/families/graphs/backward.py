@@ -39,7 +39,8 @@ def backward_pass(
         b.show(given)
     else:
         b.emit(Place.AFTER, code, writes=tuple(leaves))
-    keeps = b.maybe("backward.accumulated", 0.15)
+    # Under CUDA graphs, a gradient that stays must be in a tensor that was made beforehand.
+    keeps = not b.has("replayed") and b.maybe("backward.accumulated", 0.15)
     for name, is_layer in leaves.items():
         if keeps:
             weights = f"{name}.parameters()" if is_layer else f"[{name}]"
