@@ -8,8 +8,7 @@ def scenario(compile, device):
 
     f = compile(fn, backend="inductor")
     out = []
-    x1 = torch.tensor([[1.0, 2.5, 0.5, -2.5, -3.5], [-3.5, 3.5, 1.0, 0.0, -2.0], [3.5, 2.0, 4.0,
-        1.0, -1.5], [2.0, -1.0, -1.0, -0.5, 0.5]], dtype=torch.float64, device=device).mul(2).clamp(-100, 100).to(torch.int8)
-    x2 = torch.tensor(2.0, dtype=torch.float64, device=device).to(torch.float16)
+    x1 = torch.tensor([[3.5, 5.0, 3.0, 0.0, -1.0]], dtype=torch.float32, device=device)
+    x2 = torch.tensor([0, 1, 2, 0, 1], dtype=torch.int64, device=device).to(torch.float64)
     out.append([f(x1, x2), x1, x2])
     return out

@@ -54,6 +54,7 @@ fix(
         """
         name = getattr(getattr(func, "overloadpacket", None), "__name__", "")
         densifying = "masked_fill_", "index_add_", "index_copy_", "tril_", "triu_"
+        densifying += "scatter_", "scatter_add_", "scatter_reduce_"
         if name in densifying and func.namespace == "aten":
             if isinstance(args[0], FunctionalTensor) and args[0].layout == torch.strided:
                 if acts(not torch._prims_common.is_contiguous_or_false(args[0])):
@@ -153,6 +154,19 @@ fix(
 
             def repl_fn(*args):
                 return pointwise(*args).contiguous()
+        """,
+    ),
+)
+
+fix(
+    "power_of_number_strides",
+    "A traced power of a number is contiguous, as the kernel's result is.",
+    first(
+        "torch/_refs/__init__.py:_make_elementwise_binary_reference.inner._ref",
+        """
+        if prim.__name__ == "pow" and isinstance(a, Number) and isinstance(b, TensorLike):
+            if acts(not utils.is_contiguous_or_false(b)):
+                b = b.contiguous()
         """,
     ),
 )
