@@ -11,7 +11,7 @@ from oracles.verdict import Verdict
 
 _TRIES = 8
 _EDITS = {
-    "aliasing": ("write-to-result", "call-again"),
+    "aliasing": ("write-to-result", "write-to-argument", "call-again"),
     "crash": ("change-size", "change-number", "change-layout", "reorder-numbers", "other-operand"),
     "metadata": ("change-values", "change-number", "add-operator", "add-backward"),
 }

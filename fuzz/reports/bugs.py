@@ -9,6 +9,7 @@ import re
 from corpus import BUNDLED, Corpus, Entry
 from fuzz.reports import builds, entries, fixes, markdown, stored, templating
 from fuzz.values.severity import Severity
+from oracles.target import Device
 
 _HEADERS = "id", "symptom", "regression since", "fix", "upstream"
 
@@ -27,6 +28,7 @@ def render() -> str:
         releases=list(dict.fromkeys(r.release for r in records if r.device == "emulated")),
         gpu_releases=list(dict.fromkeys(r.release for r in records if r.device == "cuda")),
         on_gpu=sum("cuda" in entry.confirmed_on for entry in found),
+        gpu_only=[entry.id for entry in found if builds.device(entry) is Device.CUDA],
         not_on_gpu=[entry.id for entry in found if "cuda" in builds.passes_on(entry)],
         backward=sum(bool(re.search(r"\.backward\(|\.grad\(", case.source)) for case in cases),
         kernels=sum(case.has_kernel for case in cases),

@@ -228,7 +228,7 @@ def add_write(s: Subject) -> None:
         s.insert(statement, write, after=True)
 
 
-@rewrite(Kind.TENSORS, 0.5)
+@rewrite(Kind.TENSORS, 1.5)
 def write_to_result(s: Subject) -> None:
     """After the call, as a caller may that takes the result for its own."""
     call = s.choose(call for call in s.entries() if s.seen(call).holds_tensors)
@@ -236,6 +236,16 @@ def write_to_result(s: Subject) -> None:
     name = s.name("doubled")
     s.define(f"def {name}(result):\n    {part}.detach().mul_(2)\n    return result")
     s.replace(call, f"{name}({{}})")
+
+
+@rewrite(Kind.TENSORS, 1.5)
+def write_to_argument(s: Subject) -> None:
+    """After the call and before any backward pass, as a caller may that reuses its buffers."""
+    call = s.choose(s.entries())
+    named = (node for node in call.args if isinstance(node, ast.Name) and s.seen(node).tensor)
+    argument, name = s.pick(node for node in named if s.tensor(node).is_float), s.name("reusing")
+    s.define(f"def {name}(result, given):\n    given.detach().neg_()\n    return result")
+    s.replace(call, f"{name}({{}}, {argument.id})")
 
 
 @rewrite(Kind.TENSORS, 1)

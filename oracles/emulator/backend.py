@@ -28,6 +28,7 @@ from oracles.emulator.machine import Machine
 from oracles.emulator.memory import Descriptor, Memory
 from oracles.emulator.numbers import convert
 from oracles.emulator.sampling import sampling
+from oracles.worker.settings import set_default
 
 _TARGET = GPUTarget("cpu", 90, 32)
 
@@ -191,7 +192,7 @@ def install() -> None:
 
     from torch._inductor import config
 
-    config.cpu_backend = "triton"
+    set_default(config, "cpu_backend", "triton")
     gpu_paths.install()
     install_limits()
     scalars.install()

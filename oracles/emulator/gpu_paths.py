@@ -21,6 +21,8 @@ from typing import Any
 
 import torch
 
+from oracles.worker.settings import set_default
+
 DECISIONS = {
     "choices": """
         InductorChoices.get_config_heuristics InductorChoices.should_use_cooperative_reduction
@@ -95,7 +97,7 @@ def install() -> None:
     pad_mm._pad_pass_measured = pad_mm.has_triton_for_device = lambda device: True  # 2.16
     triton.has_triton_stable_tma_api = pad_mm.has_triton = lambda: True
     graph.SUPPORTED_MKLDNN_DEVICES = ()  # or every convolution would become channels-last
-    config.cpp.weight_prepack = False  # oneDNN's rewrites of frozen weights
+    set_default(config, "cpp.weight_prepack", False)  # oneDNN's rewrites of frozen weights
     # This finds CPU scalars that a GPU kernel reads, and would now take every 0-d buffer for one.
     scheduler.Scheduler.update_zero_dim_cpu_tensor = lambda self: None
 

@@ -82,6 +82,19 @@ def test_moving_statements_keeps_the_results(runner, name):
         assert repr(run(new)) == repr(run(PLAIN)), new.source
 
 
+def test_an_argument_is_written_before_the_backward_pass_only_if_eager_mode_allows_it(runner):
+    def case(read):
+        return Case.parse(
+            "import torch\n\ndef scenario(compile, device):\n"
+            "    x, w = torch.ones(2), torch.ones(2, requires_grad=True)\n"
+            f"    compile(lambda v: {read} * w)(x).sum().backward()\n"
+            "    return w.grad.tolist(), x.tolist()\n"
+        )
+
+    assert run(next(variants(runner, case("v.exp2()"), "write-to-argument"))) == ([2, 2], [-1, -1])
+    assert not any(variants(runner, case("v"), "write-to-argument", count=2))
+
+
 def test_rewrites_nest(runner):
     def nested(new):
         helpers = [n for n in ast.parse(new.source).body if "helper" in getattr(n, "name", "")]

@@ -40,6 +40,13 @@ def test_a_fault_in_a_thread_is_noticed(runner, cases):
     assert runner.run(Case.parse(wrong)).verdict is Verdict.WRONG
 
 
+def test_the_emulator_builds_triton_kernels_in_a_thread_too(runner, make_case):
+    header = "from concurrent.futures import ThreadPoolExecutor"
+    result = "ThreadPoolExecutor(1).submit(f, x.view(4, 1).long()).result()"
+    case = make_case("return x.amin(-2, True) + x", header, '"inductor"', result)
+    assert runner.run(case).verdict is Verdict.PASS
+
+
 def test_a_fault_of_a_back_end_of_ones_own_is_not_put_down_to_torch(runner, make_case):
     outcome = runner.run(make_case("return x + 1", backend="lambda graph, _: lambda x: [x]"))
     assert (outcome.verdict, outcome.stage) == (Verdict.WRONG, Stage.BACKEND)
