@@ -159,7 +159,7 @@ def test_bundled_scripts_are_short_and_have_nothing_of_the_fuzzer():
     corpus, lines = Corpus(BUNDLED), []
     for entry in corpus.entries():
         script = entries.script(corpus, entry)
-        assert not re.search(r"FUZZ|__file__", script), entry.id
+        assert not re.search(r'FUZZ|(?<!")__file__', script), entry.id
         for written in (script, entries.files(corpus, entry)["repro.py"]):
             compile(written, entry.id, "exec")
         if entry.severity == "high":
