@@ -8,6 +8,8 @@ from typing import Any
 from oracles.cause import Site
 from oracles.difference import Difference
 
+BROKEN_PROMISE, EAGER_DTENSOR = "broken promise", "eager DTensor"
+"""The kinds of an invalid case whose sides differ, and in which torch's own code is blamed."""
 DECLINED = "declined"
 """The kind of a skipped case that a user's back end or launcher refuses on purpose."""
 DEADLOCK = "deadlock"

@@ -3,10 +3,7 @@
 from dataclasses import replace
 
 from oracles.case import Case
-from oracles.verdict import DECLINED, Outcome, Stage, Verdict
-
-_DOUBTS = "eager DTensor", "broken promise"
-"""The kinds of an invalid case whose sides differ, and in which torch's own code is blamed."""
+from oracles.verdict import BROKEN_PROMISE, DECLINED, EAGER_DTENSOR, Outcome, Stage, Verdict
 
 
 def unexcused(case: Case, outcome: Outcome, last_stage: Stage | None = None) -> Outcome | None:
@@ -20,7 +17,7 @@ def unexcused(case: Case, outcome: Outcome, last_stage: Stage | None = None) -> 
         return replace(
             outcome, verdict=Verdict.GRAPH_BREAK, kind="Refused", message=said, stage=stage
         )
-    if outcome.verdict is Verdict.INVALID and outcome.kind in _DOUBTS:
+    if outcome.verdict is Verdict.INVALID and outcome.kind in (BROKEN_PROMISE, EAGER_DTENSOR):
         said = f"the sides differ, and {outcome.message}"
         return replace(
             outcome, verdict=Verdict.WRONG, kind="values", message=said, detail=said, stage=stage

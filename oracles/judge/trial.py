@@ -11,7 +11,7 @@ from oracles.judge.chance import Chance
 from oracles.judge.facts import UNREAD, Facts
 from oracles.judge.subject import CompiledSide, Subject, call_of, is_gradient
 from oracles.judge.unspecified import no_dropout_in_attention
-from oracles.verdict import Outcome, Stage, Verdict
+from oracles.verdict import BROKEN_PROMISE, EAGER_DTENSOR, Outcome, Stage, Verdict
 
 _MOST_DIFFERENCES = 20
 _RESULTS = (
@@ -89,9 +89,9 @@ class _Trial:
         if past_dynamo and (breach := soundness.undeclared_write(self._baseline)):
             return Outcome(Verdict.INVALID, "undeclared write", breach)
         if past_dynamo and (breach := soundness.broken_promise(self._baseline)):
-            return Outcome(Verdict.INVALID, "broken promise", breach)
+            return Outcome(Verdict.INVALID, BROKEN_PROMISE, breach)
         if self._subject.has_ranks and (error := unsharded.eager_error(self._baseline)):
-            return Outcome(Verdict.INVALID, "eager DTensor", error)
+            return Outcome(Verdict.INVALID, EAGER_DTENSOR, error)
         unstable = soundness.unstable(self._baseline)
         if unsound := _unsound(unstable):
             return unsound

@@ -13,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 import torch
-import torch._inductor.cudagraph_trees
+import torch._inductor.cudagraph_trees  # replays are counted only once it is loaded
 
 from oracles.probes import replays
 from oracles.probes.operators import nodes_of, operator_of
