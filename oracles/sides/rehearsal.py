@@ -15,6 +15,7 @@ from unittest import mock
 import torch
 
 from oracles.case import Case, InvalidCase
+from oracles.judge.poison import Poison
 from oracles.routes.compilation import Context
 from oracles.run import Run
 from oracles.sides.case_sides import WorkerState
@@ -54,6 +55,7 @@ def rehearse(
         return value
 
     contexts: list[Context] = [mock.patch.object(builtins, "__note__", noting, create=True)]
+    contexts.append(Poison(0xFF))  # so a float that nothing wrote is NaN, which is a hazard
     contexts += [_launching(made, launches)] if devices.HAS_TRITON else []
     if state.device is Device.CUDA and not case.has_kernel:  # a bad index would spoil the process
         state = replace(state, device=Device.CPU)

@@ -150,6 +150,14 @@ def test_a_kernel_and_its_launch_stay_as_they_are(runner):
     assert all(kernel(new) == kernel(KERNEL) and "N=8" in new.source for new in made)
 
 
+def test_the_statement_that_fills_an_empty_tensor_is_not_dropped(runner, make_case):
+    filled = make_case("out = torch.empty_like(x)\nout.copy_(x)\nreturn out + 1")
+    for case in KERNEL, filled:
+        assert not any(variants(runner, case, "drop-statement", count=2))
+    zeroed = Case.parse(filled.source.replace("empty_like", "zeros_like"))
+    assert "copy_" not in next(variants(runner, zeroed, "drop-statement")).source
+
+
 def test_a_function_that_guards_a_contract_is_kept_with_its_mark(runner, make_case):
     guard = "def checked(v):  # keep as it is while launch is used\n    return v[:2] * 3\n"
     made = list(variants(runner, make_case("return checked(x) + 1", guard), count=12))
