@@ -68,6 +68,11 @@ def test_a_regression_fails_replay_until_it_is_recorded(cli, tmp_path, make_case
     assert [r.verdict for r in Corpus(tmp_path / "c").read("bug").records] == ["pass", "wrong"]
 
 
+def test_a_replay_that_could_run_nothing_does_not_pass(cli):
+    done = cli("replay", "cuda_graph_keeps_cpu_scalar", "--device", "emulated", "--against", "none")
+    assert (done.status, done.out.splitlines()[-1]) == (2, "1 not run")
+
+
 def test_without_a_record_replay_compares_with_the_other_interpreter(
     faulty_runner, tmp_path, make_case, make_entry, monkeypatch
 ):

@@ -49,7 +49,8 @@ def main(args: argparse.Namespace, cancel: threading.Event) -> int:
     if any(replay.is_worse for replay in replays) and not args.record:
         return 1
     invalid = any(replay.judgement.verdict is Verdict.INVALID for replay in replays)
-    return 2 if lookup.damaged or invalid else 0
+    none_ran = set(counts) == {Status.NOT_RUN}
+    return 2 if lookup.damaged or invalid or none_ran else 0
 
 
 def _describe(replay: Replay) -> str:
