@@ -35,6 +35,13 @@ def test_a_family_that_is_asked_for_is_written_on_any_machine(family):
     assert Recipe(1, 0, (family,), cpp=True).theme.families == (family,)
 
 
+@pytest.mark.parametrize("cpp", [False, True])
+def test_flex_attention_for_the_cpp_back_end_asks_only_for_what_its_template_has(cpp):
+    sources = [generate(Recipe(1, n, ("flex",), NEED_TORCH, cpp=cpp)).source for n in range(20)]
+    for word in ("requires_grad", "return_lse", "return_aux"):
+        assert any(word in source for source in sources) != cpp
+
+
 @pytest.mark.parametrize("family", PATHS)
 def test_each_takes_values_from_numbers_and_kernels_and_stands_under_wrappers(family):
     others = tuple(name for name in FAMILIES if name in ("item", "triton", "wrappers"))

@@ -8,6 +8,7 @@ from generators.families.gpu import company
 from generators.families.gpu.flex_mods import Problem, mask_mod, score_mod
 from generators.families.graphs.backward import backward_pass
 from generators.features import statement
+from generators.inductor_options import Device
 from generators.layouts import layouts
 from generators.model import Place
 from generators.values import Range
@@ -44,7 +45,7 @@ def attention(b: Builder) -> None:
         max(s.keys for s in sizes),
         dtype,
         b.name("q"),
-        trains=b.maybe("flex.backward", 0.4),
+        trains=not _only_infers(b) and b.maybe("flex.backward", 0.4),
     )
     masked = b.maybe("flex.block-mask", 0.65)
     one_cache = masked and p.batch > 1 and b.maybe("flex.keys-shared-by-batch", 0.15)
@@ -65,6 +66,11 @@ def attention(b: Builder) -> None:
         b.draft.options["option.max-autotune"] = '"max_autotune": True'
     b.note("graph")
     b.note("inexact")
+
+
+def _only_infers(b: Builder) -> bool:
+    """The C++ template has no backward pass, and returns nothing but the output."""
+    return b.frame.device is Device.CPU
 
 
 def _sizes(b: Builder) -> list[Sizes]:
@@ -183,7 +189,7 @@ def _results(b: Builder, p: Problem, arguments: str) -> list[str]:
         "aux": "return_aux=AuxRequest(lse=True)",
         "max-scores": "return_aux=AuxRequest(lse=True, max_scores=True)",
     }
-    if not (asked := b.variant("returns", kinds, 0.3)):
+    if _only_infers(b) or not (asked := b.variant("returns", kinds, 0.3)):
         call = company.through_wrappers(b, f"flex_attention({arguments})", p.query)
         b.emit(Place.BODY, f"{out} = {call}", out)
         results = [out]
