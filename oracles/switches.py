@@ -28,6 +28,7 @@ _SETTINGS = {
         "_functorch.config.view_replay_for_aliased_outputs=False": ("output views", _AUTOGRAD),
         "_functorch.config.cse=False": ("common subexpression elimination", _AUTOGRAD),
         "_functorch.config.donated_buffer=False": ("donated buffers", _AUTOGRAD),
+        "_functorch.config.backward_pass_autocast='off'": ("autocast in backward", _AUTOGRAD),
         "_functorch.config.activation_memory_budget=1.0": ("recomputation", _AUTOGRAD),
     },
     Stage.INDUCTOR: {

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from corpus import Corpus
+from corpus import BUNDLED, Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.explain import explain, find_cause, is_cured
 from fuzz.explain.cure import Experiments
@@ -78,6 +78,12 @@ def test_a_fault_in_dynamo_is_put_down_to_its_line(faulty_runner, make_case, met
     assert method in case.source.splitlines()[cause.line - 1]
     assert cause.workaround == f"end the compiled region before line {cause.line}"
     assert (cause.subsystem, cause.cure) == ("Dynamo", ())
+
+
+def test_a_backward_pass_in_the_wrong_precision_is_worked_round_by_torchs_setting(runner):
+    case = Case.read(BUNDLED / "backward_keeps_forward_autocast" / "case.py")
+    cause = find_cause(runner, failure(runner, case))
+    assert cause.workaround == "torch._functorch.config.backward_pass_autocast = 'off'"
 
 
 def test_a_stale_graph_is_put_down_to_the_guards(runner, cases):

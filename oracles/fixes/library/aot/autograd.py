@@ -387,3 +387,18 @@ fix(
         """,
     ),
 )
+
+fix(
+    "backward_keeps_forward_autocast",
+    """The backward pass is traced without autocast, as eager mode runs it after the block.
+    A backward pass that is run inside the block is then more precise than eager mode's.""",
+    after(
+        f"{_AOT}/graph_capture_wrappers.py:create_joint.inner_fn",
+        "backward_pass_autocast = torch._functorch.config.backward_pass_autocast",
+        """
+        is_assumed = backward_pass_autocast == "same_as_forward"
+        if acts(is_assumed and torch._C._is_any_autocast_enabled()):
+            backward_pass_autocast = "off"
+        """,
+    ),
+)
