@@ -72,6 +72,61 @@ fix(
     before(_BACKWARD, _SIZES, _PACK.format(f"{_KV_LISTS}, {_Q_LISTS}")),
 )
 
+_ON_CPU = "torch/_inductor/kernel/flex/flex_cpu.py"
+_POINTERS = f"query, key, value, {_KV_LISTS}"
+
+fix(
+    "flex_cpu_drops_offsets",
+    "An operand that starts inside its buffer is copied, since the C++ template gets the buffer.",
+    add(
+        _ON_CPU,
+        """
+        def _at_start_of_buffer(operand):
+            from torch._inductor import ir
+
+            is_stored = operand is not None and ir.is_storage_and_layout(operand)
+            if acts(is_stored and operand.get_layout().offset != 0):
+                packed = ir.ExternKernel.copy_input(operand)
+                ir.as_storage_and_layout(packed, freeze=True, want_contiguous=True)
+                return packed
+            return operand
+        """,
+    ),
+    before(
+        f"{_ON_CPU}:lower_cpu",
+        "if query.get_dtype() not in",
+        f"{_POINTERS} = map(_at_start_of_buffer, ({_POINTERS}))",
+    ),
+)
+
+fix(
+    "flex_cpu_fuses_epilogue",
+    "Nothing is fused into the C++ template for flex attention, which takes no epilogue.",
+    first(
+        "torch/_inductor/codegen/cpp.py:CppScheduling.can_fuse_vertical",
+        """
+        template = getattr(node1.get_template_node(), "template", None)
+        if acts(type(template).__name__ == "CppFlexAttentionTemplate"):
+            return False
+        """,
+    ),
+)
+
+fix(
+    "flex_cpu_size_names_clash",
+    "The sizes of a tile get their own names at once, so that no other size's name is replaced.",
+    before(
+        "torch/_inductor/codegen/cpp_flex_attention_template.py:"
+        "CppFlexAttentionTemplate.modification",
+        "kernel_group.args = args",
+        """
+        next_names = tuple(f"ks{len(args.sizevars) + n}" for n in range(2))
+        if acts(any(name.startswith(next_names) for name in args.sizevars.values())):
+            args.sizevars.update(zip(self.block_vars, ("cur_qSplitSize", "cur_kvSplitSize")))
+        """,
+    ),
+)
+
 _UNSCALED = """
     prescales = [name for name, on in kernel_options.items() if "PRESCALE_QK" in name and on]
     if acts(prescales and any(n.op == "call_function" for n in %s.graph_module.graph.nodes)):
