@@ -2,8 +2,8 @@
 
     python -m benchmarks.bundle fuzz-corpus/1a2b3c4d5e my_bug --title "..." --cause "..."
 
-It runs the finding's `case.py`, so that case may have been rewritten, and a fix named after the new
-id may exist already. Then record the other builds with `python -m fuzz replay my_bug --record`.
+It runs and explains the finding's `case.py`, so that case may have been rewritten, and a fix named
+after the new id may exist already. Then record the other builds with `replay my_bug --record`.
 """
 
 import argparse
@@ -14,6 +14,7 @@ from pathlib import Path
 
 from corpus import BUNDLED, Corpus, Entry
 from fuzz.cli import options
+from fuzz.explain import explain
 from fuzz.reports import stored
 from fuzz.runner import Runner
 from fuzz.triage.confirm import judge
@@ -31,12 +32,13 @@ def bundled(runner: Runner, folder: Path, name: str) -> tuple[Entry, dict[str, s
     if judgement.bundled:
         raise ValueError(f"it is the bundled bug {judgement.bundled.id}")
     blank = Entry(name, "", judgement.signature, "", name, found.origin, minimized=found.minimized)
-    entry = stored.described(blank, runner, judgement)
+    explained = replace(judgement, cause=explain(runner, judgement, deadline=0))
+    entry = stored.described(blank, runner, explained)
     evidence = re.sub(
         r'(?<=File \\")/[^"]*?(-packages/|/(?=[^/"]*"))', "", json.dumps(entry.evidence)
     )
     entry = replace(entry, seed=found.seed, triggers=found.triggers, perhaps=None, options={})
-    entry = replace(entry, evidence=json.loads(evidence), diagnosis=found.diagnosis)
+    entry = replace(entry, evidence=json.loads(evidence))
     files = corpus.files(found)
     return entry, {file: files[file] for file in ("case.py", "original.py") if file in files}
 

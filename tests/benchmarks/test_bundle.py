@@ -7,10 +7,12 @@ from corpus import BUNDLED, Corpus
 def test_a_finding_is_stored_as_it_fails_now(runner, tmp_path, make_entry, make_case):
     case = make_case("return x.view(3) if compiling else x")
     files = {"case.py": case.source, "original.py": "# as found", "repro.py": ""}
-    Corpus(tmp_path).add(make_entry(seed=5, recipe={"index": 1}, sightings={"a": 2}), files)
+    old = {"seed": 5, "recipe": {"index": 1}, "sightings": {"a": 2}, "diagnosis": {"line": 99}}
+    Corpus(tmp_path).add(make_entry(**old), files)
     entry, kept = bundled(runner, tmp_path / "bug", "new_name")
     assert (entry.id, entry.verdict, entry.seed, entry.recipe) == ("new_name", "crash", 5, None)
     assert (entry.hits, len(entry.records), list(kept)) == (0, 1, ["case.py", "original.py"])
+    assert "x.view(3)" in case.source.splitlines()[entry.diagnosis["line"] - 1]
     assert 'File "torch/_dynamo/' in entry.evidence["detail"]
     assert 'File "/' not in entry.evidence["detail"]
 

@@ -2,10 +2,11 @@ import pytest
 
 from corpus import BUNDLED, Corpus
 from fuzz.reports import builds
+from fuzz.runner import Runner, Setup
 from fuzz.triage.replay import Status, replay_entry
 from fuzz.values import identity, symptoms
 from oracles.case import Case
-from oracles.target import Device
+from oracles.target import Device, Target
 from oracles.verdict import Verdict
 
 ENTRIES = Corpus(BUNDLED).entries()
@@ -73,6 +74,16 @@ def test_each_fix_cures_its_own_bug_and_no_fix_breaks_another_case(any_runner, e
         assert fixed.verdict is Verdict.PASS, fixed.detail
         if record.fails and entry.fixed_by not in fixed.acted:  # another has come before it
             assert any_runner.with_fixes([entry.fixed_by]).run(case).verdict is Verdict.PASS
+
+
+@pytest.mark.slow
+def test_a_bug_of_the_cpp_back_end_alone_fails_there_until_its_fix_is_on():
+    own = [e for e in ENTRIES if {r.device for r in e.records if r.fails} == {"cpu"}]
+    assert own
+    with Runner(Setup(Target(device=Device.CPU), jobs=1)) as runner:
+        for entry in own:
+            replay = replay_entry(runner, Corpus(BUNDLED), entry)
+            assert (replay.status, replay.judgement.fixed_by) == (Status.STILL_FAILING, entry.id)
 
 
 def test_each_bug_that_the_fuzzer_found_is_explained_and_recorded():
