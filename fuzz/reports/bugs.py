@@ -29,6 +29,7 @@ def render() -> str:
         gpu_releases=list(dict.fromkeys(r.release for r in records if r.device == "cuda")),
         on_gpu=sum("cuda" in entry.confirmed_on for entry in found),
         gpu_only=[entry.id for entry in found if builds.device(entry) is Device.CUDA],
+        cpu_only=[e.id for e in found if {r.device for r in e.records if r.fails} == {"cpu"}],
         not_on_gpu=[entry.id for entry in found if "cuda" in builds.passes_on(entry)],
         backward=sum(bool(re.search(r"\.backward\(|\.grad\(", case.source)) for case in cases),
         kernels=sum(case.has_kernel for case in cases),
