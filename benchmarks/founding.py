@@ -7,6 +7,7 @@ clock includes the start of torch. The exit status is 1 if a bug is missed.
 import argparse
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from tabulate import tabulate
@@ -23,7 +24,8 @@ FOUNDING = "prune-configs-reuse", "unbacked-float-argument", "wrapper-attributes
 
 def measure(seed: int, args: argparse.Namespace) -> dict[str, object]:
     started, found = time.monotonic(), dict[str, int]()
-    with Runner(options.campaign_setup_from(args)) as runner, tempfile.TemporaryDirectory() as to:
+    setup = replace(options.setup_from(args), coverage=True, screens=True)
+    with Runner(setup) as runner, tempfile.TemporaryDirectory() as to:
 
         def announce(event: str, finding: Finding) -> None:
             if (fix := finding.judgement.fixed_by) and fix in FOUNDING:
@@ -46,7 +48,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seeds", nargs="*", type=int, default=[1, 2, 3])
     options.add(parser, "time", *options.TARGET_OPTIONS)
-    parser.set_defaults(time=120.0, aim=[], backend=None, plugin=[], no_screens=False)
+    parser.set_defaults(time=120.0)
     args = parser.parse_args()
     rows = [measure(seed, args) for seed in args.seeds]
     print(tabulate(rows, "keys", "github"))
