@@ -1,8 +1,8 @@
 """How long `--from` takes to get back to a bug, from its case edited by one step so that it passes.
 
 The cases in `cases/near_misses` fail on torch 2.11.0 and the emulated device. A finding is the same
-bug if it has the crash's symptom, or for a wrong result the same stage and the same cure. The clock
-includes the start of torch. The exit status is 1 if a bug is missed.
+bug if the same built-in fix cures it. Without a fix, it needs the crash's symptom, or for a wrong
+result the same stage and cure. The clock includes the start of torch. A miss gives exit status 1.
 """
 
 import argparse
@@ -52,6 +52,8 @@ def near_miss(name: str) -> Case:
 
 
 def is_same_bug(original: Judgement, found: Judgement) -> bool:
+    if original.fixed_by:  # a campaign looks for no cure of a failure that a fix explains
+        return original.fixed_by == found.fixed_by
     if original.verdict is not found.verdict:
         return False
     if original.verdict is not Verdict.WRONG:

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -19,6 +21,12 @@ HAS_BUG = {
     "view_of_offset_alias": "2.9 2.11 2.14 2.16",
 }
 """The releases of torch on which each case fails, on the emulated device."""
+
+
+@pytest.mark.parametrize(("found", "same"), [("a", True), ("b", False), (None, False)])
+def test_a_bug_that_has_a_fix_is_known_by_that_fix(found, same):
+    one, other = (SimpleNamespace(fixed_by=name) for name in ("a", found))
+    assert regrowth.is_same_bug(one, other) is same
 
 
 def test_every_case_has_an_edit():
