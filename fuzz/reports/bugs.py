@@ -20,6 +20,7 @@ def render() -> str:
     cases = [entries.case_of(corpus, entry) for entry in found]
     records = sorted((r for entry in found for r in entry.records), key=lambda r: r.build[0])
     newest = records[-1].release
+    cpu_only = [entry.id for entry in found if builds.needs_cpp_backend(entry)]
     return templating.fill(
         "bugs.md",
         found=found,
@@ -29,8 +30,8 @@ def render() -> str:
         gpu_releases=list(dict.fromkeys(r.release for r in records if r.device == "cuda")),
         on_gpu=sum("cuda" in entry.confirmed_on for entry in found),
         gpu_only=[entry.id for entry in found if builds.device(entry) is Device.CUDA],
-        cpu_only=[e.id for e in found if {r.device for r in e.records if r.fails} == {"cpu"}],
-        not_on_gpu=[entry.id for entry in found if "cuda" in builds.passes_on(entry)],
+        cpu_only=cpu_only,
+        not_on_gpu=[e.id for e in found if "cuda" in builds.passes_on(e) and e.id not in cpu_only],
         backward=sum(bool(re.search(r"\.backward\(|\.grad\(", case.source)) for case in cases),
         kernels=sum(case.has_kernel for case in cases),
         fixes=collections.Counter(map(_kind_of_fix, found)),

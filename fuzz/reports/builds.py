@@ -28,6 +28,11 @@ def device(entry: Entry) -> Device:
     return next((d for d in (Device.CPU, Device.EMULATED, Device.CUDA) if d in failing), Device.CPU)
 
 
+def needs_cpp_backend(entry: Entry) -> bool:
+    """Whether it fails under `--device cpu` alone."""
+    return {record.device for record in entry.records if record.fails} == {Device.CPU}
+
+
 def regression(entry: Entry) -> tuple[Record, Record] | None:
     """The last release that passes and the first that fails from then on, on one device.
 

@@ -78,7 +78,7 @@ def test_each_fix_cures_its_own_bug_and_no_fix_breaks_another_case(any_runner, e
 
 @pytest.mark.slow
 def test_a_bug_of_the_cpp_back_end_alone_fails_there_until_its_fix_is_on():
-    own = [e for e in ENTRIES if {r.device for r in e.records if r.fails} == {"cpu"}]
+    own = list(filter(builds.needs_cpp_backend, ENTRIES))
     assert own
     with Runner(Setup(Target(device=Device.CPU), jobs=1)) as runner:
         for entry in own:
