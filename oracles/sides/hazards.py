@@ -43,6 +43,8 @@ class Hazards(RegionMode):
         self.found: set[str] = set()
         self.entries = 0
         """How many outermost calls of compiled callables have begun."""
+        self.allocated: list[torch.Tensor] = []
+        """What `torch.empty` and its like have made."""
         self._checks_custom_operators = checks_custom_operators
         self._rounded = WeakIdKeyDictionary()
         """By storage."""
@@ -67,8 +69,11 @@ class Hazards(RegionMode):
         results = list(filter(is_plain, tree_leaves(result)))
         if any(tensor.numel() > _MOST_ELEMENTS for tensor in results):
             raise MemoryError("too large to rehearse")
-        if op.is_view or "empty" in name:
-            if op.is_view and any(map(self._overlaps, operands)):
+        if "empty" in name:
+            self.allocated += results
+            return result
+        if op.is_view:
+            if any(map(self._overlaps, operands)):
                 self._overlapping.update(dict.fromkeys(results, True))
             return result
         floats = [tensor for tensor in results if tensor.is_floating_point()]

@@ -27,6 +27,9 @@ from oracles.worker import devices
 Note = Callable[[int, Any, bool, int], None]
 """Is told a number and a value, whether compiled code is running, and how often it has begun."""
 
+_UNWRITTEN = 0xFF
+"""A float of such bytes is NaN, so whatever computes with one meets a hazard."""
+
 
 class _OtherLaunch(BaseException):
     """No `except Exception` of a case may catch this."""
@@ -55,7 +58,7 @@ def rehearse(
         return value
 
     contexts: list[Context] = [mock.patch.object(builtins, "__note__", noting, create=True)]
-    contexts.append(Poison(0xFF))  # so a float that nothing wrote is NaN, which is a hazard
+    contexts.append(Poison(_UNWRITTEN))
     contexts += [_launching(made, launches)] if devices.HAS_TRITON else []
     if state.device is Device.CUDA and not case.has_kernel:  # a bad index would spoil the process
         state = replace(state, device=Device.CPU)
@@ -64,7 +67,14 @@ def rehearse(
         failure = sides.eager_under(mode, *contexts).failure
     running = False
     why = failure.message if failure else None if mode.entries else "it calls nothing compiled"
+    if not failure and any(map(_is_unwritten, mode.allocated)):
+        mode.found.add("a tensor that is never written")
     return {"error": why, "hazards": sorted(mode.found), "launches": sorted(made)}
+
+
+def _is_unwritten(tensor: torch.Tensor) -> bool:
+    memory = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+    return len(memory) > 0 and bool(memory.eq(_UNWRITTEN).all())
 
 
 @contextlib.contextmanager

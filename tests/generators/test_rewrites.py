@@ -158,6 +158,13 @@ def test_the_statement_that_fills_an_empty_tensor_is_not_dropped(runner, make_ca
     assert "copy_" not in next(variants(runner, zeroed, "drop-statement")).source
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_an_empty_tensor_is_not_returned_unfilled(runner, make_case, dtype):
+    case = make_case(f"out = torch.empty_like(x, dtype=torch.{dtype})\nout.copy_(x)\nreturn out")
+    assert not any(variants(runner, case, "drop-statement", count=2))
+    assert any(variants(runner, case, "helper", count=2))
+
+
 def test_a_function_that_guards_a_contract_is_kept_with_its_mark(runner, make_case):
     guard = "def checked(v):  # keep as it is while launch is used\n    return v[:2] * 3\n"
     made = list(variants(runner, make_case("return checked(x) + 1", guard), count=12))
