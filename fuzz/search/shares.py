@@ -92,6 +92,8 @@ class Shares:
     def watch(self, sifting: Sifting) -> None:
         """Give up on a screen that compares nothing, or whose suspects are all false."""
         screen, outcome = sifting.screen, sifting.screened.outcome
+        if sifting.trial.case.has_kernel:  # no screen runs one, so this says nothing of the screen
+            return
         if sifting.compiled and not sifting.confirmed:
             why = f"real compiles do not bear it out ({outcome.message or 'single operators'})"
         elif outcome.verdict is Verdict.SKIPPED:
@@ -119,5 +121,5 @@ def _suits(plan: Plan, screen: Screen) -> bool:
     if not plan.screens:
         return False
     if plan.origins:
-        return screen is Screen.GRAPHS
+        return screen is Screen.GRAPHS and not all(case.has_kernel for case in plan.origins)
     return "tensors" in plan.focus or (screen is Screen.GUARDS and "guards" in plan.focus)

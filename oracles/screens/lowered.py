@@ -112,8 +112,8 @@ class Execution:
         return evaluate(node.node.expr if isinstance(node, torch.SymInt) else node, self._sizes)
 
     def _run(self, operation: Any) -> None:
-        name = operation.get_name()
         if isinstance(operation, ir.ComputedBuffer):
+            name = operation.get_name()
             self.loops[name] = Loop(operation, self._elements, self._sizes)
             self.loops[name].run()
         elif isinstance(operation, ir.MultiOutput):

@@ -4,16 +4,20 @@ import collections
 
 import pytest
 
+from corpus import BUNDLED
 from fuzz.search.novelty import Novelty
 from fuzz.search.plan import Plan
 from fuzz.search.shares import Shares
 from fuzz.search.trials import Sifting, Trial
 from generators import Recipe
 from oracles.aim import Aim
+from oracles.case import Case
 from oracles.screening import Screen, Screened
 from oracles.verdict import Outcome, Verdict
 
 PLAN = Plan(1, screens=True)
+PLAIN = Case.read(BUNDLED / "clamp_item" / "case.py")
+KERNEL = Case.read(BUNDLED / "do_not_specialize" / "case.py")
 
 
 def turns(shares, reaching=None, point=""):
@@ -24,9 +28,9 @@ def turns(shares, reaching=None, point=""):
     return counts
 
 
-def sifting(verdict, compiled=()):
+def sifting(verdict, compiled=(), case=PLAIN):
     outcome = Outcome(verdict, message="no such name")
-    trials = [Trial(None, None, None, Outcome(each), ()) for each in (verdict, *compiled)]
+    trials = [Trial(None, None, case, Outcome(each), ()) for each in (verdict, *compiled)]
     return Sifting(Screen.GRAPHS, trials[0], Screened(outcome), tuple(trials[1:]))
 
 
@@ -57,7 +61,7 @@ def test_a_screen_that_does_not_reach_the_aim_gives_way_to_what_does():
 
 @pytest.mark.parametrize(
     "plan",
-    [Plan(1), Plan(1, focus=("item",), screens=True)],
+    [Plan(1), Plan(1, focus=("item",), screens=True), Plan(1, origins=(KERNEL,), screens=True)],
 )
 def test_nothing_is_screened_that_the_options_leave_out(plan):
     shares = Shares(plan, None, print)
@@ -74,6 +78,13 @@ def test_a_screen_that_cannot_work_is_given_up_with_the_reason(bad):
     assert "no such name" in said[0]
     assert list(shares.unable) == ["graphs"]
     assert Screen.GRAPHS not in turns(shares)
+
+
+def test_cases_with_kernels_do_not_cost_the_others_their_screen():
+    shares = Shares(Plan(1, origins=(KERNEL, PLAIN), screens=True), None, print)
+    for _ in range(20):
+        shares.watch(sifting(Verdict.SKIPPED, case=KERNEL))
+    assert Screen.GRAPHS in turns(shares)
 
 
 def test_a_screen_that_works_outlasts_a_few_failures():

@@ -6,7 +6,7 @@ import textwrap
 
 import pytest
 
-from corpus import Corpus
+from corpus import BUNDLED, Corpus
 from fuzz.campaign.campaign import Campaign
 from fuzz.runner import Runner, Setup
 from fuzz.search.plan import Plan
@@ -65,6 +65,12 @@ def test_right_operators_give_many_calls_and_no_suspect(runner):
 
 def test_what_the_evaluator_cannot_do_is_skipped_and_not_suspected(runner):
     screened = screen(runner, case_of("return x + torch.rand_like(x)"), Screen.GRAPHS)
+    assert (screened.outcome.verdict, screened.suspects) == (Verdict.SKIPPED, ())
+
+
+def test_a_users_kernel_is_skipped_and_not_suspected(runner):
+    case = Case.read(BUNDLED / "clone_source_elided" / "case.py")
+    screened = screen(runner, case, Screen.GRAPHS)
     assert (screened.outcome.verdict, screened.suspects) == (Verdict.SKIPPED, ())
 
 
