@@ -89,7 +89,7 @@ if "IN_CHILD" not in os.environ:  # a stray access need not trap, or change a re
 _SKIPS_WITHOUT_GPU = """\
 if not torch.cuda.is_available():
     import pytest
-    pytest.skip("launches a Triton kernel")"""
+    pytest.skip("needs a GPU")"""
 
 
 def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) -> str:
@@ -100,7 +100,8 @@ def pasted(case: Case, outcome: Outcome, device: Device, patched: bool = False) 
         _warming(case, outcome, device, patched),
         routes.as_run(case, outcome),
     )
-    needs_gpu = case.has_kernel or (device is Device.CUDA and not case.hints.ranks)
+    only_shown_there = device is Device.CUDA and not case.hints.ranks
+    needs_gpu = _needs_gpu(case, outcome, device) or only_shown_there
     where = '"cuda"' if needs_gpu else _device(case, outcome, device)
     sides = _sides(Request(case, outcome, where, pasted=True), "case")
     calls = [sides.eager, _watchdog(outcome), sides.compiled, sides.check.test]
@@ -132,7 +133,8 @@ def script(
         sides, "print_side({!r}, {})" if may_be_damaged else 'print("{}:", {})'
     )
     # Inductor's C++ back end may lack a bug of its GPU code, or have another.
-    tries_cpp = _in_gpu_code(outcome, device) and not case.has_kernel
+    needs_gpu = _needs_gpu(case, outcome, device)
+    tries_cpp = _in_gpu_code(outcome, device) and not needs_gpu
     if tries_cpp:
         raised = "AssertionError" if outcome.verdict is Verdict.WRONG else outcome.kind
         compiled = _FAILS_ALIKE.format(compiled=indented(compiled), raised=raised)
@@ -144,7 +146,7 @@ def script(
         _IN_CHILD if outcome.kind == "dead worker" else "",
         routes.start_of_ranks(case),
         _own_backend(case, outcome),
-        f"import torch\n\n{embedded.EXITS_WITHOUT_GPU}" if case.has_kernel else "",
+        f"import torch\n\n{embedded.EXITS_WITHOUT_GPU}" if needs_gpu else "",
         sides.definitions,
         _SHOW if may_be_damaged and sides.check.test and not sides.check.observes else "",
         sides.inputs,
@@ -166,7 +168,7 @@ def as_test(case: Case, outcome: Outcome, device: Device, name: str) -> str:
     definition, _, _ = _own_backend(case, outcome).rpartition("\n\n")
     body = _joined(
         'monkeypatch.setattr(torch, "compile", compile_with_own_backend)' * bool(definition),
-        _SKIPS_WITHOUT_GPU if case.has_kernel else "",
+        _SKIPS_WITHOUT_GPU if _needs_gpu(case, outcome, device) else "",
         'monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))\ntorch.compiler.reset()',
         sides.inputs,
         "\n".join(filter(None, [sides.eager, sides.compiled, sides.check.test])),
@@ -226,6 +228,11 @@ def _written(request: Request, module: str) -> Sides:
 
 def _in_gpu_code(outcome: Outcome, device: Device) -> bool:
     return outcome.stage is Stage.INDUCTOR and device is not Device.CPU
+
+
+def _needs_gpu(case: Case, outcome: Outcome, device: Device) -> bool:
+    """Flex attention has other kernels on the CPU, whose bugs could pass for this one."""
+    return case.has_kernel or ("flex_attention" in case.source and _in_gpu_code(outcome, device))
 
 
 def _device(case: Case, outcome: Outcome, device: Device) -> str:

@@ -190,3 +190,14 @@ def test_a_fix_that_is_missing_or_does_not_fit_is_an_error(cli, tmp_path, make_e
     issue = cli(*show, "markdown").out
     assert "## Fix (AI-generated)\n\n> torch.cov" in issue
     assert "```diff" not in issue
+
+
+@pytest.mark.parametrize(
+    ("name", "needs_gpu"),
+    [("flex_decoding_drops_query_offset", True), ("flex_cpu_drops_offsets", False)],
+)
+def test_a_script_for_flex_attention_runs_only_the_kernels_that_have_its_bug(name, needs_gpu):
+    corpus = Corpus(BUNDLED)
+    entry = next(entry for entry in corpus.entries() if entry.id == name)
+    script = entries.script(corpus, entry)
+    assert ('"cuda"' in script, '"cpu"' in script) == (needs_gpu, not needs_gpu)
