@@ -63,7 +63,11 @@ def _one_of(family: str, shares: dict[str, int]) -> str:
 
 
 def _gpu_path(weight: float, family: str, *core: str, calls: int = 2) -> Theme:
-    """A path that large models take, between statements that give it values and take its own."""
+    """A path that large models take, between statements that give it values and take its own.
+
+    Its weight allows for its cost. On a GPU, a program of streams takes a worker about 1 s, one of
+    huge tensors 2 s, one of CUDA graphs 4 s and one of flex attention 8 s.
+    """
     devices = Device.CUDA | Device.EMULATED if family == "flex" else Device.CUDA
     opening = *_BEFORE, *core, *_AFTER
     return Theme(weight, (family,), ("inductor",), (0,), opening, calls, devices, False)

@@ -1,4 +1,8 @@
-"""Keeps the programs that came nearest to an aim, and learns which features took them there."""
+"""Keeps the programs that came nearest to an aim, and learns which features took them there.
+
+A campaign with no aim has no pool. Rewriting the programs that reached new lines found less than
+the plain search did in ten minutes on a GPU: 3 `high` entries against 8, and 3% less coverage.
+"""
 
 import collections
 import random
