@@ -137,7 +137,7 @@ class WatchedGraph:
         if self._backend is None:
             raise Unjudged("it draws random numbers in its own way")
         order = self._watcher.order
-        if piece := order.pieces and pieces.wrong_call(self._graph, call, self._backend):
+        if piece := order.pieces and pieces.wrong_call(self._graph, call, self._backend, found):
             return self._conclude(number, call, found, piece)
         call.reference = Reference.of(self._graph, call.reference.names)
         again = pieces.judged_alone(self._graph, call, self._backend)
@@ -212,7 +212,7 @@ class WatchedGraph:
         may_try = not self._has_tried_singles and self._backend is not None
         if may_try and self._could_hide_a_fault(found):
             self._has_tried_singles = True  # a deep model's rounding can hide one operator's fault
-            piece = pieces.wrong_call(self._graph, call, self._backend)
+            piece = pieces.wrong_call(self._graph, call, self._backend, found)
         if not (differences := found.differences or (piece.differences if piece else ())):
             return
         first, is_minor = differences[0], differences[0].kind == ZEROS_FOR_NONE
@@ -232,7 +232,8 @@ class WatchedGraph:
         )
         with contextlib.suppress(Exception):  # the verdict stands without it
             if self._watcher.order.pieces and self._backend is not None and not is_minor:
-                self._name_culprits(piece or pieces.narrowed(self._graph, call, self._backend))
+                piece = piece or pieces.narrowed(self._graph, call, self._backend, found)
+                self._name_culprits(piece)
         report.failure = failure
 
     def _could_hide_a_fault(self, found: Found) -> bool:

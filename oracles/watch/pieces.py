@@ -24,6 +24,9 @@ from oracles.watch.state import Unjudged
 
 _FIRST_WINDOW = 8
 _SECONDS = 120
+_PASSED_ON = {"values", "dtype", "shape"}
+"""The differences of a piece that reach the calls after it. Any other, such as a result that is
+its own operand, may exist only because the graph was cut there."""
 _REGIONS = "tag_activation_checkpoint", "invoke_subgraph", "wrap", "wrap_activation_checkpoint"
 
 
@@ -70,14 +73,18 @@ class Piece:
     """What is wrong in it, compiled alone."""
 
 
-def narrowed(graph: Any, call: Call, backend: Any) -> Piece | None:
-    """A few calls that are wrong by themselves: it tries one of each kind, then stretches."""
-    return _Search(graph, call, backend, time.monotonic() + _SECONDS).run()
+def narrowed(graph: Any, call: Call, backend: Any, found: Found) -> Piece | None:
+    """A few calls that are wrong by themselves: it tries one of each kind, then stretches.
+
+    `found` is what the whole graph came to.
+    """
+    return _Search(graph, call, backend, found, time.monotonic() + _SECONDS).run()
 
 
-def wrong_call(graph: Any, call: Call, backend: Any) -> Piece | None:
+def wrong_call(graph: Any, call: Call, backend: Any, found: Found) -> Piece | None:
     """The same, as far as single calls go."""
-    return _Search(graph, call, backend, time.monotonic() + _SECONDS, only_singles=True).run()
+    deadline = time.monotonic() + _SECONDS
+    return _Search(graph, call, backend, found, deadline, only_singles=True).run()
 
 
 @dataclass
@@ -85,6 +92,7 @@ class _Search:
     graph: Any
     call: Call
     backend: Any
+    whole: Found
     deadline: float
     only_singles: bool = False
 
@@ -107,13 +115,14 @@ class _Search:
         return self._within(nodes[0], piece) or piece if len(nodes) == 1 else piece
 
     def _first(self, candidates: Iterable[list[Any]]) -> tuple[list[Any], Piece] | None:
+        kinds = _PASSED_ON | {d.kind for d in self.whole.differences} - {ZEROS_FOR_NONE}
         for nodes in candidates:
             if time.monotonic() > self.deadline:
                 break
             with contextlib.suppress(Exception):  # a piece may be no valid graph
                 piece = self._piece(nodes)
                 found = judged_alone(piece.graph, piece.call, self.backend)
-                if wrong := [d for d in found.differences if d.kind != ZEROS_FOR_NONE]:
+                if wrong := [d for d in found.differences if d.kind in kinds]:
                     return nodes, replace(piece, differences=wrong)
         return None
 
@@ -125,7 +134,7 @@ class _Search:
         operands = node.args[-len(inner.graph.find_nodes(op="placeholder")) :]
         with _stopped_at(self.graph, self.call, [node]) as values:
             call = Call(Reference.of(inner), [values.get(operand, operand) for operand in operands])
-        return _Search(inner, call, self.backend, self.deadline, self.only_singles).run()
+        return replace(self, graph=inner, call=call).run()
 
     def _piece(self, nodes: list[Any]) -> Piece:
         nodes, body = _completed(nodes), torch.fx.Graph()

@@ -2,6 +2,7 @@
 
 import copy
 import threading
+from operator import add
 
 import pytest
 import torch
@@ -174,6 +175,47 @@ def test_an_operator_inside_a_checkpoint_is_named(watcher):
 
     torch.compile(fn, backend=scaled(aten.tanh.default, 1.01))(torch.randn(9, requires_grad=True))
     assert [site.operator for site in only(watcher).culprits] == ["aten.tanh"]
+
+
+def without_sums(compiler):
+    """Drops each sum with zero, as Inductor does, so that its result is the operand itself."""
+
+    def dropping(graph, inputs):
+        for node in graph.graph.nodes:
+            if node.target is add and node.args[1] == 0:
+                node.replace_all_uses_with(node.args[0])
+        graph.recompile()
+        return compiler(graph, inputs)
+
+    return lambda graph, inputs: dropping(reference.copied(graph), inputs)
+
+
+def test_an_alias_that_no_caller_sees_is_not_blamed_for_wrong_values(watcher):
+    faulty = without_sums(scaled(aten.tanh.default, 1.1))
+    torch.compile(lambda x: (x + 0).tanh(), backend=faulty)(torch.randn(8))
+    assert [site.operator for site in only(watcher).culprits] == ["aten.tanh"]
+
+
+@pytest.mark.parametrize(("factor", "operators"), [(1.0, []), (1.1, ["aten.tanh"])])
+def test_an_alias_that_no_caller_sees_fails_no_random_graph(watcher, factor, operators):
+    def fn(x):
+        return (x + 0).tanh() + torch.rand_like(x)
+
+    def drawing_otherwise(graph, inputs):
+        compiled = without_sums(scaled(aten.tanh.default, factor))(graph, inputs)
+        return lambda *given: (torch.rand(1), compiled(*given))[1]
+
+    torch.compile(fn, backend=drawing_otherwise)(torch.randn(64))
+    graph = only(watcher)
+    assert [site.operator for site in graph.culprits] == operators
+    assert bool(graph.failure) == bool(operators)
+
+
+def test_an_alias_that_the_caller_gets_is_named(watcher):
+    torch.compile(lambda x: (x.tanh(), x + 0), backend=without_sums(backend()))(torch.randn(8))
+    graph = only(watcher)
+    assert graph.failure.kind == "aliasing"
+    assert [site.operator for site in graph.culprits] == ["aten.add"]
 
 
 def test_one_wrong_element_among_many_is_found(watcher):
