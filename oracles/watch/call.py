@@ -72,6 +72,11 @@ class Call:
             return self._unforeseen_writes(changed, inputs)
         return self._judged(self.facts(outputs, inputs), self.eager_forward, self._before)
 
+    def tells_apart(self, function: Callable[..., Any]) -> bool:
+        """Whether the forward pass would be wrong, had this function been the compiled one."""
+        actual = self.eager_forward(function)
+        return bool(self._judged(actual, self.eager_forward, self._before).differences)
+
     def _unforeseen_writes(self, changed: list[int], inputs: Sequence[Any]) -> Found:
         """They are wrong if eager mode leaves those inputs alone. Later calls will copy them."""
         self.reference.written.update(changed)

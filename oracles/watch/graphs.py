@@ -81,11 +81,16 @@ class WatchedGraph:
         )
         if call and entry:
             with self._checking():
-                self._check_forward(number, call, compiled, outputs, inputs)
+                is_random = call.ambient.has_drawn()
+                found = call.forward(outputs, inputs)
+                if found.differences and is_random:
+                    self._judge_random(number, call, compiled, found)
+                else:
+                    self._conclude(number, call, found)
                 self.report.checked += 1
                 self.report.replays += replayed
                 if call.inputs.trained and not self._is_over:
-                    self._tap(number, call, entry, outputs, inputs)
+                    self._tap(number, call, entry, compiled, outputs, inputs, is_random)
             self._watcher.tell(self.report)
         return outputs
 
@@ -121,16 +126,6 @@ class WatchedGraph:
             torch.cuda.empty_cache()
         self.report.seconds += time.monotonic() - started
 
-    def _check_forward(
-        self, number: int, call: Call, compiled: Any, outputs: Any, inputs: Sequence[Any]
-    ) -> None:
-        is_random = call.ambient.has_drawn()
-        found = call.forward(outputs, inputs)
-        if found.differences and is_random:
-            self._judge_random(number, call, compiled, found)
-        else:
-            self._conclude(number, call, found)
-
     def _judge_random(self, number: int, call: Call, compiled: Any, found: Found) -> None:
         """The compiled graph may only have drawn other numbers. That is settled once."""
         self._is_over = True
@@ -154,7 +149,16 @@ class WatchedGraph:
             )
         return self._conclude(number, call, again, random_numbers="eager")
 
-    def _tap(self, number: int, call: Call, entry: Entry, outputs: Any, inputs: Any) -> None:
+    def _tap(
+        self,
+        number: int,
+        call: Call,
+        entry: Entry,
+        compiled: Any,
+        outputs: Any,
+        inputs: Any,
+        is_random: bool,
+    ) -> None:
         names = [f"output[{n}]" for n in range(len(tree_leaves(outputs)))]
         names += [f"input {name}" for name in call.reference.names]
         results = dict(zip(names, results_of(outputs, inputs), strict=True))
@@ -175,12 +179,16 @@ class WatchedGraph:
             with self._checking():
                 incoming, outgoing = gradients()
                 found = Found(bystanders.overwritten(call.reference)) if outgoing else Found()
+                may_be_chance = is_random and not found.differences
                 if outgoing:
                     found = found if found.differences else call.backward(incoming, outgoing)
                     self.report.checked_backward += 1
                 zeros = [d for d in found.differences if d.kind == ZEROS_FOR_NONE]
                 found.differences = [d for d in found.differences if d not in zeros]
-                self._conclude(number, call, found)
+                if found.differences and may_be_chance and self._may_hide_a_draw(call):
+                    self._judge_random(number, call, compiled, found)
+                else:
+                    self._conclude(number, call, found)
                 if zeros:
                     at_end_of_backward(lambda: ended(zeros))
             self._watcher.tell(self.report)
@@ -235,6 +243,9 @@ class WatchedGraph:
                 piece = piece or pieces.narrowed(self._graph, call, self._backend, found)
                 self._name_culprits(piece)
         report.failure = failure
+
+    def _may_hide_a_draw(self, call: Call) -> bool:
+        return self._graph is not None and chance.may_hide_a_draw(self._graph, call)
 
     def _could_hide_a_fault(self, found: Found) -> bool:
         """Errors grow as a model trains. A result that was once judged sharply needs no more."""

@@ -177,6 +177,14 @@ def test_an_operator_inside_a_checkpoint_is_named(watcher):
     assert [site.operator for site in only(watcher).culprits] == ["aten.tanh"]
 
 
+def drawing_otherwise(compiler):
+    def shifted(graph, inputs):
+        compiled = compiler(graph, inputs)
+        return lambda *given: (torch.rand(1), compiled(*given))[1]
+
+    return shifted
+
+
 def without_sums(compiler):
     """Drops each sum with zero, as Inductor does, so that its result is the operand itself."""
 
@@ -201,11 +209,8 @@ def test_an_alias_that_no_caller_sees_fails_no_random_graph(watcher, factor, ope
     def fn(x):
         return (x + 0).tanh() + torch.rand_like(x)
 
-    def drawing_otherwise(graph, inputs):
-        compiled = without_sums(scaled(aten.tanh.default, factor))(graph, inputs)
-        return lambda *given: (torch.rand(1), compiled(*given))[1]
-
-    torch.compile(fn, backend=drawing_otherwise)(torch.randn(64))
+    faulty = drawing_otherwise(without_sums(scaled(aten.tanh.default, factor)))
+    torch.compile(fn, backend=faulty)(torch.randn(64))
     graph = only(watcher)
     assert [site.operator for site in graph.culprits] == operators
     assert bool(graph.failure) == bool(operators)
@@ -367,6 +372,28 @@ def test_numbers_that_a_back_end_draws_its_own_way_go_by_their_spread(watcher, f
     torch.compile(lambda x: x + torch.randn_like(x), backend=other)(torch.zeros(4096))
     assert (getattr(only(watcher).failure, "kind", None) == "distribution") == fails
     assert only(watcher).unjudged
+
+
+@pytest.mark.parametrize(("factor", "operators"), [(1.0, []), (1.1, ["aten.tanh"])])
+def test_a_mask_that_only_gradients_show_may_be_another(watcher, factor, operators):
+    def adapted(x, zeros):
+        return x.tanh() + F.dropout(x, 0.5) @ zeros
+
+    x, zeros = torch.randn(16, 8, requires_grad=True), torch.zeros(8, 8, requires_grad=True)
+    faulty = drawing_otherwise(scaled(aten.tanh_backward.default, factor))
+    torch.compile(adapted, backend=faulty)(x, zeros).sum().backward()
+    graph = only(watcher)
+    assert [site.operator for site in graph.culprits] == operators
+    assert (bool(graph.failure), bool(graph.unjudged)) == (bool(operators), not operators)
+
+
+def test_a_mask_that_the_results_show_must_be_that_of_the_gradients(watcher):
+    def fn(x):
+        return F.dropout(F.dropout(x, 0.5), 0.5, training=False)
+
+    faulty = backend(aten.native_dropout_backward.default, lambda right, *_: right.flip(0))
+    torch.compile(fn, backend=faulty)(torch.randn(64, requires_grad=True)).sum().backward()
+    assert only(watcher).failure.where.startswith("gradient")
 
 
 def test_a_lost_memory_format_is_said_and_hides_no_wrong_value(watcher):
