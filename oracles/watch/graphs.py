@@ -20,7 +20,7 @@ from oracles.difference import ZEROS_FOR_NONE, Difference
 from oracles.judge.regions import is_plain
 from oracles.probes import replays
 from oracles.verdict import Outcome, Stage, Verdict
-from oracles.watch import chance, pieces
+from oracles.watch import chance, pieces, redrawing
 from oracles.watch.call import Call, Found, Gradients, results_of
 from oracles.watch.reference import Reference
 from oracles.watch.report import GraphReport
@@ -245,7 +245,7 @@ class WatchedGraph:
         report.failure = failure
 
     def _may_hide_a_draw(self, call: Call) -> bool:
-        return self._graph is not None and chance.may_hide_a_draw(self._graph, call)
+        return self._graph is not None and redrawing.may_hide_a_draw(self._graph, call)
 
     def _could_hide_a_fault(self, found: Found) -> bool:
         """Errors grow as a model trains. A result that was once judged sharply needs no more."""
