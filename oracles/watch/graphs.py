@@ -84,7 +84,7 @@ class WatchedGraph:
                 is_random = call.ambient.has_drawn()
                 found = call.forward(outputs, inputs)
                 if found.differences and is_random:
-                    self._judge_random(number, call, compiled, found)
+                    self._judge_random(number, call, compiled, found, lambda: True)
                 else:
                     self._conclude(number, call, found)
                 self.report.checked += 1
@@ -126,14 +126,22 @@ class WatchedGraph:
             torch.cuda.empty_cache()
         self.report.seconds += time.monotonic() - started
 
-    def _judge_random(self, number: int, call: Call, compiled: Any, found: Found) -> None:
-        """The compiled graph may only have drawn other numbers. That is settled once."""
+    def _judge_random(
+        self, number: int, call: Call, compiled: Any, found: Found, by_chance: Callable[[], bool]
+    ) -> None:
+        """The compiled graph may only have drawn other numbers. That is settled once.
+
+        `by_chance` says whether other numbers could explain what was found. It can take minutes, so
+        it is asked only if no call is wrong by itself.
+        """
         self._is_over = True
         if self._backend is None:
             raise Unjudged("it draws random numbers in its own way")
         order = self._watcher.order
         if piece := order.pieces and pieces.wrong_call(self._graph, call, self._backend, found):
             return self._conclude(number, call, found, piece)
+        if not by_chance():
+            return self._conclude(number, call, found)
         call.reference = Reference.of(self._graph, call.reference.names)
         again = pieces.judged_alone(self._graph, call, self._backend)
         if again.differences and self._stage is Stage.BACKEND:
@@ -179,14 +187,15 @@ class WatchedGraph:
             with self._checking():
                 incoming, outgoing = gradients()
                 found = Found(bystanders.overwritten(call.reference)) if outgoing else Found()
-                may_be_chance = is_random and not found.differences
+                may_be_chance = is_random and self._graph is not None and not found.differences
                 if outgoing:
                     found = found if found.differences else call.backward(incoming, outgoing)
                     self.report.checked_backward += 1
                 zeros = [d for d in found.differences if d.kind == ZEROS_FOR_NONE]
                 found.differences = [d for d in found.differences if d not in zeros]
-                if found.differences and may_be_chance and self._may_hide_a_draw(call):
-                    self._judge_random(number, call, compiled, found)
+                if found.differences and may_be_chance:
+                    hides = functools.partial(redrawing.may_hide_a_draw, self._graph, call)
+                    self._judge_random(number, call, compiled, found, hides)
                 else:
                     self._conclude(number, call, found)
                 if zeros:
@@ -243,9 +252,6 @@ class WatchedGraph:
                 piece = piece or pieces.narrowed(self._graph, call, self._backend, found)
                 self._name_culprits(piece)
         report.failure = failure
-
-    def _may_hide_a_draw(self, call: Call) -> bool:
-        return self._graph is not None and redrawing.may_hide_a_draw(self._graph, call)
 
     def _could_hide_a_fault(self, found: Found) -> bool:
         """Errors grow as a model trains. A result that was once judged sharply needs no more."""

@@ -12,7 +12,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.utils.checkpoint import checkpoint
 
-from oracles.watch import call, pieces, reference, summary
+from oracles.watch import call, pieces, redrawing, reference, summary
 from oracles.watch.report import Order
 from oracles.watch.watcher import Watcher
 
@@ -394,6 +394,14 @@ def test_a_mask_that_the_results_show_must_be_that_of_the_gradients(watcher):
     faulty = backend(aten.native_dropout_backward.default, lambda right, *_: right.flip(0))
     torch.compile(fn, backend=faulty)(torch.randn(64, requires_grad=True)).sum().backward()
     assert only(watcher).failure.where.startswith("gradient")
+
+
+def test_a_call_that_is_wrong_alone_spares_the_search_for_a_hidden_mask(watcher, monkeypatch):
+    searched = []
+    monkeypatch.setattr(redrawing, "may_hide_a_draw", lambda *given: searched.append(given))
+    train(torch.compile(Net(), backend=scaled(aten.silu_backward.default, 1.1)), steps=1)
+    assert [site.operator for site in only(watcher).culprits] == ["aten.silu"]
+    assert not searched
 
 
 def test_a_lost_memory_format_is_said_and_hides_no_wrong_value(watcher):
