@@ -49,6 +49,22 @@ def test_a_function_of_the_module_names_no_layer_of_the_scenario(monkeypatch):
         transforms.body_of(proposal, closed=True)
 
 
+@pytest.mark.parametrize("rule", [transforms.cond, transforms.map_rows])
+def test_control_flow_closes_over_no_view_of_its_operand(monkeypatch, rule):
+    with plain_torch():
+        scene = Scene(
+            Request("0", Style((1,), ()), 1, False, OperatorRotation("", 0)), Graph(1, 100, 4096)
+        )
+        for name, source in ("x1", "torch.ones(3, 2)"), ("x2", "torch.ones(2)"), ("x3", "x1[0]"):
+            scene.graph.declare(Given(name, Role.ARGUMENT, (source,)))
+        proposal = Proposal(scene, scene.graph.values["x1"], Traits())
+        monkeypatch.setattr(transforms, "body_of", lambda *_, **__: "(v * x2)")
+        assert "v * x2" in rule(proposal)
+        monkeypatch.setattr(transforms, "body_of", lambda *_, **__: "(v * x3)")
+        with pytest.raises(Unsuitable):
+            rule(proposal)
+
+
 def test_the_tables_are_read_once_and_leave_torch_alone(monkeypatch):
     tables = catalogue.catalogue()
     assert len(tables.operators) > 400

@@ -175,10 +175,17 @@ def autocast_turned_off(p: Proposal) -> str:
 control = Rules("control", arithmetic=EXACT, portable=False, ranks=(1, 4))
 
 
+def _require_no_aliases(p: Proposal, *bodies: str) -> None:
+    """Control flow refuses an operand and tensors that it closes over, if they share memory."""
+    read = [p.t, *filter(None, map(p.scene.graph.values.get, mentions(" + ".join(bodies))))]
+    require(len({value.memory for value in read}) == len(read))
+
+
 @control.rule(2, jumps=True, recomputes=True)
 def cond(p: Proposal) -> str:
     closed, seconds = p.chance(0.5), p.pick(("", ""), ("", ""), ("v.sum(0)", "v.amax(0)"))
     firsts = [f"{body_of(p, *POINTWISE, closed=closed)}.to(v.dtype) + {n}" for n in (1, 2)]
+    _require_no_aliases(p, *firsts)
     one, other = (f"({a}, {b})" if b else a for a, b in zip(firsts, seconds, strict=True))
     branches = f"lambda v: {one}, lambda v: {other}"
     return f"torch.cond({{t}}.sum() > 0, {branches}, ({{t}}.contiguous(),))"
@@ -213,8 +220,7 @@ def scan(p: Proposal) -> str:
 def map_rows(p: Proposal) -> str:
     require(least(p.t.shape[0]) > 0 and most(p.t.shape[0]) <= 9)
     body = body_of(p, *POINTWISE, "reductions", "scans", t=p.peek("{t}[0]"))
-    read = [p.t, *filter(None, map(p.scene.graph.values.get, mentions(body)))]
-    require(len({value.memory for value in read}) == len(read))  # `map` refuses aliases
+    _require_no_aliases(p, body)
     return f"mapped(lambda v: {body} + v.flatten()[0], {{t}})"  # as `map` does, it keeps a gradient
 
 
