@@ -145,7 +145,10 @@ class WatchedGraph:
         call.reference = Reference.of(self._graph, call.reference.names)
         again = pieces.judged_alone(self._graph, call, self._backend)
         if again.differences and self._stage is Stage.BACKEND:
-            again = Found()  # which need not heed Inductor's settings
+            # It need not heed Inductor's settings, so only the calls that draw nothing can tell.
+            if piece := pieces.narrowed(self._graph, call, self._backend, found):
+                return self._conclude(number, call, found, piece)
+            again = Found()
             self.report.note("its values, since its back end draws random numbers in its own way")
         again.differences = [d for d in again.differences if d.kind != ZEROS_FOR_NONE]
         if not again.differences and not pieces.replays(self._backend):

@@ -387,6 +387,27 @@ def test_a_mask_that_only_gradients_show_may_be_another(watcher, factor, operato
     assert (bool(graph.failure), bool(graph.unjudged)) == (bool(operators), not operators)
 
 
+@pytest.mark.parametrize("factor", [1.0, 1.1])
+@pytest.mark.parametrize("operator", [aten.tanh.default, aten.tanh_backward.default])
+@pytest.mark.parametrize("beside", ["tanh", "sin"], ids=["alone", "fused"])
+def test_a_back_end_s_own_masks_excuse_no_other_call(factor, operator, beside):
+    """The watcher is that of `check`, which saves no pieces."""
+
+    def adapted(x, zeros):
+        return x.sin().tanh() + F.dropout(x, 0.5) @ zeros
+
+    def fusing(graph, inputs):
+        fused = any(node.target == beside for node in graph.graph.nodes)
+        return scaled(operator, factor if fused else 1.0)(graph, inputs)
+
+    torch._dynamo.reset()
+    torch.manual_seed(0)
+    x, zeros = torch.randn(16, 8, requires_grad=True), torch.zeros(8, 8, requires_grad=True)
+    with (watcher := Watcher(Order())).at_work():
+        torch.compile(adapted, backend=drawing_otherwise(fusing))(x, zeros).sum().backward()
+    assert bool(only(watcher).failure) == (factor != 1)
+
+
 def test_a_mask_that_the_results_show_must_be_that_of_the_gradients(watcher):
     def fn(x):
         return F.dropout(F.dropout(x, 0.5), 0.5, training=False)
