@@ -63,6 +63,8 @@ class Call:
         self.reference, self.ambient = reference, Ambient(reference.devices)
         self.may_communicate = True
         """Cleared once an eager run has shown otherwise: nothing compiles under the guard."""
+        self.has_right_singles = False
+        """Set once each kind of call in the graph has been compiled alone, and none was wrong."""
         needs_gradient = any(torch.is_tensor(value) and value.requires_grad for value in given)
         self.inputs = Inputs(given, reference.written, needs_gradient and torch.is_grad_enabled())
 

@@ -98,10 +98,8 @@ class _Search:
 
     def run(self) -> Piece | None:
         runs = list(_runs(self.graph))
-        singles = {_kind([node]): [node] for run in reversed(runs) for node in reversed(run)}
-        found = self._first(
-            sorted(singles.values(), key=lambda nodes: (_is_cheap(nodes[0]), nodes[0]))
-        )
+        found = None if self.call.has_right_singles else self._first(_singles(runs))
+        self.call.has_right_singles |= not found and time.monotonic() < self.deadline
         if not (found or self.only_singles):
             found = self._first(_windows(runs))
         if found is None:
@@ -198,6 +196,12 @@ def _runs(graph: Any) -> Iterator[list[Any]]:
         ):
             run.append(node)
     yield run
+
+
+def _singles(runs: list[list[Any]]) -> list[list[Any]]:
+    """The first call of each kind, with the likelier culprits in front."""
+    firsts = {_kind([node]): node for run in reversed(runs) for node in reversed(run)}
+    return [[node] for node in sorted(firsts.values(), key=lambda node: (_is_cheap(node), node))]
 
 
 def _windows(runs: list[list[Any]]) -> Iterator[list[Any]]:

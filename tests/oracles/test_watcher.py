@@ -425,6 +425,21 @@ def test_a_call_that_is_wrong_alone_spares_the_search_for_a_hidden_mask(watcher,
     assert not searched
 
 
+def test_a_fault_of_two_calls_in_a_random_graph_has_each_kind_of_call_tried_once(watcher):
+    compiled = []
+
+    def fusing(graph, inputs):
+        compiled.append([node.target for node in graph.graph.nodes if node.op.startswith("call")])
+        return scaled(aten.tanh.default, 1.1 if "sin" in compiled[-1] else 1.0)(graph, inputs)
+
+    def fn(x):
+        return x.exp().sin().tanh() + F.dropout(x, 0.5)
+
+    torch.compile(fn, backend=fusing)(torch.randn(16, 8))
+    assert [site.operator for site in only(watcher).culprits] == ["aten.sin", "aten.tanh"]
+    assert compiled.count(["exp"]) == 1
+
+
 def test_a_lost_memory_format_is_said_and_hides_no_wrong_value(watcher):
     for error in (0, 1):
         turned = backend(aten.sin.default, lambda y, _, error=error: y.t().contiguous().t() + error)
