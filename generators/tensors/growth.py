@@ -221,6 +221,16 @@ class _Growth:
         if not line.traits.final:
             scene.visible += line.results
             scene.unread.update(line.results)
+            if not scene.write_next and self._only_copies(line, t) and scene.chance(0.5):
+                scene.write_next = scene.pick(t.name, t.name, line.results[0])
+
+    def _only_copies(self, line: Line, t: Value) -> bool:
+        """Whether it gives the values of `t` in other memory, which a compiler may do without."""
+        graph = self.scene.graph
+        if not line.results or t.constant or graph.values[line.results[0]].memory == t.memory:
+            return False
+        result, operand = graph.tensor(line.results[0]), graph.tensor(t.name)
+        return result.dtype is operand.dtype and result.equal(operand)
 
     def _keep(self, line: Line, may_be_dull: bool) -> Line:
         """Add the line, at times with one of its numbers changing between calls."""

@@ -92,7 +92,7 @@ class Proposal:
 
         if self.chance(0.8) and (found := self.scene.find(usable)):
             return found
-        value = self.scene.argument(shape, dtype)
+        value = self.scene.argument(shape, dtype, non_finite=self.traits.non_finite)
         self.scene.shared.add(value.name)
         return value
 

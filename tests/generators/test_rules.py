@@ -35,6 +35,35 @@ def test_every_rule_gives_a_line(monkeypatch):
     assert idle == []
 
 
+def sketches(monkeypatch, name, groups, count):
+    """Graphs without gradients, for which only the named rule is planned."""
+    monkeypatch.setattr(growth, "_rules_of_turn", lambda style, turn: [name])
+    style = Style((1,), groups, 0)
+    for key in range(count):
+        yield growth.grow.__wrapped__(Request(str(key), style, 1, False, OperatorRotation("", 0)))
+
+
+@pytest.mark.parametrize(("name", "meets"), [("add", True), ("addmm", True), ("conv2d", False)])
+def test_a_later_operand_may_hold_nans_where_the_result_is_defined(monkeypatch, name, meets):
+    later = [
+        sketch.values[given.name].finite
+        for sketch in sketches(monkeypatch, name, ((RULES[name].group, 1.0),), 60)
+        if [line.feature for _, line in sketch.lines] == [f"op.{name}"]
+        for given in sketch.givens[1:]
+    ]
+    assert len(later) > 15
+    assert all(later) != meets
+
+
+@pytest.mark.parametrize(("name", "follows"), [("split-and-join", True), ("neg", False)])
+def test_a_write_may_follow_any_line_that_only_copies(monkeypatch, name, follows):
+    groups = (RULES[name].group, 1.0), ("writes", 1.0)
+    features = [
+        [line.feature for _, line in s.lines] for s in sketches(monkeypatch, name, groups, 150)
+    ]
+    assert any(len(f) > 1 and f[0] == f"op.{name}" for f in features) == follows
+
+
 def test_a_function_of_the_module_names_no_layer_of_the_scenario(monkeypatch):
     monkeypatch.setattr(transforms, "_chain", lambda p, t, *groups: replace(t, name="layer1(x1)"))
     with plain_torch():

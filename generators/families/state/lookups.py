@@ -8,11 +8,10 @@ from generators.model import Place
 _CLASSES = "class {B}:\n    {body}\n\nclass {C}({B}):\n    pass\n\n{o} = {C}()"
 
 
-def _family(b: Builder, body: str, bases: str = "") -> dict[str, str]:
+def _family(b: Builder, body: str) -> dict[str, str]:
     """Define an instance `o` of a class `C` with a base `B`."""
     names = {"o": b.name("item"), "C": b.name("Child"), "B": b.name("Base")}
-    code = _CLASSES.format(body=body, **names).replace(":", f"{bases}:", 1)
-    b.define(code, *names.values(), latest=Place.SETUP)
+    b.define(_CLASSES.format(body=body, **names), *names.values(), latest=Place.SETUP)
     if b.maybe("owner.passed-in", 0.3):
         given = b.name("given")
         b.emit(Place.ARGUMENT, f"{given} = {names['o']}", given)
@@ -133,6 +132,8 @@ def member_overridden(b: Builder) -> None:
             f"{o}.__class__ = {child}",
         ),
     }
+    if body.startswith("def"):
+        changes["code"] = f"{base}.{member}.__code__ = ({on_class}).__code__", ""
     read(b, reading.format(t=t, o=o))
     change_and_undo(b, *b.variant("override", changes, 0.75), o)
 
@@ -197,6 +198,15 @@ _NET_PARTS = {
             "replaced": "{o}.bias = {o}.bias + 3",
             "removed": "{o}.bias = None",
             "written": "{o}.bias.add_(3)",
+        },
+    ),
+    "method": (
+        "return v * 2",
+        {
+            "in-class": "type({o}).forward = lambda self, v: v - 3",
+            "in-instance": "{o}.forward = lambda v: v - 3",
+            "call": "type({o}).__call__ = lambda self, v: v - 3",
+            "code": "type({o}).forward.__code__ = (lambda self, v: v - 3).__code__",
         },
     ),
     "mode": (

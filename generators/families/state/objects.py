@@ -197,3 +197,28 @@ def identity_kept(b: Builder) -> None:
     write = f"{gap}{field.format(again)} = {b.variant('link', links, 0.3)}"
     b.observe(f"{again} is {node}, {field.format(node)}", write)
     b.observe(f"{again} is {node}, {again}", place=Place.AFTER)
+
+
+_WALKS = {
+    "repr": "repr({o})",
+    "str": "str({o})",
+    "formatted": 'f"{{o}}", "%s" % ({o},)',
+    "equal": "{o} == copy.copy({o}), {o} != copy.copy({o})",
+    "deep-copy": "{copied} is {inner}, type({copied}).__name__",
+}
+
+
+@statement("guards", 1.2)
+def structure_walked(b: Builder) -> None:
+    """Print, compare or copy containers that hold one another, perhaps in a cycle."""
+    t, outer, inner = b.plain_tensor(most=200), b.name("node"), b.name("node")
+    printable = {name: node for name, node in _NODES.items() if "{C}" not in node[0]}
+    (made, field), (made_inner, field_inner) = (b.variant("node", printable, 0.8) for _ in range(2))
+    held = b.variant("link", {"number": "3", "cycle": outer, "itself": inner}, 0.6)
+    lines = f"{outer}, {inner} = {made}, {made_inner}\n{field.format(outer)} = {inner}"
+    place = Place.BODY if b.maybe("object.made-in-trace", 0.5) else Place.ARGUMENT
+    b.emit(place, f"{lines}\n{field_inner.format(inner)} = {held}", outer, inner)
+    walk = b.variant("walk", mostly_without(b, _WALKS, "deep-copy"), 0.7)
+    walk = walk.replace("{copied}", field.format("copy.deepcopy({o})"))
+    walk = walk.replace("{o}", outer).replace("{inner}", inner)
+    b.observe(f"{walk}, {t} + 1")

@@ -21,6 +21,8 @@ _WITHOUT_HISTORY = (
     *("resize_(OWN.numel())", "resize_(1)", "set_(OWN * 2)", "set_(other)"),
     *("data = OWN * 2", "data = other"),
 )
+_ITSELF = "OWN{|||.contiguous()|.to(OWN.dtype)|.add_(1)}"
+"""Calls that may give the very tensor back, and no view of it."""
 _WRITES = ("OWN.{add_(1)|mul_(2)}", "OWN[{0|-1}] = 3", "view.{add_(2)|neg_()}", "other.sub_(1)")
 _READS = ("early = OWN * 3", "early = OWN.clone()", "early = view + 1", "early = OWN.sum(0)")
 
@@ -33,7 +35,7 @@ def metadata_write(p: Proposal) -> str:
     if p.chance(0.5):
         own, start = p.scene.argument(p.t.shape, p.t.dtype, grad=False, written=True).name, []
     changes += ["detach_()"] * 3 if start and p.t.grad else _WITHOUT_HISTORY
-    steps = [f"OWN.{p.pick(*changes)}" for _ in range(p.pick(1, 1, 2))]
+    steps = [f"{_ITSELF}.{p.pick(*changes)}" for _ in range(p.pick(1, 1, 2))]
     steps += [p.pick(*_READS), *p.scene.random.sample(_WRITES, p.pick(0, 1, 1, 2))]
     p.scene.random.shuffle(steps)
     results = "{OWN + 1|OWN + 1|OWN.flip(0)}, early{|, view * 2|, view * 2|, view|, other + 1}"

@@ -5,9 +5,9 @@ from generators.tensors.model import Size, fixed, least
 from generators.tensors.proposal import Proposal, hole
 from generators.tensors.rules import EXACT, ROUNDS, Rules
 
-product = Rules("products", arithmetic=EXACT, portable=False)
-# A convolution may go through a transform, as Winograd's does, whose results are rounded.
-rounded = product.but(arithmetic=ROUNDS, most=16)
+product = Rules("products", arithmetic=EXACT, portable=False, non_finite=True)
+# A convolution may go through a transform, as Winograd's does, which rounds and spreads a NaN.
+rounded = product.but(arithmetic=ROUNDS, most=16, non_finite=False)
 
 FIRST_KEY_SEEN = "{}.index_fill(-1, torch.tensor(0, device=device), 1)"
 """The domain of an attention mask. A query that sees no key has no defined result."""
@@ -77,7 +77,7 @@ def addmm(p: Proposal) -> str:
 def baddbmm(p: Proposal) -> str:
     n, (batch, rows, _) = width(p), p.t.shape
     name, bias = p.pick(*[("baddbmm", (batch, rows, n))] * 3, ("addbmm", (rows, n)))
-    added = p.operand(p.pick(bias, (n,)))
+    added = p.operand(p.pick(bias, (n,), (*bias[:-2], 1, n)))
     return f"torch.{name}({added}, {{t}}, {_right(p, batch, columns=n)}{{factors}}){{|| + 1}}"
 
 
