@@ -183,7 +183,7 @@ def _rare_python(node: ast.AST) -> Iterator[str]:
             yield from (f"a subclass of {name}" for name in sorted(names & _RARE_BASES))
         case ast.Delete(targets=[ast.Attribute(attr=name), *_]) if name != "grad":
             yield "deleting an attribute"
-        case ast.Assign([ast.Attribute(ast.Name(owner), name)], value) if owner[0].isupper():
+        case ast.Assign([ast.Attribute(owner, name)], value) if _is_class(owner):
             if name.startswith("__") or ast.unparse(value).startswith("property("):
                 yield "replacing a special method or a property of a class"
         case ast.Constant(value=complex()):
@@ -197,3 +197,7 @@ def _rare_python(node: ast.AST) -> Iterator[str]:
             dunder = re.fullmatch(r"__\w+__", name) and not _COMMON_DUNDERS.fullmatch(name)
             if dunder or name in _RARE_NAMES:
                 yield name
+
+
+def _is_class(node: ast.expr) -> bool:
+    return bool(re.fullmatch(r"[A-Z]\w*|type\(.*\)", ast.unparse(node)))

@@ -69,6 +69,8 @@ def test_what_is_no_failure_has_no_severity(make_case, outcome):
         ("torch._foreach_add([x], 1)", "high", "high"),
         ("class A(torch.nn.Module):\n    def __init__(self): pass", "high", "high"),
         ("A.__len__ = len", "low", "high"),
+        ("type(x).__call__ = len", "low", "high"),
+        ("type(x).forward = len", "high", "high"),
         ("A.size = property(len)", "low", "high"),
         ("A.size = 3", "high", "high"),
         ("x.t_()", "normal", "normal"),

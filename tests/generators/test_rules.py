@@ -35,10 +35,10 @@ def test_every_rule_gives_a_line(monkeypatch):
     assert idle == []
 
 
-def sketches(monkeypatch, name, groups, count):
+def sketches(monkeypatch, name, groups, count, **fields):
     """Graphs without gradients, for which only the named rule is planned."""
     monkeypatch.setattr(growth, "_rules_of_turn", lambda style, turn: [name])
-    style = Style((1,), groups, 0)
+    style = Style((1,), groups, 0, **fields)
     for key in range(count):
         yield growth.grow.__wrapped__(Request(str(key), style, 1, False, OperatorRotation("", 0)))
 
@@ -62,6 +62,14 @@ def test_a_write_may_follow_any_line_that_only_copies(monkeypatch, name, follows
         [line.feature for _, line in s.lines] for s in sketches(monkeypatch, name, groups, 150)
     ]
     assert any(len(f) > 1 and f[0] == f"op.{name}" for f in features) == follows
+
+
+@pytest.mark.parametrize("subclassed", [False, True])
+def test_no_tensor_subclass_is_resized(monkeypatch, subclassed):
+    made = sketches(
+        monkeypatch, "metadata-write", (("bookkeeping", 1.0),), 40, subclassed=subclassed
+    )
+    assert any("resize_" in line.code for sketch in made for _, line in sketch.lines) != subclassed
 
 
 def test_a_function_of_the_module_names_no_layer_of_the_scenario(monkeypatch):

@@ -35,6 +35,8 @@ def metadata_write(p: Proposal) -> str:
     if p.chance(0.5):
         own, start = p.scene.argument(p.t.shape, p.t.dtype, grad=False, written=True).name, []
     changes += ["detach_()"] * 3 if start and p.t.grad else _WITHOUT_HISTORY
+    if p.scene.style.subclassed:  # eager mode cannot resize a wrapper of a CUDA tensor
+        changes = [change for change in changes if not change.startswith("resize_")]
     steps = [f"{_ITSELF}.{p.pick(*changes)}" for _ in range(p.pick(1, 1, 2))]
     steps += [p.pick(*_READS), *p.scene.random.sample(_WRITES, p.pick(0, 1, 1, 2))]
     p.scene.random.shuffle(steps)
